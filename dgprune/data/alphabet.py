@@ -1,0 +1,119 @@
+"""The symbols that an outcome can be."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from dgprune import limits
+from dgprune.data import cells
+from dgprune.data.tables import Array, Column, Table, coded
+from dgprune.errors import DataError, LimitError, listed, quoted
+from dgprune.models.expansion import BINARY
+from dgprune.models.symbols import symbol_text
+
+UNKNOWN = -1
+_DECIMAL = re.compile(r"[+-]?(?:\d+[.,]\d*|\.\d+|\d+(?=[eE]))(?:[eE][+-]?\d+)?")
+_STRAY_SHARE = 0.02
+_GIVE_ALPHABET = "list the symbols with --alphabet (alphabet= in Python)"
+
+
+def _canonical(value: Any) -> str:
+    text = symbol_text(value)
+    return symbol_text(float(text.replace(",", "."))) if _DECIMAL.fullmatch(text) else text
+
+
+def _bit(text: str) -> float | None:
+    return cells.TRUTH_WORDS.get(text.lower(), {"0": 0.0, "1": 1.0, "-0": 0.0}.get(text))
+
+
+@dataclass(frozen=True)
+class Alphabet:
+    symbols: tuple[str, ...] = BINARY
+
+    def __len__(self) -> int:
+        return len(self.symbols)
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {symbol: number for number, symbol in enumerate(self.symbols)}
+
+    def number_of(self, value: Any) -> int:
+        """A symbol's place in the alphabet, or UNKNOWN for a missing value."""
+        if isinstance(value, str) and value in self._numbers:
+            return self._numbers[value]
+        if cells.is_missing(value):
+            return UNKNOWN
+        for text in (symbol_text(value), _canonical(value)):
+            if text in self._numbers:
+                return self._numbers[text]
+        if self.symbols != BINARY:
+            raise ValueError(f"is not in the alphabet {listed(self.symbols)}")
+        if (bit := _bit(text)) is not None:
+            return int(bit)
+        raise ValueError(f'is not 0 or 1; make the outcome a test, such as "rain > 0", or {_GIVE_ALPHABET}')
+
+    def encode(self, table: Table, column: Column, name: str | None) -> Array:
+        if self.symbols == BINARY and isinstance(column, np.ndarray) and len(column):
+            if column.dtype.kind != "f" and column.min() >= 0 and column.max() <= 1:
+                return column.astype(np.int16)
+            ones, unknown = column == 1, column != column
+            if (ones | unknown | (column == 0)).all():
+                return ones.astype(np.int16) - unknown
+        return table.convert(column, name, self.number_of, np.int16)
+
+
+def infer_alphabet(columns: Iterable[Column]) -> tuple[str, ...]:
+    """The distinct symbols, sorted as text. Refuses data that is more likely a mistake than an alphabet."""
+    counts: Counter[str] = Counter()
+    for column in columns:
+        if isinstance(column, np.ndarray) and len(column) and _all_bits(column):
+            counts["0"] += len(column) - (ones := int(np.count_nonzero(column)))
+            counts["1"] += ones
+            continue
+        codes, values = coded(column)
+        occurrences = np.bincount(codes, minlength=len(values))
+        for code in np.flatnonzero(occurrences):
+            if not cells.is_missing(values[code]):
+                counts[_checked_symbol(values[code])] += int(occurrences[code])
+            if len(counts) > limits.SYMBOLS:
+                raise LimitError(
+                    f"the outcome has more than the limit of {limits.SYMBOLS} distinct symbols;"
+                    " is it the right column? Choose another, or a test, with --outcome"
+                )
+    counts = +counts
+    strays = sorted(symbol for symbol in counts if _bit(symbol) is None)
+    if not strays:
+        return BINARY
+    stray_count, total = sum(counts[symbol] for symbol in strays), counts.total()
+    digits = all(symbol.lstrip("-").isdecimal() for symbol in strays)
+    few = max(_STRAY_SHARE * total, 2 * (total >= 20)) if digits else total / 4
+    if stray_count <= few and len(counts) - len(strays) >= (2 if digits else 1):
+        raise DataError(
+            f"the outcomes are 0 and 1 but for {stray_count:,} of {total:,}: {listed(strays)};"
+            f" correct them or, if they are meant, {_GIVE_ALPHABET}"
+        )
+    if len(counts) == 1:
+        raise DataError(f"every outcome is {quoted(strays[0])}, so the other symbols are unknown; {_GIVE_ALPHABET}")
+    return tuple(sorted(counts))
+
+
+def _all_bits(column: Array) -> bool:
+    if column.dtype.kind == "f":
+        return bool(((column == 0) | (column == 1)).all())
+    return bool(column.min() >= 0 and column.max() <= 1)
+
+
+def _checked_symbol(value: Any) -> str:
+    text = _canonical(value)
+    if _DECIMAL.fullmatch(text) or (isinstance(value, float) and math.isinf(value)):
+        raise DataError(
+            f"the outcome {quoted(value)} looks like a measurement, not a symbol;"
+            f' make the outcome a test, such as --outcome "rain > 0", or {_GIVE_ALPHABET}'
+        )
+    return text

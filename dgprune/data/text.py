@@ -1,0 +1,77 @@
+"""Sequences written as text: symbols run together, or separated by spaces, commas or line ends."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from dgprune import limits
+from dgprune.data.alphabet import Alphabet
+from dgprune.data.cells import MISSING_WORDS
+from dgprune.data.tables import Coded
+from dgprune.errors import DataError, listed
+
+SAMPLE = 2**16
+_LONGEST_WORD = 32
+_GAP = re.compile(r",[^\S\n]*(?=,)")
+_SEPARATORS = b" \t\r\n\f\v,"
+_INKED = bytes(code not in _SEPARATORS for code in range(256))
+_ASCII = [chr(code) for code in range(128)]
+
+
+def _tokens(text: str) -> list[str]:
+    """Nothing between two commas is a missing symbol."""
+    return (_GAP.sub(",NA", text) if "," in text else text).replace(",", " ").split()
+
+
+def words(text: str) -> Coded:
+    if text.isascii() and not ("," in text and _GAP.search(text)):
+        inked = np.frombuffer(text.encode().translate(_INKED), np.bool_)
+        if not (inked[1:] & inked[:-1]).any():
+            return characters(text)  # the same answer, many times faster
+    tokens = _tokens(text)
+    codes = {token: code for code, token in enumerate(dict.fromkeys(tokens))}
+    return Coded(np.fromiter(map(codes.__getitem__, tokens), np.int32, len(tokens)), list(codes))
+
+
+def characters(text: str) -> Coded:
+    if text.isascii():
+        return Coded(np.frombuffer(text.encode().translate(None, _SEPARATORS), np.uint8), _ASCII)
+    points, codes = np.unique(np.array(["".join(_tokens(text))]).view(np.uint32), return_inverse=True)
+    return Coded(codes, [chr(point) for point in points])
+
+
+def text_format(text: str, alphabet: Sequence[str] | None, advice: str) -> str:
+    """Whether the start of a text shows "chars" or "words". Raises with `advice` if it could be either."""
+    sample = text[:SAMPLE]
+    tokens = _tokens(sample)
+    if len(text) >= SAMPLE and len(tokens) > 1:
+        tokens.pop()  # it may be cut short
+    distinct = set(tokens) - MISSING_WORDS
+    if alphabet is not None and not any(map(str.isspace, alphabet)):
+        known = Alphabet(tuple(alphabet))
+        runs = [token for token in distinct if len(token) > 1 and not _is_symbol(known, token)]
+        spelled = any(sum(character in alphabet for character in run) * 2 > len(run) for run in runs)
+        return "chars" if spelled and max(map(len, alphabet)) == 1 else "words"
+    widest = max(map(len, distinct), default=1)
+    if widest == 1 or all(_is_symbol(Alphabet(), token) for token in distinct):
+        return "words"
+    one_a_line = len(tokens) <= len([line for line in sample.splitlines() if line.strip()])
+    letters = set("".join(distinct))
+    if len(tokens) == 1 or (one_a_line and (letters <= {"0", "1"} or widest > _LONGEST_WORD)):
+        return "chars"
+    in_blocks = len(set(map(len, tokens[:-1]))) == 1 and (all(map(str.isdigit, letters)) or letters <= set("ACGTUN"))
+    repeated = len(distinct) <= min(limits.SYMBOLS, 0.7 * len(tokens))
+    if any("." in token for token in distinct) and all(token.lstrip("-").replace(".", "").isdigit() for token in distinct):
+        return "words"
+    if repeated and not in_blocks and not letters <= {"0", "1"}:
+        return "words"
+    raise DataError(f"the symbols could be characters or words ({listed(tokens[:3])}, ...); {advice}")
+
+
+def _is_symbol(alphabet: Alphabet, token: str) -> bool:
+    try:
+        alphabet.number_of(token)
+    except ValueError:
+        return False
+    return True

@@ -1,0 +1,126 @@
+"""What the predictor asks of every engine."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from dgprune import limits
+from dgprune.data.alphabet import Alphabet
+from dgprune.data.tables import Array, Table
+from dgprune.errors import LimitError, ModelError, StateError
+from dgprune.models.base import Model
+
+if TYPE_CHECKING:
+    from dgprune.reports.base import Report
+
+
+@dataclass(frozen=True)
+class Options:
+    warmup: int = 0
+    memory: int = limits.DEFAULT_MEMORY
+    hindsight: bool = True  # False drops whatever only a report needs
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.warmup, int | np.integer) or not 0 <= self.warmup < 2**62:
+            raise ModelError(f"warmup must be a whole number from 0, not {self.warmup!r}")
+        if not 2**20 <= self.memory <= limits.MOST_MEMORY:
+            raise LimitError(f"the memory limit must lie between 1 MiB and {limits.MOST_MEMORY >> 30} GiB")
+
+
+@dataclass(frozen=True)
+class Rounds:
+    """A block of checked input, which shares no memory with the user's."""
+
+    outcomes: Array  # symbol numbers with -1 for unknown, or real numbers with NaN
+    inputs: Any  # in the form that the engine needs
+    starts: list[int] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.outcomes)
+
+    @property
+    def known(self) -> Array:
+        return self.outcomes == self.outcomes if self.outcomes.dtype.kind == "f" else self.outcomes >= 0
+
+
+class Forecasts(NamedTuple):
+    """Room for a block's results. An engine fills in the arrays that are not empty."""
+
+    p: Array  # a column for each symbol, or just one for two symbols or a real outcome
+    losses: Array  # NaN in a round that is not scored
+    weights: Array  # a column for each expert
+
+
+class Engine(ABC):
+    def __init__(self, model: Model, alphabet: Alphabet, options: Options) -> None:
+        self.alphabet = alphabet
+        self.options = options
+        self.description = model
+
+    @property
+    def experts(self) -> tuple[str, ...]:
+        return ()
+
+    def forecasts(self, rows: int, p: bool = True, losses: bool = False, weights: bool = False) -> Forecasts:
+        columns = len(self.alphabet) if len(self.alphabet) > 2 else 1
+        return Forecasts(
+            np.empty((rows * p, columns)), np.empty(rows * losses), np.zeros((rows * weights, len(self.experts)))
+        )
+
+    @property
+    @abstractmethod
+    def rows(self) -> int:
+        """How many rounds have gone by, scored or not."""
+
+    @abstractmethod
+    def read(self, table: Table, peek: bool = False) -> Rounds:
+        """Check and encode a block. With `peek`, the outcomes are not read."""
+
+    @abstractmethod
+    def make_room(self, rows: int) -> int:
+        """How many of the next `rows` rounds can run now: at least one, or else this raises."""
+
+    @abstractmethod
+    def run(self, rounds: Rounds, first: int, last: int, out: Forecasts, peek: bool = False) -> None: ...
+
+    @abstractmethod
+    def restart(self) -> None:
+        """Begin a new sequence."""
+
+    @abstractmethod
+    def predict_one(self, x: Any) -> Any: ...
+
+    @abstractmethod
+    def update_one(self, outcome: Any, x: Any) -> None: ...
+
+    @abstractmethod
+    def fingerprint(self, rounds: Rounds) -> Array:
+        """A row of numbers for each round, equal when the rounds are."""
+
+    @abstractmethod
+    def report(self) -> "Report":
+        """A report that reads this engine when asked, so the engine must not run again."""
+
+    @abstractmethod
+    def arrays(self) -> dict[str, Array]:
+        """Everything learned."""
+
+    @abstractmethod
+    def restore(self, arrays: Mapping[str, Array], trusted: bool = False) -> None:
+        """Take over `arrays` in a fresh engine. Unless trusted, refuse any that a kernel could not safely read."""
+
+
+def stored(arrays: Mapping[str, Array], name: str, dtype: Any, shape: tuple[int | None, ...]) -> Array:
+    """A copy of a saved array, checked against a shape in which None is any length."""
+    array = arrays.get(name)
+    if (
+        array is None
+        or array.dtype != dtype
+        or array.ndim != len(shape)
+        or any(wanted not in (None, actual) for wanted, actual in zip(shape, array.shape, strict=True))
+    ):
+        raise StateError(f"its {name} does not fit its model")
+    return np.array(array, order="C")

@@ -1,0 +1,60 @@
+"""How kernels are compiled, and where the machine code is kept."""
+
+import os
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numpy.typing import NDArray
+from platformdirs import user_cache_path
+
+Array = NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels allocate nothing, so reference counting would be pure overhead.
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
+
+def _cache_folder() -> str | None:
+    """A folder named for all the kernel sources, because numba notices changes only in a caller's own file."""
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    name = f"{zlib.crc32(sources):08x}{'-checked' if numba.config.BOUNDSCHECK else ''}"
+    folder = Path(numba.config.CACHE_DIR or user_cache_path("dgprune")) / name
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return str(folder) if os.access(folder, os.W_OK) else None
+
+
+_CACHE = _cache_folder()
+
+
+def _cached(function: Function, **options: Any) -> Function:
+    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE
+    try:
+        return cast(Function, numba.njit(cache=_CACHE is not None, **(_OPTIONS | options))(function))
+    finally:
+        numba.config.CACHE_DIR = users_folder
+
+
+def kernel(function: Function) -> Function:
+    """A loop that Python calls."""
+    return _cached(function, nogil=True)
+
+
+def counted_kernel(function: Function) -> Function:
+    """A kernel that makes or holds objects."""
+    return _cached(function, _nrt=True)
+
+
+def inlined(function: Function) -> Function:
+    """A step in a kernel's hot path."""
+    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def helper(function: Function) -> Function:
+    """A step that kernels call."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))

@@ -1,0 +1,225 @@
+"""The rounds of a decision graph: route, forecast, update."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from dgprune.kernels.compiling import Array, helper, inlined, kernel
+from dgprune.kernels.contexts import (
+    Context,
+    branch_off,
+    column_context,
+    descend,
+    drop_silent,
+    remember_outcome,
+    shared_bits,
+)
+from dgprune.kernels.counters import add_counts, observe
+from dgprune.kernels.ctw import find_stops, update_stops
+from dgprune.kernels.layout import (
+    BYTE,
+    BYTE_TREES,
+    COUNTER,
+    CTW_TREE,
+    FIRST_INFINITE,
+    FIRST_ROOT,
+    KNOWN,
+    LOOKUP_TREE,
+    POSITION,
+    RECENT,
+    ROWS,
+    SCORED,
+    TALLY,
+    TAPE_FLOOR,
+    TAPE_HEAD,
+    TOTAL_LOSS,
+    USED,
+    Memory,
+    Program,
+    Shape,
+)
+from dgprune.kernels.routing import decide, remember_row
+from dgprune.kernels.specialists import (
+    BAYES,
+    Awake,
+    apply_rule,
+    find_shares,
+    loss_of,
+    predict_and_update,
+    give,
+    take,
+    shared_mean,
+)
+from dgprune.kernels.wide import multiply, nats, scale
+
+
+class Machine(NamedTuple):
+    shape: Shape
+    program: Program
+    memory: Memory
+    awake: Awake
+    trail: Array  # for each awake specialist, its written edge or the bits that its row fixes
+
+
+class Batch(NamedTuple):
+    outcomes: Array  # -1 if unknown
+    features: Array  # a row for each feature
+    p: Array  # filled in unless empty
+    losses: Array  # likewise
+
+
+@helper
+def _mix_distributions(pool: Array, words: Array, shape: Shape, edges: Array, fixed: Array, awake: Awake, trail: Array, written: int, count: int, forecast: Array) -> None:
+    for symbol in range(shape.symbols):
+        forecast[symbol] = 0.0
+    smoothing = 0.0
+    for i in range(count):
+        counter = np.int64(edges[trail[i]].counter if i < written else awake.offsets[i] + COUNTER)
+        if counter:
+            factor = awake.shares[i] / (pool[counter] + shape.alpha * shape.symbols)
+            add_counts(pool, words, counter, shape.symbols, factor, forecast)
+            smoothing += factor * shape.alpha
+        else:
+            for symbol in range(shape.symbols):
+                forecast[symbol] += awake.shares[i] * fixed[edges[trail[i]].fixed, symbol]
+    for symbol in range(shape.symbols):
+        forecast[symbol] += smoothing
+
+
+@inlined
+def _consult(pool: Array, words: Array, clock: Array, awake: Awake, i: int, counter: int, symbols: int, alpha: float, discount: float, outcome: int) -> None:
+    """Take down what a learning node says, and then teach it the outcome, unless that is -1."""
+    inverse = 1.0 / (pool[counter] + alpha * symbols)
+    awake.says[i] = (pool[counter + 2] + alpha) * inverse if symbols == 2 else 1.0
+    if outcome >= 0:
+        awake.factors[i] = (observe(pool, words, clock, counter, symbols, outcome, discount) + alpha) * inverse
+
+
+@kernel
+def run_rounds(machine: Machine, batch: Batch, first: int, last: int, peek: bool) -> None:
+    """Run rows `first` to `last`, or just predict them if `peek`. The caller has made room in the pool and tape."""
+    shape, program, memory, awake, trail = machine
+    pool, words, clock = memory.pool, memory.words, memory.clock
+    symbols, alpha, discount, rows = shape.symbols, shape.alpha, shape.discount, awake.offsets
+    for row in range(first, last):
+        used = clock[USED]
+        known = np.int64(batch.outcomes[row])
+        learn = known >= 0 and not peek and clock[POSITION] >= shape.warmup
+        outcome = known if learn else -1
+
+        count, index = np.int64(0), np.int64(0)
+        while True:
+            edge = program.edges[np.uint32(index)]
+            rows[np.uint32(count)], trail[np.uint32(count)] = edge.row, index
+            count += edge.row != 0
+            if edge.next < 0:
+                break
+            index = decide(
+                program.comparisons, np.int64(edge.next), batch.features, row, memory.rings, clock, memory.misses, peek
+            )
+        written = count
+
+        if edge.tree >= 0:
+            number = clock[BYTE] - 1 if shape.style == BYTE_TREES else edge.tree
+            tree, root, source = program.trees[number], FIRST_ROOT + number, memory.tape
+            key = Context(clock[RECENT], clock[TAPE_HEAD], clock[TAPE_FLOOR], 64 >> tree.shift)
+            if tree.columns:
+                source = words
+                key = column_context(words, clock, memory.rings, memory.misses, program.context_columns, tree, peek)
+            shared = np.int64(-1)
+            if words[root]:
+                count = descend(words, root, tree.bits, source, key, rows, trail, written)
+                shared = shared_bits(words, np.int64(rows[count - 1]), tree.bits, source, key)
+            if shared < tree.bits:
+                count = branch_off(
+                    pool, words, clock, shape, program.powers, program.sums, tree, root, source, key,
+                    rows, trail, written, shared, learn,
+                )  # fmt: skip
+            if shared == tree.bits:
+                clock[USED] = used
+            if tree.shift or tree.first_level:
+                count = drop_silent(tree, rows, trail, written, count)
+
+        whole = symbols > 2 and (len(batch.p) > 0 or not learn)
+        if shape.style == CTW_TREE:
+            find_stops(pool, awake, count, shape.prior)
+        elif whole:
+            find_shares(pool, awake, count, shape.prior)
+        if whole:
+            _mix_distributions(pool, words, shape, program.edges, program.fixed, awake, trail, written, count, memory.forecast)
+
+        for i in range(written):
+            edge = program.edges[np.uint32(trail[i])]
+            if edge.counter:
+                _consult(pool, words, clock, awake, i, np.int64(edge.counter), symbols, alpha, discount, outcome)
+            else:
+                awake.says[i] = program.fixed[edge.fixed, 1]
+                awake.factors[i] = program.fixed[edge.fixed, outcome]
+        lead = pool[rows[0] + COUNTER + 2] - pool[rows[0] + COUNTER + 1] if shape.style == LOOKUP_TREE else 0.0
+        if symbols == 2 and discount == 1.0 and outcome >= 0:
+            # The same loop with constants, which lets the compiler strip it bare for the commonest case.
+            for i in range(written, count):
+                at = np.int64(rows[np.uint32(i)]) + COUNTER
+                _consult(pool, words, clock, awake, np.int64(np.uint32(i)), at, np.int64(2), alpha, 1.0, outcome)
+        else:
+            for i in range(written, count):
+                at = np.int64(rows[np.uint32(i)]) + COUNTER
+                _consult(pool, words, clock, awake, np.int64(np.uint32(i)), at, symbols, alpha, discount, outcome)
+        if shape.style == LOOKUP_TREE:
+            # A context's two specialists differ in weight by e^eta for each step of the lead of ones over zeros.
+            awake.says[0] = 1.0 / (1.0 + math.exp(-shape.eta * lead))
+
+        if learn and shape.ledger:
+            for i in range(count):
+                ledger = np.int64(rows[i]) + np.uint32(shape.ledger)
+                observe(pool, words, clock, ledger + TALLY, symbols, outcome, 1.0)
+                if shape.rule == BAYES:
+                    scale(pool, ledger, awake.factors[i])
+                else:
+                    pool[ledger + 1] += loss_of(shape.rule, awake.says[i], np.float64(outcome))
+
+        ruled = 0.0
+        if shape.rule != BAYES:
+            ruled = apply_rule(pool, awake, count, shape.prior, shape.rule, shape.eta, np.float64(outcome))
+        if shape.style == CTW_TREE:
+            forecast = shared_mean(awake.shares, awake.says, count)
+            chance = (update_stops(pool, awake, count, shape.prior) if learn else 1.0, 0.0)
+        else:
+            forecast, chance = predict_and_update(pool, awake, count, shape.prior, learn)
+        if shape.rule != BAYES:
+            forecast = ruled
+
+        if len(batch.p):
+            if symbols == 2:
+                batch.p[row, 0] = forecast
+            else:
+                for symbol in range(symbols):
+                    batch.p[row, symbol] = memory.forecast[symbol]
+        loss = math.nan
+        if learn:
+            clock[SCORED] += 1
+            if shape.share and chance[0]:
+                give(pool, rows, count, shape.prior, take(pool, rows, count, shape.share))
+            if shape.rule != BAYES:
+                loss = loss_of(shape.rule, forecast, np.float64(outcome))
+                pool[TOTAL_LOSS + 1] += loss
+            else:
+                multiply(pool, np.int64(TOTAL_LOSS), chance)
+                if chance[0] == 0.0 and clock[FIRST_INFINITE] < 0:
+                    clock[FIRST_INFINITE] = clock[ROWS]
+                if len(batch.losses):
+                    loss = nats(chance)
+        else:
+            clock[USED] = used
+        if len(batch.losses):
+            batch.losses[row] = loss
+
+        if not peek:
+            if memory.rings.shape[1]:
+                remember_row(memory.rings, clock, batch.features, row, shape.lagged, known)
+            if known >= 0:
+                remember_outcome(memory.tape, clock, shape.style, shape.symbol_bits, known)
+                clock[KNOWN] += 1
+            clock[POSITION] += 1
+            clock[ROWS] += 1

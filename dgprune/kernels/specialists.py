@@ -1,0 +1,162 @@
+"""The specialist update, shared by graphs, generated trees and expert tables.
+
+A specialist is an offset into a pool of doubles. Its weight is the wide number there, and its prior is the
+wide number `prior` slots further on.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from dgprune.kernels.compiling import Array, helper, inlined
+from dgprune.kernels.wide import SAFE, Wide, deposit, load, over, plain, plus, scale, store, times, wide
+
+BAYES, ABSOLUTE, AGGREGATING, GRADIENT, MAJORITY = range(5)
+
+
+class Awake(NamedTuple):
+    """Room for one round's specialists."""
+
+    offsets: Array
+    says: Array  # the forecast: for two symbols, the probability of 1
+    factors: Array  # what the weight is multiplied by: under log loss, the probability of the outcome
+    shares: Array  # the weight as a fraction of the awake total
+
+    @classmethod
+    def for_up_to(cls, count: int) -> "Awake":
+        return cls(np.zeros(count, np.uint32), np.zeros(count), np.zeros(count), np.zeros(count))
+
+
+@helper
+def total_of(pool: Array, offsets: Array, count: int, slot: int) -> Wide:
+    """The sum of the specialists' weights (slot 0) or priors."""
+    quick = 0.0
+    for i in range(count):
+        quick += pool[offsets[i] + slot]
+    if quick >= SAFE:
+        return wide(quick, 0.0)
+    total = (0.0, 0.0)
+    for i in range(count):
+        total = plus(total, load(pool, offsets[i] + slot))
+    return total
+
+
+@helper
+def find_shares(pool: Array, awake: Awake, count: int, prior: int) -> None:
+    """Fill in `awake.shares`, from the priors if every awake weight is 0."""
+    slot = np.int64(0)
+    total = total_of(pool, awake.offsets, count, slot)
+    if total[0] == 0.0:
+        slot = np.int64(prior)
+        total = total_of(pool, awake.offsets, count, slot)
+    for i in range(count):
+        at = awake.offsets[i] + slot
+        if total[1] + pool[at + 1] == 0.0:
+            awake.shares[i] = pool[at] / total[0]
+        else:
+            awake.shares[i] = plain(over(load(pool, at), total))
+
+
+@helper
+def shared_mean(shares: Array, values: Array, count: int) -> float:
+    total, mean = 0.0, 0.0
+    for i in range(count):
+        total += shares[i]
+        mean += shares[i] * values[i]
+    return mean / total
+
+
+@helper
+def _update_widely(pool: Array, awake: Awake, count: int, prior: int) -> Wide:
+    total, kept = (0.0, 0.0), (0.0, 0.0)
+    for i in range(count):
+        weight = load(pool, np.int64(awake.offsets[i]))
+        total = plus(total, weight)
+        kept = plus(kept, times(weight, wide(awake.factors[i], 0.0)))
+    if total[0] == 0.0:
+        find_shares(pool, awake, count, prior)
+        return shared_mean(awake.shares, awake.factors, count), 0.0
+    mean = over(kept, total)
+    if mean[0] > 0.0:
+        for i in range(count):
+            at = np.int64(awake.offsets[i])
+            store(pool, at, over(times(load(pool, at), wide(awake.factors[i], 0.0)), mean))
+    return mean
+
+
+@inlined
+def predict_and_update(pool: Array, awake: Awake, count: int, prior: int, learn: bool) -> tuple[float, Wide]:
+    """The weighted means of the forecasts and of the factors.
+
+    When learning, each weight is multiplied by its factor over that mean, which keeps the awake total.
+    """
+    total, said, kept = 0.0, 0.0, 0.0
+    for i in range(count):
+        weight = pool[awake.offsets[i]]
+        total += weight
+        said += weight * awake.says[i]
+        kept += weight * awake.factors[i]
+    forecast = said / total
+    if said < SAFE:
+        find_shares(pool, awake, count, prior)
+        forecast = shared_mean(awake.shares, awake.says, count)
+    if not learn:
+        return forecast, (1.0, 0.0)
+    if kept < SAFE:
+        return forecast, _update_widely(pool, awake, count, prior)
+    ratio = total / kept
+    for i in range(count):
+        scale(pool, np.int64(awake.offsets[i]), awake.factors[i] * ratio)
+    return forecast, (kept / total, 0.0)
+
+
+@helper
+def take(pool: Array, offsets: Array, count: int, rate: float) -> Wide:
+    """Remove `rate` of each specialist's weight, and return the total removed."""
+    total = total_of(pool, offsets, count, np.int64(0))
+    for i in range(count):
+        scale(pool, np.int64(offsets[i]), 1.0 - rate)
+    return times(total, wide(rate, 0.0))
+
+
+@helper
+def give(pool: Array, offsets: Array, count: int, prior: int, amount: Wide) -> None:
+    """Add `amount` to the specialists' weights, in proportion to their priors."""
+    factor = over(amount, total_of(pool, offsets, count, prior))
+    for i in range(count):
+        deposit(pool, np.int64(offsets[i]), np.int64(offsets[i]) + np.uint32(prior), factor)
+
+
+@inlined
+def loss_of(rule: int, forecast: float, outcome: float) -> float:
+    """The loss under a rule that is not for log loss."""
+    error = abs(forecast - outcome)
+    return error if rule in (ABSOLUTE, MAJORITY) else error * error
+
+
+@helper
+def apply_rule(pool: Array, awake: Awake, count: int, prior: int, rule: int, eta: float, outcome: float) -> float:
+    """The forecast under any rule but BAYES. Fills in the factors for `outcome`, which lies in [0, 1]."""
+    find_shares(pool, awake, count, prior)
+    forecast = shared_mean(awake.shares, awake.says, count)
+    if rule == ABSOLUTE:
+        floor = math.exp(-eta)
+        if_zero, if_one = math.log(1.0 - forecast + forecast * floor), math.log((1.0 - forecast) * floor + forecast)
+        forecast = abs(if_zero / (if_zero + if_one))
+    elif rule == MAJORITY:
+        forecast = 1.0 if forecast >= 0.5 else 0.0
+    elif rule == AGGREGATING:
+        if_zero, if_one = 0.0, 0.0
+        for i in range(count):
+            says = awake.says[i]
+            if_zero += awake.shares[i] * math.exp(-eta * says * says)
+            if_one += awake.shares[i] * math.exp(-eta * (1.0 - says) * (1.0 - says))
+        forecast = 0.5 + math.log(if_one / if_zero) / (2.0 * eta)
+    forecast = 0.0 if forecast < 0.0 else 1.0 if forecast > 1.0 else forecast
+    for i in range(count):
+        if rule == GRADIENT:
+            awake.factors[i] = math.exp(-2.0 * eta * (awake.says[i] - forecast) * (forecast - outcome))
+        else:
+            awake.factors[i] = math.exp(-eta * loss_of(rule, awake.says[i], outcome))
+    return forecast

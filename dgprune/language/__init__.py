@@ -1,0 +1,1 @@
+"""Text to models and back: .dg files and model names."""

@@ -1,0 +1,22 @@
+"""Every stated limit. The table in docs/limits.md follows this file."""
+
+GRAPH_FILE_BYTES = 64 * 2**20
+NODES = 1_000_000
+NESTING = 100
+DEPTH = 4096
+CONTEXT_COLUMNS = 64
+LAG = 100_000
+LAGGED_CELLS = 2**26
+SYMBOLS = 256
+LINE_BYTES = 16 * 2**20
+MEMBERS = 256
+SWITCHES = 10_000
+DRAWN_NODES = 2_000
+
+DEFAULT_MEMORY = 4 * 2**30
+# Links between records are 32-bit offsets to 8-byte slots.
+MOST_MEMORY = 31 * 2**30
+
+# State updates over a whole run of an exact method whose cost grows faster than the data.
+EXACT_WORK = 500_000_000
+EXACT_STATES = 20_000_000

@@ -1,0 +1,63 @@
+"""The settings that models take, with their ranges."""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from dgprune.errors import ModelError, quoted, suggestion
+
+LOSSES = ("log", "absolute", "square")
+
+_RANGES = {
+    "decay": (1e-300, 1e300),
+    "alpha": (1e-12, 1e6),
+    "discount": (0.0, 1.0),
+    "share": (0.0, 1.0),
+    "rate": (0.0, 1.0),
+    "eta": (1e-6, 100.0),
+    "beta": (1e-12, 0.999999),
+    "low": (-1e150, 1e150),
+    "high": (-1e150, 1e150),
+}
+
+
+def checked(key: str, value: Any, allowed: Collection[str]) -> Any:
+    """A setting's value, from a number or from text."""
+    if key not in allowed:
+        raise ModelError(f"unknown setting {quoted(key)}; {suggestion(key, allowed)}")
+    if key == "loss":
+        if value not in LOSSES:
+            raise ModelError(f"unknown loss {quoted(value)}; {suggestion(str(value), LOSSES)}")
+        return value
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        number = math.nan
+    low, high = _RANGES[key]
+    if not low <= number <= high:
+        raise ModelError(f"{key} must be a number from {low:g} to {high:g}, not {quoted(value)}")
+    return number
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The settings of a graph."""
+
+    decay: float = 1.0
+    alpha: float = 0.5
+    discount: float = 1.0
+    share: float = 0.0
+    loss: str = "log"
+    eta: float | None = None
+
+    def updated(self, changes: Mapping[str, Any], allowed: Collection[str] | None = None) -> "Settings":
+        keys = [field.name for field in fields(self)] if allowed is None else allowed
+        return replace(self, **{key: checked(key, value, keys) for key, value in changes.items()})
+
+    def changed(self) -> dict[str, Any]:
+        return {f.name: getattr(self, f.name) for f in fields(self) if getattr(self, f.name) != f.default}
+
+    @property
+    def learning_rate(self) -> float:
+        return self.eta or (2.0 if self.loss == "square" else 0.5)

@@ -1,0 +1,31 @@
+"""How symbols are named."""
+
+from collections import Counter
+from collections.abc import Iterable
+from numbers import Integral, Real
+
+from dgprune import limits
+from dgprune.errors import LimitError, ModelError, quoted
+
+
+def symbol_text(value: object) -> str:
+    """A value as text, such that 2, 2.0 and "2" are one symbol."""
+    if isinstance(value, str):
+        return value.strip() or str(value)
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if isinstance(value, Real) and not isinstance(value, Integral):
+        return repr(float(value)).removesuffix(".0")
+    return str(value)
+
+
+def checked_alphabet(symbols: Iterable[object]) -> tuple[str, ...]:
+    alphabet = tuple(map(symbol_text, symbols))
+    if len(alphabet) > limits.SYMBOLS:
+        raise LimitError(f"an alphabet may have at most {limits.SYMBOLS} symbols, and this has {len(alphabet):,}")
+    if len(alphabet) < 2 or "" in alphabet:
+        raise ModelError("an alphabet needs at least two symbols, none of them empty")
+    symbol, count = Counter(alphabet).most_common(1)[0]
+    if count > 1:
+        raise ModelError(f"the alphabet lists {quoted(symbol)} twice")
+    return alphabet
