@@ -64,19 +64,22 @@ def _outcomes(y: Any, alphabet: Sequence[str] | None) -> Column:
         texts = [value for value in column.values if isinstance(value, str)]
         letters = Counter("".join(texts))
         if len(texts) == len(column.values) and min(map(len, texts)) > 1 and letters.total() >= 2 * len(letters):
-            raise DataError(f"y looks like a list of sequences ({listed(texts, 2)}); {_USE_SEQUENCES}, or else alphabet=")
+            raise DataError(
+                f"y looks like a list of sequences ({listed(texts, 2)}); {_USE_SEQUENCES}, or else alphabet="
+            )
     return column
 
 
 def _features(x: Any) -> Table:
     if hasattr(x, "tocsr"):
-        return Table(x.shape[0], [f"x{i}" for i in range(x.shape[1])], sparse=x.tocsr())
+        return Table(x.shape[0], [f"x{i}" for i in range(x.shape[1])], matrix=x.tocsr())
+    matrix, ragged = None, isinstance(x, list) and bool(x) and isinstance(x[0], Mapping)
     if isinstance(x, Mapping) or hasattr(x, "columns"):
         keys = list(x if isinstance(x, Mapping) else getattr(x, "column_names", x.columns))
         columns = {str(key): x[key] for key in keys}
         if len(columns) < len(keys):
             raise DataError(f"X has two columns named {listed([Counter(map(str, keys)).most_common(1)[0][0]])}")
-    elif isinstance(x, list) and x and isinstance(x[0], Mapping):
+    elif ragged:
         columns = {str(key): [row.get(key) for row in x] for key in dict.fromkeys(key for row in x for key in row)}
     else:
         try:
@@ -93,7 +96,14 @@ def _features(x: Any) -> Table:
             raise DataError(f"column {name!r} of X must have one value for each round")
         if length != rows:
             raise DataError(f"the columns of X differ in length: {name!r} has {length:,} rows, the first {rows:,}")
-    return Table(rows or 0, list(columns), lambda name, as_text: as_column(columns[name], f"column {name!r}"))
+    numeric = type(matrix) is np.ndarray and matrix.dtype.kind in "biuf"
+    return Table(
+        rows or 0,
+        list(columns),
+        lambda name, as_text: as_column(columns[name], f"column {name!r}"),
+        matrix=matrix if numeric else None,
+        ragged=ragged,
+    )
 
 
 def as_table(y: Any, x: Any = None, alphabet: Sequence[str] | None = None, groups: Any = None) -> Table:
@@ -110,7 +120,9 @@ def as_table(y: Any, x: Any = None, alphabet: Sequence[str] | None = None, group
         labels = table.column(groups) if isinstance(groups, str) else as_column(groups, "groups")
         if _length(labels) != table.rows:
             raise DataError(f"groups has {_length(labels):,} rows but the data has {table.rows:,}")
-        table = replace(table, starts=Groups().starts(table, labels))
+        table = replace(
+            table, starts=Groups().starts(table, labels), labels=[groups] if isinstance(groups, str) else []
+        )
     return table
 
 

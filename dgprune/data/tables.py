@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -29,7 +30,9 @@ def coded(column: Column) -> Coded:
     if column.dtype.kind in "iub" and len(column) and column.min() >= 0 and column.max() < 1024:
         if column.dtype.kind == "b":
             return Coded(column.view(np.uint8), (False, True))
-        return Coded(column.view(f"i{column.itemsize}") if column.itemsize > 1 else column, range(column.max().item() + 1))
+        return Coded(
+            column.view(f"i{column.itemsize}") if column.itemsize > 1 else column, range(column.max().item() + 1)
+        )
     values, codes = np.unique(column, return_inverse=True)
     return Coded(codes, values.tolist())
 
@@ -52,13 +55,28 @@ class Table:
     outcomes: Column | None = None  # if they do not come from the columns
     starts: Sequence[int] = ()  # the rows that begin a new sequence
     locate: Callable[[int], str] = field(default=lambda row: f"row {row}")
-    sparse: Any = None  # experts' advice as a scipy CSR matrix, in place of `fetch`
+    matrix: Any = None  # all the columns at once, if they came so: an array of numbers, or a scipy CSR matrix
+    labels: Sequence[str] = ()  # the columns that hold keys or groups, and so are no experts
+    ragged: bool = False  # whether it was a list of dicts, in which an absent key is a missing value
     bits: bool = False  # whether the outcomes are the bits of bytes
 
+    @property
+    def is_sparse(self) -> bool:
+        return hasattr(self.matrix, "indptr")
+
+    def padded(self, names: Sequence[str]) -> "Table":
+        """The table with an empty column for each of `names` that it lacks."""
+        present, empty = set(self.names), np.full(self.rows, np.nan)
+        return replace(self, names=names, fetch=lambda name, text: self.fetch(name, text) if name in present else empty)
+
     def column(self, name: str, as_text: bool = False) -> Column:
-        if name not in self.names:
+        if name not in self._known:
             raise DataError(self.unknown(name))
         return self.fetch(name, as_text)
+
+    @cached_property
+    def _known(self) -> frozenset[str]:
+        return frozenset(self.names)
 
     def unknown(self, name: str) -> str:
         advice = suggestion(name, self.names) if self.names else "the data is a sequence, with no columns"
@@ -68,7 +86,9 @@ class Table:
         what = "the outcome" if name is None else f"column {quoted(name)}:"
         raise DataError(f"{self.locate(row)}, {what} {quoted(value)} {reason}")
 
-    def convert(self, column: Column, name: str | None, reader: Callable[[Any], float], dtype: Any = np.float64) -> Array:
+    def convert(
+        self, column: Column, name: str | None, reader: Callable[[Any], float], dtype: Any = np.float64
+    ) -> Array:
         """Apply `reader` to every cell, and name the first that it refuses."""
         codes, values = coded(column)
         results, reasons = np.zeros(len(values), dtype), {}

@@ -62,7 +62,9 @@ def text_format(text: str, alphabet: Sequence[str] | None, advice: str) -> str:
         return "chars"
     in_blocks = len(set(map(len, tokens[:-1]))) == 1 and (all(map(str.isdigit, letters)) or letters <= set("ACGTUN"))
     repeated = len(distinct) <= min(limits.SYMBOLS, 0.7 * len(tokens))
-    if any("." in token for token in distinct) and all(token.lstrip("-").replace(".", "").isdigit() for token in distinct):
+    if any("." in token for token in distinct) and all(
+        token.lstrip("-").replace(".", "").isdigit() for token in distinct
+    ):
         return "words"
     if repeated and not in_blocks and not letters <= {"0", "1"}:
         return "words"

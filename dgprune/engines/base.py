@@ -1,6 +1,7 @@
 """What the predictor asks of every engine."""
 
 from abc import ABC, abstractmethod
+from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -41,9 +42,8 @@ class Rounds:
     def __len__(self) -> int:
         return len(self.outcomes)
 
-    @property
-    def known(self) -> Array:
-        return self.outcomes == self.outcomes if self.outcomes.dtype.kind == "f" else self.outcomes >= 0
+    def known(self, rows: slice = slice(None)) -> Array:
+        return ~np.isnan(self.outcomes[rows]) if self.outcomes.dtype.kind == "f" else self.outcomes[rows] >= 0
 
 
 class Forecasts(NamedTuple):
@@ -58,7 +58,7 @@ class Engine(ABC):
     def __init__(self, model: Model, alphabet: Alphabet, options: Options) -> None:
         self.alphabet = alphabet
         self.options = options
-        self.description = model
+        self.model = model
 
     @property
     def experts(self) -> tuple[str, ...]:
@@ -83,8 +83,28 @@ class Engine(ABC):
     def make_room(self, rows: int) -> int:
         """How many of the next `rows` rounds can run now: at least one, or else this raises."""
 
+    def make_room_to_peek(self) -> None:
+        """A peek keeps nothing, so it may pass the memory limit."""
+        return
+
     @abstractmethod
     def run(self, rounds: Rounds, first: int, last: int, out: Forecasts, peek: bool = False) -> None: ...
+
+    def feed(self, rounds: Rounds, out: Forecasts, first: int = 0, last: int | None = None) -> None:
+        """Run a block, or part of one. If memory runs out, the rounds before that one have run."""
+        last = len(rounds) if last is None else last
+        for stop in (*rounds.starts[bisect_left(rounds.starts, first) : bisect_left(rounds.starts, last)], last):
+            while first < stop:
+                count = min(stop - first, self.make_room(last - first))
+                self.run(rounds, first, first + count, out)
+                first += count
+            if stop < last:
+                self.restart()
+
+    def copy(self) -> "Engine":
+        twin = type(self)(self.model, self.alphabet, self.options)
+        twin.restore(self.arrays(), trusted=True)
+        return twin
 
     @abstractmethod
     def restart(self) -> None:
@@ -95,6 +115,10 @@ class Engine(ABC):
 
     @abstractmethod
     def update_one(self, outcome: Any, x: Any) -> None: ...
+
+    def next_forecast(self) -> Array | None:
+        """The next round's forecast, unless it needs that round's own row."""
+        return None
 
     @abstractmethod
     def fingerprint(self, rounds: Rounds) -> Array:

@@ -83,14 +83,18 @@ class Comparisons:
         if isinstance(atom, Missing):
             return atom.operand.name, "presence"
         values = values_of(atom)
-        return atom.operand.name, atom.operand.function or ("text" if values and isinstance(values[0], str) else "number")
+        return atom.operand.name, atom.operand.function or (
+            "text" if values and isinstance(values[0], str) else "number"
+        )
 
     def _ranges(self, atom: Atom) -> tuple[list[Range], bool]:
         """The ranges in which the test holds or, if inverted, fails."""
         if isinstance(atom, Missing):
             return [_NEVER], False
         if atom.operand.kind == "outcome":
-            runs = [list(run) for holds, run in groupby(enumerate(self._by_symbol(atom)), lambda pair: pair[1]) if holds]
+            runs = [
+                list(run) for holds, run in groupby(enumerate(self._by_symbol(atom)), lambda pair: pair[1]) if holds
+            ]
             return [(run[0][0], run[-1][0]) for run in runs] or [_NEVER], False
         if isinstance(atom, Truth):
             return [(0.0, 0.0)], True

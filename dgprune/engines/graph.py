@@ -15,10 +15,11 @@ from dgprune.data.tables import Array, Table
 from dgprune.engines.base import Engine, Forecasts, Options, Rounds, stored
 from dgprune.engines.outcomes import one_symbol, plain_column, symbol_numbers
 from dgprune.engines.program import Plan
-from dgprune.errors import DataError, MemoryLimitError, StateError, quoted
+from dgprune.errors import DataError, MemoryLimitError, quoted
 from dgprune.kernels import layout
-from dgprune.kernels.graph_rounds import Batch, Machine, run_rounds
-from dgprune.kernels.layout import TAPE_HEAD, USED, Memory
+from dgprune.kernels.graph_rounds import Machine, run_rounds
+from dgprune.kernels.layout import TAPE_HEAD, USED, Batch, Memory
+from dgprune.kernels.scouting import SCOUTS
 from dgprune.kernels.specialists import Awake
 from dgprune.models.graph import Graph
 
@@ -41,7 +42,9 @@ class GraphEngine(Engine):
     def __init__(self, model: Graph, alphabet: Alphabet, options: Options) -> None:
         super().__init__(model, alphabet, options)
         self.graph = model
-        self.plan = plan = model.compiled((alphabet, options.hindsight), lambda: Plan(model, alphabet, options.hindsight))
+        self.plan = plan = model.compiled(
+            (alphabet, options.hindsight), lambda: Plan(model, alphabet, options.hindsight)
+        )
         pool, clock = plan.first_pool(), np.zeros(layout.CLOCK_SIZE, np.int64)
         clock[[USED, layout.FIRST_INFINITE, layout.BYTE]] = len(pool), -1, 1
         self.memory = Memory(
@@ -54,7 +57,11 @@ class GraphEngine(Engine):
             forecast=np.zeros(len(alphabet)),
         )
         self.shape = plan.shape._replace(warmup=int(options.warmup))
-        self._scratch = Awake.for_up_to(plan.longest_path), np.zeros(plan.longest_path, np.int32)
+        self._scratch = (
+            Awake.for_up_to(plan.longest_path),
+            np.zeros(plan.longest_path, np.int32),
+            np.zeros(2 * SCOUTS, np.int64),
+        )
         self._outcome_column = plain_column(model)
         bare = {operand.name: operand for operand in model.operands if operand.kind != "column" and operand.position}
         self._shadowed = {name: operand for name, operand in bare.items() if name == "t" or self._outcome_column != "y"}
@@ -66,27 +73,28 @@ class GraphEngine(Engine):
     def rows(self) -> int:
         return int(self.memory.clock[layout.ROWS])
 
-    def _machine(self) -> Machine:
+    def machine(self) -> Machine:
         return Machine(self.shape, self.plan.program, self.memory, *self._scratch)
 
     def read(self, table: Table, peek: bool = False) -> Rounds:
-        if table.sparse is not None:
+        outcomes = symbol_numbers(self.graph, self.alphabet, table, peek)
+        return Rounds(outcomes, self.features(table, outcomes, peek), list(table.starts))
+
+    def features(self, table: Table, outcomes: Array, peek: bool) -> Array:
+        if table.is_sparse:
             raise DataError("a graph needs dense columns; pass X.toarray()")
         self._check_names(table.names)
-        needed = [feature for feature in self.plan.features if not peek or feature.column in self.same_row_columns]
-        for feature in needed:
-            if feature.column not in table.names and feature.column != self._outcome_column:
-                self._refuse_column(feature.column, table)
-        outcomes = symbol_numbers(self.graph, self.alphabet, table, peek)
         features = np.empty((len(self.plan.features), table.rows))
         for row, feature in zip(features, self.plan.features, strict=True):
-            if peek and feature not in needed:
+            if peek and feature.column not in self.same_row_columns:
                 row[:] = np.nan
             elif feature.column in table.names:
                 row[:] = feature.read(table)
-            else:
+            elif feature.column == self._outcome_column:
                 row[:] = self._from_outcomes(feature)[outcomes]
-        return Rounds(outcomes, features, list(table.starts))
+            else:
+                self._refuse_column(feature.column, table)
+        return features
 
     @cached_property
     def same_row_columns(self) -> dict[str, None]:
@@ -140,7 +148,11 @@ class GraphEngine(Engine):
         return rows
 
     def run(self, rounds: Rounds, first: int, last: int, out: Forecasts, peek: bool = False) -> None:
-        run_rounds(self._machine(), Batch(rounds.outcomes, rounds.inputs, out.p, out.losses), first, last, peek)
+        run_rounds(self.machine(), self.batch(rounds, out), first, last, peek)
+
+    @staticmethod
+    def batch(rounds: Rounds, out: Forecasts) -> Batch:
+        return Batch(rounds.outcomes, rounds.inputs, out.p, out.losses)
 
     def restart(self) -> None:
         clock = self.memory.clock
@@ -149,7 +161,8 @@ class GraphEngine(Engine):
 
     def predict_one(self, x: Any) -> Any:
         if not self._steps_left:
-            self._prepare_steps()
+            self.make_room_to_peek()
+            self._bind()
         if self._reads_x:
             self._read_one(x, UNKNOWN, True)
         p = self._step(self._box, UNKNOWN, True)  # type: ignore[misc]
@@ -167,24 +180,34 @@ class GraphEngine(Engine):
         self._steps_left -= 1
         self._step(self._box, symbol, False)  # type: ignore[misc]
 
-    def _prepare_steps(self) -> None:
-        from dgprune.kernels.stepping import bind, graph_step
+    def check_one(self, x: Any, symbol: int) -> None:
+        """Raise whatever `update_one` would."""
+        if not self._steps_left:
+            self._prepare_steps()
+        self._read_one(x, symbol, False)
 
-        steps = self.make_room(_STEPS_AHEAD)
+    def _prepare_steps(self) -> None:
+        self._steps_left = self.make_room(_STEPS_AHEAD)
+        self._bind()
+
+    def _bind(self) -> None:
         if self._step is None:
+            from dgprune.kernels.stepping import bind, graph_step
+
             features = self.plan.features
             self._one = Batch(np.zeros(1, np.int16), np.zeros((len(features), 1)), *self.forecasts(1)[:2])
-            self._step, self._box = bind(graph_step, self._machine(), self._one, 0, False)
+            self._step, self._box = bind(graph_step, self.machine(), self._one, 0, False)
             self._binary, self._reads_x = len(self.alphabet) == 2, bool(features or self._shadowed)
             self._symbols: dict[Any, int] = {}
             for number, symbol in enumerate(self.alphabet.symbols):
-                self._symbols[int(symbol) if symbol.isdecimal() and symbol[0] != "0" or symbol == "0" else symbol] = number
+                self._symbols[int(symbol) if symbol.isdecimal() and symbol[0] != "0" or symbol == "0" else symbol] = (
+                    number
+                )
             numeric = len(features) > 1 and all(feature.view == "number" for feature in features)
             self._cells = itemgetter(*(feature.column for feature in features)) if numeric else None
             self._pack = struct.Struct(f"{len(features)}d").pack_into
             self._buffer = memoryview(self._one.features.ravel())
             self._readers = [(feature, feature.reader, feature.view == "number") for feature in features]
-        self._steps_left = steps
 
     def _read_one(self, x: Any, symbol: int, peek: bool) -> None:
         if self._shadowed and x is not None:
@@ -216,7 +239,6 @@ class GraphEngine(Engine):
         raise DataError(f"x must be a dict that holds column {quoted(feature.column)}")
 
     def next_forecast(self) -> Array | None:
-        """The next round's distribution, unless its walk reads that round's own row."""
         rounds = Rounds(np.full(1, UNKNOWN, np.int16), np.full((len(self.plan.features), 1), np.nan))
         out = self.forecasts(1)
         self.make_room_to_peek()
@@ -225,11 +247,14 @@ class GraphEngine(Engine):
         return None if self.memory.misses[1].any() else out.p[0]
 
     def make_room_to_peek(self) -> None:
-        """A peek keeps nothing, so it may pass the memory limit by one round's room."""
         used = int(self.memory.clock[USED])
         if len(self.memory.pool) < used + self.shape.reserve:
             pool = _grown(self.memory.pool, used, used + self.shape.reserve)
-            self.memory, self._step, self._steps_left = self.memory._replace(pool=pool, words=pool.view(np.int64)), None, 0
+            self.memory, self._step, self._steps_left = (
+                self.memory._replace(pool=pool, words=pool.view(np.int64)),
+                None,
+                0,
+            )
 
     def fingerprint(self, rounds: Rounds) -> Array:
         return np.column_stack([rounds.outcomes, *rounds.inputs])
@@ -250,7 +275,7 @@ class GraphEngine(Engine):
         }
 
     def restore(self, arrays: Mapping[str, Array], trusted: bool = False) -> None:
-        from dgprune.engines.integrity import is_whole
+        from dgprune.engines.integrity import check_whole
 
         fresh = self.memory
         words = stored(arrays, "pool", np.int64, (None,))
@@ -262,5 +287,5 @@ class GraphEngine(Engine):
             tape=stored(arrays, "tape", np.int64, (None,)),
             rings=stored(arrays, "rings", np.float64, fresh.rings.shape),
         )
-        if not trusted and not is_whole(self.plan, self.memory):
-            raise StateError("its weights and counts do not fit its model")
+        if not trusted:
+            check_whole(self.plan, self.memory)

@@ -26,7 +26,7 @@ def outcome_column(model: Model, table: Table) -> tuple[Column, str | None]:
         return table.outcomes, None
     for name in outcome_columns(model.outcome):
         if name not in table.names:
-            raise DataError(f"the outcome needs an {table.unknown(name)}  Name the outcome with --outcome")
+            raise DataError(f"no outcome was given, and it is read from an {table.unknown(name)}")
     if (column := plain_column(model)) is not None:
         return table.column(column, as_text=model.alphabet is not None or model.infers_alphabet), column
     return _tested(model.outcome or DEFAULT_OUTCOME, table), None

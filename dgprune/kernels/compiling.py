@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
@@ -40,6 +41,28 @@ def _cached(function: Function, **options: Any) -> Function:
         numba.config.CACHE_DIR = users_folder
 
 
+class _FirstCompile(event.Listener):  # type: ignore[misc]
+    say: Callable[[str], None] | None = None
+
+    def on_start(self, started: Any) -> None:
+        if self.say and started.data["dispatcher"].py_func.__module__.startswith("dgprune"):
+            kept = "later runs reuse them" if _CACHE else "set NUMBA_CACHE_DIR to a writable folder to keep them"
+            self.say(f"Compiling dgprune's loops, which takes some seconds; {kept}.")
+            self.say = None
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+_LISTENER = _FirstCompile()
+event.register("numba:compile", _LISTENER)
+
+
+def when_compiling(say: Callable[[str], None]) -> None:
+    """Have `say` told why, the next time that a kernel is not in the cache."""
+    _LISTENER.say = say
+
+
 def kernel(function: Function) -> Function:
     """A loop that Python calls."""
     return _cached(function, nogil=True)
@@ -51,7 +74,7 @@ def counted_kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A step in a kernel's hot path."""
+    """A step in a kernel's hot path. A call would copy seven words for each array."""
     return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from dgprune.kernels.compiling import Array, helper, inlined
+from dgprune.kernels.compiling import Array, inlined
 from dgprune.kernels.counters import MOST_DENSE, unshare_list
 from dgprune.kernels.layout import (
     BYTE,
@@ -45,27 +45,34 @@ def context_word(source: Array, position: int, floor: int, stride: int, number: 
 
 
 @inlined
-def _push(tape: Array, clock: Array, bits: int, value: int) -> None:
-    clock[RECENT] = clock[RECENT] << bits | value
-    if len(tape):
+def pushed(recent: int, byte: int, style: int, symbol_bits: int, outcome: int) -> tuple[int, int]:
+    """The latest 64 bits of context after an outcome, and the current byte's bits so far after a leading 1."""
+    if style != BYTE_TREES:
+        return recent << symbol_bits | outcome, byte
+    byte = byte << 1 | outcome
+    if byte < 256:
+        return recent, byte
+    for bit in range(8):
+        recent = recent << 1 | byte >> bit & 1
+    return recent, 1
+
+
+@inlined
+def remember_outcome(tape: Array, clock: Array, style: int, symbol_bits: int, outcome: int) -> None:
+    clock[RECENT], clock[BYTE] = pushed(clock[RECENT], clock[BYTE], style, symbol_bits, outcome)
+    if len(tape) and clock[BYTE] == 1:
         clock[TAPE_HEAD] += 1
         tape[clock[TAPE_HEAD]] = clock[RECENT]
 
 
 @inlined
-def remember_outcome(tape: Array, clock: Array, style: int, symbol_bits: int, outcome: int) -> None:
-    if style != BYTE_TREES:
-        _push(tape, clock, symbol_bits, outcome)
-        return
-    # The bits of this byte so far, after a leading 1.
-    clock[BYTE] = clock[BYTE] << 1 | outcome
-    if clock[BYTE] > 255:
-        for bit in range(8):
-            _push(tape, clock, symbol_bits, clock[BYTE] >> bit & 1)
-        clock[BYTE] = 1
+def child(words: Array, link: int, word: int) -> int:
+    """Follow a row's branch, given the word of the context that holds its bit."""
+    below: int = words[(link & OFFSET_MASK) + CHILDREN + (word >> (link >> 32 & 63) & 1)]
+    return below
 
 
-@helper
+@inlined
 def column_context(
     words: Array, clock: Array, rings: Array, misses: Array, columns: Array, tree: Any, peek: bool
 ) -> Context:
@@ -106,9 +113,17 @@ def _entry(table: Array, index: int) -> Wide:
     return table[2 * index], table[2 * index + 1]
 
 
-@helper
+@inlined
 def _new_leaf(
-    pool: Array, words: Array, clock: Array, shape: Shape, powers: Array, sums: Array, tree: Any, above: int, key: Context
+    pool: Array,
+    words: Array,
+    clock: Array,
+    shape: Shape,
+    powers: Array,
+    sums: Array,
+    tree: Any,
+    above: int,
+    key: Context,
 ) -> int:
     at: int = clock[USED]
     clock[USED] += shape.width
@@ -128,9 +143,18 @@ def _new_leaf(
     return at
 
 
-@helper
+@inlined
 def _split(
-    pool: Array, shape: Shape, powers: Array, sums: Array, old: int, new: int, upper: int, lower: int, leaf: bool, keep: bool
+    pool: Array,
+    shape: Shape,
+    powers: Array,
+    sums: Array,
+    old: int,
+    new: int,
+    upper: int,
+    lower: int,
+    leaf: bool,
+    keep: bool,
 ) -> None:
     """Share the weight of row `old` between its `upper` levels, in row `new`, and its `lower` levels."""
     ctw = shape.style == CTW_TREE
@@ -159,19 +183,20 @@ def _split(
 
 
 @inlined
-def descend(words: Array, root: int, bits: int, source: Array, key: Context, rows: Array, depths: Array, count: int) -> int:
+def descend(
+    words: Array, root: int, bits: int, source: Array, key: Context, rows: Array, depths: Array, count: int
+) -> int:
     """Append the rows on the way to the leaf that agrees with `key` at every branch. Returns the new count."""
     link = words[root]
     in_word = bits if bits < 64 else 64
     while link >> 32 < in_word:
         rows[np.uint32(count)], depths[np.uint32(count)] = link & OFFSET_MASK, link >> 32
         count += 1
-        link = words[(link & OFFSET_MASK) + CHILDREN + (key.recent >> (link >> 32) & 1)]
+        link = child(words, link, key.recent)
     while link >> 32 < bits:
         rows[count], depths[count] = link & OFFSET_MASK, link >> 32
         count += 1
-        word = context_word(source, key.position, key.floor, key.stride, link >> 38)
-        link = words[(link & OFFSET_MASK) + CHILDREN + (word >> (link >> 32 & 63) & 1)]
+        link = child(words, link, context_word(source, key.position, key.floor, key.stride, link >> 38))
     rows[count], depths[count] = link & OFFSET_MASK, bits
     return count + 1
 
@@ -198,7 +223,7 @@ def _bit(source: Array, key: Context, number: int) -> int:
     return word >> (number & 63) & 1
 
 
-@helper
+@inlined
 def branch_off(
     pool: Array,
     words: Array,

@@ -1,4 +1,4 @@
-"""Symbol counts. A counter is a total, then a count for each symbol or, for large alphabets, a list.
+"""Symbol counts. A counter is a count for each symbol or, for large alphabets, a total and a list.
 
 A list entry is two slots: a count, then the symbol in the high half and the next entry's offset in the low.
 """
@@ -6,13 +6,22 @@ A list entry is two slots: a count, then the symbol in the high half and the nex
 import numpy as np
 
 from dgprune.kernels.compiling import Array, helper, inlined
-from dgprune.kernels.layout import OFFSET_MASK, USED
+from dgprune.kernels.layout import OFFSET_MASK, TALLY, USED
+from dgprune.kernels.wide import scale
 
 MOST_DENSE = 12
 
 
 def counter_size(symbols: int) -> int:
-    return 1 + (symbols if symbols <= MOST_DENSE else 1)
+    return symbols if symbols <= MOST_DENSE else 2
+
+
+@inlined
+def total_count(pool: Array, counter: int, symbols: int) -> float:
+    total: float = pool[counter]
+    for symbol in range(1, symbols if symbols <= MOST_DENSE else 1):
+        total += pool[counter + symbol]
+    return total
 
 
 @inlined
@@ -52,25 +61,34 @@ def _fade_list(pool: Array, words: Array, counter: int, discount: float) -> None
 def observe(pool: Array, words: Array, clock: Array, counter: int, symbols: int, symbol: int, discount: float) -> float:
     """Count `symbol`, and return its count before."""
     dense = symbols <= MOST_DENSE
-    slot = np.uint32(counter + 1 + symbol if dense else _listed_slot(words, clock, counter, symbol))
+    slot = np.uint32(counter + symbol if dense else _listed_slot(words, clock, counter, symbol))
     before: float = pool[slot]
     if discount != 1.0:
         if dense:
-            for other in range(symbols + 1):
+            for other in range(symbols):
                 pool[np.uint32(counter + other)] *= discount
         else:
             _fade_list(pool, words, counter, discount)
     pool[slot] += 1.0
-    pool[counter] += 1.0
+    if not dense:
+        pool[counter] += 1.0
     return before
 
 
-@helper
+@inlined
+def enter_in_ledger(
+    pool: Array, words: Array, clock: Array, ledger: int, symbols: int, symbol: int, chance: float
+) -> None:
+    scale(pool, ledger, chance)
+    observe(pool, words, clock, ledger + TALLY, symbols, symbol, 1.0)
+
+
+@inlined
 def add_counts(pool: Array, words: Array, counter: int, symbols: int, factor: float, sums: Array) -> None:
     """Add `factor` times each symbol's count to `sums`."""
     if symbols <= MOST_DENSE:
         for symbol in range(symbols):
-            sums[symbol] += factor * pool[np.uint32(counter + 1 + symbol)]
+            sums[symbol] += factor * pool[np.uint32(counter + symbol)]
         return
     entry = next_entry(words, counter)
     while entry:

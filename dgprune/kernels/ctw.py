@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from dgprune.kernels.compiling import Array, helper
+from dgprune.kernels.compiling import Array, inlined
 from dgprune.kernels.specialists import Awake
 from dgprune.kernels.wide import SAFE, scale
 
 
-@helper
+@inlined
 def find_stops(pool: Array, awake: Awake, count: int, passing: int) -> None:
     """Fill in `awake.shares` with the chance of stopping at each row."""
     reaching = 1.0
@@ -19,7 +19,7 @@ def find_stops(pool: Array, awake: Awake, count: int, passing: int) -> None:
             reaching = 0.0  # subnormal arithmetic is slow
 
 
-@helper
+@inlined
 def update_stops(pool: Array, awake: Awake, count: int, passing: int) -> float:
     """Bayes's rule from the leaf upwards. Returns the probability of the outcome."""
     below: float = awake.factors[count - 1]

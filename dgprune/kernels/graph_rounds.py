@@ -15,31 +15,35 @@ from dgprune.kernels.contexts import (
     remember_outcome,
     shared_bits,
 )
-from dgprune.kernels.counters import add_counts, observe
+from dgprune.kernels.counters import add_counts, enter_in_ledger, observe, total_count
 from dgprune.kernels.ctw import find_stops, update_stops
 from dgprune.kernels.layout import (
     BYTE,
     BYTE_TREES,
     COUNTER,
     CTW_TREE,
+    FAST,
     FIRST_INFINITE,
     FIRST_ROOT,
+    GENERAL,
     KNOWN,
     LOOKUP_TREE,
     POSITION,
     RECENT,
     ROWS,
     SCORED,
-    TALLY,
     TAPE_FLOOR,
     TAPE_HEAD,
     TOTAL_LOSS,
     USED,
+    Batch,
     Memory,
     Program,
     Shape,
 )
+from dgprune.kernels.plain_tree import run_plain_rounds
 from dgprune.kernels.routing import decide, remember_row
+from dgprune.kernels.scouting import SCOUTED_SLOTS, SCOUTS, scout
 from dgprune.kernels.specialists import (
     BAYES,
     Awake,
@@ -47,11 +51,10 @@ from dgprune.kernels.specialists import (
     find_shares,
     loss_of,
     predict_and_update,
-    give,
-    take,
+    redraw,
     shared_mean,
 )
-from dgprune.kernels.wide import multiply, nats, scale
+from dgprune.kernels.wide import multiply, nats
 
 
 class Machine(NamedTuple):
@@ -60,24 +63,29 @@ class Machine(NamedTuple):
     memory: Memory
     awake: Awake
     trail: Array  # for each awake specialist, its written edge or the bits that its row fixes
+    scouts: Array
 
 
-class Batch(NamedTuple):
-    outcomes: Array  # -1 if unknown
-    features: Array  # a row for each feature
-    p: Array  # filled in unless empty
-    losses: Array  # likewise
-
-
-@helper
-def _mix_distributions(pool: Array, words: Array, shape: Shape, edges: Array, fixed: Array, awake: Awake, trail: Array, written: int, count: int, forecast: Array) -> None:
+@inlined
+def _mix_distributions(
+    pool: Array,
+    words: Array,
+    shape: Shape,
+    edges: Array,
+    fixed: Array,
+    awake: Awake,
+    trail: Array,
+    written: int,
+    count: int,
+    forecast: Array,
+) -> None:
     for symbol in range(shape.symbols):
         forecast[symbol] = 0.0
     smoothing = 0.0
     for i in range(count):
         counter = np.int64(edges[trail[i]].counter if i < written else awake.offsets[i] + COUNTER)
         if counter:
-            factor = awake.shares[i] / (pool[counter] + shape.alpha * shape.symbols)
+            factor = awake.shares[i] / (total_count(pool, counter, shape.symbols) + shape.alpha * shape.symbols)
             add_counts(pool, words, counter, shape.symbols, factor, forecast)
             smoothing += factor * shape.alpha
         else:
@@ -88,20 +96,31 @@ def _mix_distributions(pool: Array, words: Array, shape: Shape, edges: Array, fi
 
 
 @inlined
-def _consult(pool: Array, words: Array, clock: Array, awake: Awake, i: int, counter: int, symbols: int, alpha: float, discount: float, outcome: int) -> None:
+def _consult(
+    pool: Array,
+    words: Array,
+    clock: Array,
+    awake: Awake,
+    i: int,
+    counter: int,
+    symbols: int,
+    alpha: float,
+    discount: float,
+    outcome: int,
+) -> None:
     """Take down what a learning node says, and then teach it the outcome, unless that is -1."""
-    inverse = 1.0 / (pool[counter] + alpha * symbols)
-    awake.says[i] = (pool[counter + 2] + alpha) * inverse if symbols == 2 else 1.0
+    inverse = 1.0 / (total_count(pool, counter, symbols) + alpha * symbols)
+    awake.says[i] = (pool[counter + 1] + alpha) * inverse if symbols == 2 else 1.0
     if outcome >= 0:
         awake.factors[i] = (observe(pool, words, clock, counter, symbols, outcome, discount) + alpha) * inverse
 
 
-@kernel
-def run_rounds(machine: Machine, batch: Batch, first: int, last: int, peek: bool) -> None:
-    """Run rows `first` to `last`, or just predict them if `peek`. The caller has made room in the pool and tape."""
-    shape, program, memory, awake, trail = machine
+@helper
+def _run_any_rounds(machine: Machine, batch: Batch, first: int, last: int, peek: bool) -> None:
+    shape, program, memory, awake, trail, _ = machine
     pool, words, clock = memory.pool, memory.words, memory.clock
     symbols, alpha, discount, rows = shape.symbols, shape.alpha, shape.discount, awake.offsets
+    log_loss = shape.rule == BAYES
     for row in range(first, last):
         used = clock[USED]
         known = np.int64(batch.outcomes[row])
@@ -123,7 +142,7 @@ def run_rounds(machine: Machine, batch: Batch, first: int, last: int, peek: bool
         if edge.tree >= 0:
             number = clock[BYTE] - 1 if shape.style == BYTE_TREES else edge.tree
             tree, root, source = program.trees[number], FIRST_ROOT + number, memory.tape
-            key = Context(clock[RECENT], clock[TAPE_HEAD], clock[TAPE_FLOOR], 64 >> tree.shift)
+            key = Context(clock[RECENT], clock[TAPE_HEAD], clock[TAPE_FLOOR], tree.stride)
             if tree.columns:
                 source = words
                 key = column_context(words, clock, memory.rings, memory.misses, program.context_columns, tree, peek)
@@ -147,7 +166,9 @@ def run_rounds(machine: Machine, batch: Batch, first: int, last: int, peek: bool
         elif whole:
             find_shares(pool, awake, count, shape.prior)
         if whole:
-            _mix_distributions(pool, words, shape, program.edges, program.fixed, awake, trail, written, count, memory.forecast)
+            _mix_distributions(
+                pool, words, shape, program.edges, program.fixed, awake, trail, written, count, memory.forecast
+            )
 
         for i in range(written):
             edge = program.edges[np.uint32(trail[i])]
@@ -156,16 +177,10 @@ def run_rounds(machine: Machine, batch: Batch, first: int, last: int, peek: bool
             else:
                 awake.says[i] = program.fixed[edge.fixed, 1]
                 awake.factors[i] = program.fixed[edge.fixed, outcome]
-        lead = pool[rows[0] + COUNTER + 2] - pool[rows[0] + COUNTER + 1] if shape.style == LOOKUP_TREE else 0.0
-        if symbols == 2 and discount == 1.0 and outcome >= 0:
-            # The same loop with constants, which lets the compiler strip it bare for the commonest case.
-            for i in range(written, count):
-                at = np.int64(rows[np.uint32(i)]) + COUNTER
-                _consult(pool, words, clock, awake, np.int64(np.uint32(i)), at, np.int64(2), alpha, 1.0, outcome)
-        else:
-            for i in range(written, count):
-                at = np.int64(rows[np.uint32(i)]) + COUNTER
-                _consult(pool, words, clock, awake, np.int64(np.uint32(i)), at, symbols, alpha, discount, outcome)
+        lead = pool[rows[0] + COUNTER + 1] - pool[rows[0] + COUNTER] if shape.style == LOOKUP_TREE else 0.0
+        for i in range(written, count):
+            at = np.int64(rows[np.uint32(i)]) + COUNTER
+            _consult(pool, words, clock, awake, np.int64(np.uint32(i)), at, symbols, alpha, discount, outcome)
         if shape.style == LOOKUP_TREE:
             # A context's two specialists differ in weight by e^eta for each step of the lead of ones over zeros.
             awake.says[0] = 1.0 / (1.0 + math.exp(-shape.eta * lead))
@@ -173,21 +188,19 @@ def run_rounds(machine: Machine, batch: Batch, first: int, last: int, peek: bool
         if learn and shape.ledger:
             for i in range(count):
                 ledger = np.int64(rows[i]) + np.uint32(shape.ledger)
-                observe(pool, words, clock, ledger + TALLY, symbols, outcome, 1.0)
-                if shape.rule == BAYES:
-                    scale(pool, ledger, awake.factors[i])
-                else:
+                enter_in_ledger(pool, words, clock, ledger, symbols, outcome, awake.factors[i] if log_loss else 1.0)
+                if not log_loss:
                     pool[ledger + 1] += loss_of(shape.rule, awake.says[i], np.float64(outcome))
 
         ruled = 0.0
-        if shape.rule != BAYES:
+        if not log_loss:
             ruled = apply_rule(pool, awake, count, shape.prior, shape.rule, shape.eta, np.float64(outcome))
         if shape.style == CTW_TREE:
             forecast = shared_mean(awake.shares, awake.says, count)
             chance = (update_stops(pool, awake, count, shape.prior) if learn else 1.0, 0.0)
         else:
             forecast, chance = predict_and_update(pool, awake, count, shape.prior, learn)
-        if shape.rule != BAYES:
+        if not log_loss:
             forecast = ruled
 
         if len(batch.p):
@@ -200,8 +213,8 @@ def run_rounds(machine: Machine, batch: Batch, first: int, last: int, peek: bool
         if learn:
             clock[SCORED] += 1
             if shape.share and chance[0]:
-                give(pool, rows, count, shape.prior, take(pool, rows, count, shape.share))
-            if shape.rule != BAYES:
+                redraw(pool, rows, count, shape.prior, shape.share)
+            if not log_loss:
                 loss = loss_of(shape.rule, forecast, np.float64(outcome))
                 pool[TOTAL_LOSS + 1] += loss
             else:
@@ -223,3 +236,24 @@ def run_rounds(machine: Machine, batch: Batch, first: int, last: int, peek: bool
                 clock[KNOWN] += 1
             clock[POSITION] += 1
             clock[ROWS] += 1
+
+
+@kernel
+def run_rounds(machine: Machine, batch: Batch, first: int, last: int, peek: bool) -> None:
+    """Run rows `first` to `last`, or just predict them if `peek`. The caller has made room in the pool and tape."""
+    shape, memory = machine.shape, machine.memory
+    if shape.lane == GENERAL:
+        _run_any_rounds(machine, batch, first, last, peek)
+        return
+    row, bits = first, machine.program.trees[0].bits
+    while row < last:
+        large = memory.clock[USED] > SCOUTED_SLOTS
+        stop = min(last, row + (SCOUTS if large else SCOUTED_SLOTS // SCOUTS))
+        if large and stop - row > 1:
+            scout(shape, memory.words, memory.clock, bits, batch.outcomes, row, stop, machine.scouts)
+        while row < stop:
+            if shape.lane == FAST and memory.clock[POSITION] >= shape.warmup:
+                row = run_plain_rounds(shape, memory, machine.awake, batch, bits, row, stop, peek)
+            end = min(stop, row + 1) if shape.lane == FAST else stop
+            _run_any_rounds(machine, batch, row, end, peek)
+            row = end

@@ -58,6 +58,7 @@ TREE = np.dtype(
         ("prior_sunk", "f8"),
         ("bits", "i8"),
         ("shift", "i8"),  # a level takes 2^shift bits
+        ("stride", "i8"),  # entries of the tape to a word of context
         ("first_level", "i8"),  # the shallowest that predicts
         ("first_column", "i8"),
         ("columns", "i8"),  # 0 if the context is the outcomes alone
@@ -65,6 +66,8 @@ TREE = np.dtype(
 )
 
 PLAIN_TREES, BYTE_TREES, CTW_TREE, LOOKUP_TREE = range(4)
+# A lone tree on the outcomes can be scouted, and the simplest of those has a fast lane too.
+GENERAL, SCOUTED, FAST = range(3)
 
 
 class Shape(NamedTuple):
@@ -78,6 +81,7 @@ class Shape(NamedTuple):
     symbol_bits: int
     lagged: int  # the first features are those that are read with a lag
     style: int
+    lane: int
     rule: int
     warmup: int
     eta: float
@@ -108,3 +112,10 @@ class Memory(NamedTuple):
     rings: Array  # recent outcomes, then the recent cells of each lagged feature
     misses: Array  # tests on a missing value: a row for real rounds and one for same-row tests while peeking
     forecast: Array  # of the latest round that needed a whole distribution
+
+
+class Batch(NamedTuple):
+    outcomes: Array  # -1 if unknown
+    features: Array  # a row for each feature
+    p: Array  # filled in unless empty
+    losses: Array  # likewise

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from dgprune.kernels.compiling import Array, helper, inlined, kernel
+from dgprune.kernels.compiling import Array, inlined, kernel
 from dgprune.kernels.layout import CELL, EARLIER_CELL, EARLIER_OUTCOME, KNOWN, POSITION
 
 
@@ -46,7 +46,7 @@ def decide(
     return ~jump
 
 
-@helper
+@inlined
 def remember_row(rings: Array, clock: Array, features: Array, row: int, lagged: int, outcome: int) -> None:
     mask = rings.shape[1] - 1
     for feature in range(lagged):

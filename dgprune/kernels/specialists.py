@@ -58,7 +58,7 @@ def find_shares(pool: Array, awake: Awake, count: int, prior: int) -> None:
             awake.shares[i] = plain(over(load(pool, at), total))
 
 
-@helper
+@inlined
 def shared_mean(shares: Array, values: Array, count: int) -> float:
     total, mean = 0.0, 0.0
     for i in range(count):
@@ -126,6 +126,22 @@ def give(pool: Array, offsets: Array, count: int, prior: int, amount: Wide) -> N
     factor = over(amount, total_of(pool, offsets, count, prior))
     for i in range(count):
         deposit(pool, np.int64(offsets[i]), np.int64(offsets[i]) + np.uint32(prior), factor)
+
+
+@helper
+def redraw(pool: Array, offsets: Array, count: int, prior: int, rate: float) -> None:
+    """Take `rate` of the specialists' weight and give it back."""
+    total, priors, slot = 0.0, 0.0, np.uint32(prior)
+    for i in range(count):
+        total += pool[offsets[i]]
+        priors += pool[np.int64(offsets[i]) + slot]
+    if rate * total < SAFE or priors < SAFE:
+        give(pool, offsets, count, prior, take(pool, offsets, count, rate))
+        return
+    factor = (rate * total / priors, 0.0)
+    for i in range(count):
+        scale(pool, np.int64(offsets[i]), 1.0 - rate)
+        deposit(pool, np.int64(offsets[i]), np.int64(offsets[i]) + slot, factor)
 
 
 @inlined

@@ -131,3 +131,8 @@ def stored_nats(values: Array, sunk: Array) -> Array:
     with np.errstate(divide="ignore"):
         losses: Array = sunk * LOG_STEP - np.log(values)
     return losses
+
+
+def total_loss(pool: Array, logarithmic: bool) -> float:
+    """A pool starts with the probability of all the outcomes or, for other losses, with 1 and their sum."""
+    return float(stored_nats(pool[0], pool[1]) if logarithmic else pool[1])

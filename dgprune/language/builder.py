@@ -165,7 +165,9 @@ class Builder(Transformer[Token, Any]):
 
     def call(self, function: Token, operand: Operand) -> Operand:
         if function not in _FUNCTIONS:
-            raise Mistake(function.start_pos, f"unknown function {quoted(function)}; {suggestion(function, _FUNCTIONS)}")
+            raise Mistake(
+                function.start_pos, f"unknown function {quoted(function)}; {suggestion(function, _FUNCTIONS)}"
+            )
         if operand.kind != "column":
             raise Mistake(operand.position, f"{function} reads a column; for one of this name, write `{operand.name}`")
         return replace(operand, function=str(function))

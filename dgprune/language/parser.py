@@ -97,7 +97,9 @@ def _assemble(source: Source, statements: list[tuple[Any, ...]]) -> Graph:
             continue
         key = f"set {parts[0]}" if keyword == "set" else keyword
         if key in singles:
-            position = next(atoms(parts[0])).operand.position if key == "outcome" else getattr(parts[0], "start_pos", None)
+            position = (
+                next(atoms(parts[0])).operand.position if key == "outcome" else getattr(parts[0], "start_pos", None)
+            )
             raise Mistake(position, f"duplicate {key} statement; remove one")
         singles[key] = parts
     if not declared and "start" not in singles:

@@ -1,7 +1,10 @@
 """What every model has."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
+from dgprune.errors import ModelError
 from dgprune.models.conditions import Condition
 
 
@@ -17,3 +20,13 @@ class Model:
     def infers_alphabet(self) -> bool:
         """Whether, given no alphabet, the model takes the symbols of the data."""
         return False
+
+    @property
+    def columns(self) -> Sequence[str] | None:
+        """The columns that the model reads beside the outcome's, or None for all of them."""
+        return ()
+
+    def with_settings(self, /, **changes: Any) -> "Model":
+        if changes:
+            raise ModelError(f"{self.name} has no settings")
+        return self

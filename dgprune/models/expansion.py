@@ -64,7 +64,9 @@ def tree_nodes(
             if made >= limits.NODES:
                 raise LimitError(f"written out, this tree has more than the limit of {limits.NODES:,} nodes")
             tests = tuple(branch_test(operand, symbol, symbols) for symbol in order[:-1])
-            yield Node(name, "none" if generator.only_leaves_predict else prediction(root, context), tests, tuple(names))
+            yield Node(
+                name, "none" if generator.only_leaves_predict else prediction(root, context), tests, tuple(names)
+            )
 
 
 def _byte_nodes(prefix: str) -> Iterator[Node]:
@@ -78,7 +80,9 @@ def _byte_nodes(prefix: str) -> Iterator[Node]:
         for low in range(0, 8, span):
             middle, high = low + span // 2, low + span
             test = Comparison(Operand("t", "round", modulus=8), "<", float(middle))
-            yield Node(among_places(low, high), "none", (test,), (among_places(low, middle), among_places(middle, high)))
+            yield Node(
+                among_places(low, high), "none", (test,), (among_places(low, middle), among_places(middle, high))
+            )
     for place in range(8):
         for root in range(2**place - 1):
             bit = Truth(replace(OUTCOME, lag=place - len(bits_so_far(root))))

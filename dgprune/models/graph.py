@@ -144,6 +144,10 @@ class Graph(Model):
                 found += [replace(column, lag=max(head.depth, 1)) for column in head.columns]
         return list(dict.fromkeys(found))
 
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(operand.name for operand in self.operands if operand.kind == "column"))
+
     def compiled(self, key: Hashable, compile_: Callable[[], Compiled]) -> Compiled:
         """Remember work that depends on this graph alone."""
         cache = self.__dict__.setdefault("_compiled", {})
@@ -154,7 +158,7 @@ class Graph(Model):
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
-    def with_settings(self, **changes: Any) -> "Graph":
+    def with_settings(self, /, **changes: Any) -> "Graph":
         """A copy with other values of decay, alpha, discount, share, loss or eta."""
         return replace(self, settings=self.settings.updated(changes, _OWN_SETTINGS.get(self.kind)))
 

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from numbers import Integral, Real
 
 from dgprune import limits
 from dgprune.errors import LimitError, ModelError, quoted
+from dgprune.models.base import Model
 
 
 def symbol_text(value: object) -> str:
@@ -29,3 +31,11 @@ def checked_alphabet(symbols: Iterable[object]) -> tuple[str, ...]:
     if count > 1:
         raise ModelError(f"the alphabet lists {quoted(symbol)} twice")
     return alphabet
+
+
+def with_alphabet(model: Model, alphabet: Iterable[object] | None) -> Model:
+    if alphabet is None or (symbols := checked_alphabet(alphabet)) == model.alphabet:
+        return model
+    if model.alphabet is not None:
+        raise ModelError(f"{model.name} declares another alphabet")
+    return replace(model, alphabet=symbols)

@@ -1,0 +1,102 @@
+"""The commands that work on a graph, without running it on data."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dgprune.cli.options import check_outputs, chosen_model, graph_options
+from dgprune.cli.terminal import explain_compiling
+from dgprune.errors import DgpruneError
+from dgprune.models.expansion import BINARY, written_out
+from dgprune.models.graph import Graph
+from dgprune.reports import text
+
+_output_option = click.option("-o", "--output", metavar="FILE", help="Write here, not to standard output.")
+
+
+def _graph(name: str, **choices: Any) -> Graph:
+    model = chosen_model(name, **choices)
+    if not isinstance(model, Graph):
+        raise DgpruneError(f"{model.name} is not a graph")
+    return model
+
+
+def _write(output: str | None, content: bytes) -> None:
+    if output is None:
+        sys.stdout.buffer.write(content)
+    else:
+        Path(output).write_bytes(content)
+
+
+@click.command()
+@click.argument("model")
+@graph_options
+def check(model: str, **choices: Any) -> None:
+    """Check a model, and say what it reads."""
+    from dgprune.data.alphabet import Alphabet
+    from dgprune.engines.wiring import Wiring
+    from dgprune.language.printer import condition_text
+
+    chosen = chosen_model(model, **choices)
+    facts = []
+    if isinstance(chosen, Graph):
+        wiring = Wiring(chosen, Alphabet(chosen.alphabet or BINARY))
+        facts += [text.counted(len(chosen.distances), "node")] * bool(chosen.nodes)
+        facts.append(text.counted(wiring.specialist_count, "specialist"))
+    facts += [f"outcome {condition_text(chosen.outcome)}"] if chosen.outcome else []
+    facts += [f"reads {text.some(chosen.columns)}"] if chosen.columns else []
+    print("\n".join(text.paragraph(f"{chosen.name} is valid{': ' * bool(facts)}{'; '.join(facts)}")))
+
+
+@click.command()
+@click.argument("model")
+@_output_option
+@graph_options
+def generate(model: str, output: str | None, **choices: Any) -> None:
+    """Write a generator out as a .dg file."""
+    check_outputs([output], [model])
+    _write(output, f"{written_out(_graph(model, **choices))}\n".encode())
+
+
+@click.command()
+@click.argument("model")
+@click.argument("file", required=False)
+@_output_option
+@graph_options
+def draw(model: str, file: str | None, output: str | None, **choices: Any) -> None:
+    """Draw a graph to a .svg, .png or .dot FILE. Without one, print DOT."""
+    from dgprune.pictures.dot import drawing
+
+    output = output or file
+    check_outputs([output], [model])
+    _write(output, drawing(_graph(model, **choices), Path(output).suffix[1:].lower() if output else "dot"))
+
+
+@click.command()
+@click.argument("model")
+@click.argument("data", required=False)
+@click.option("-n", "--rounds", type=click.IntRange(1), help="The length of the sequence.")
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@_output_option
+@graph_options
+def simulate(model: str, data: str | None, rounds: int | None, seed: int, output: str | None, **choices: Any) -> None:
+    """Sample a sequence from a graph's terminal nodes, a symbol a line.
+
+    If the graph's tests read columns, give a table as DATA; the sample then has a round for each row.
+    """
+    graph = _graph(model, **choices)
+    if (rounds is None) == (data is None):
+        raise click.UsageError("give either --rounds N or a DATA table")
+    check_outputs([output], [model, data or model])
+    from dgprune.data.tables import Table
+    from dgprune.files.output import symbol_lines
+    from dgprune.files.sources import Source
+    from dgprune.futures import sampled
+
+    explain_compiling()
+    if data is not None and not graph.columns:
+        raise DgpruneError(f"{graph.name} reads no columns; give --rounds N in place of DATA")
+    tables = [Table(rounds or 0)] if data is None else Source((data,), "table").features(graph)
+    _write(output, symbol_lines(*sampled(graph, tables, seed)))

@@ -1,0 +1,116 @@
+"""The options that several commands share."""
+
+import csv
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from dgprune import limits
+from dgprune.errors import DgpruneError, ModelError
+from dgprune.language.names import model as named_model
+from dgprune.language.names import parse_settings
+from dgprune.models.base import Model
+from dgprune.models.ensembles import Ensemble
+from dgprune.models.methods import Method, plain_prior
+from dgprune.models.settings import LOSSES
+from dgprune.models.symbols import with_alphabet
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def _bytes(context: click.Context, parameter: click.Parameter, text: str) -> int:
+    if not (found := re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([MG])(?:i?B)?", text, re.IGNORECASE)):
+        raise click.BadParameter("write a size such as 500M or 8G")
+    return int(float(found[1]) * (2**20 if found[2].upper() == "M" else 2**30))
+
+
+def _all(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+graph_options = _all(
+    click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="A setting, such as decay=0.75."),
+    click.option("--alphabet", metavar="A,B,...", help="The symbols, in order: ACGT, or rain,sun."),
+)
+run_options = _all(
+    graph_options,
+    click.option("--outcome", metavar="TEST", help='A column, or a test such as "rain > 0". Default: y.'),
+    click.option("--loss", type=click.Choice(LOSSES), help="The loss of a graph. Default: log."),
+    click.option("--experts", metavar="A,B,...", help="The columns to combine. Default: all but the outcome."),
+    click.option("--prior", metavar="A=2,B=1,...", help="The experts' prior weights, by name or in order."),
+    click.option("--format", "form", type=click.Choice(["table", "chars", "words", "bits"]), help="How to read DATA."),
+    click.option("--group", metavar="COLUMN", help="A column that marks independent sequences."),
+    click.option("--warmup", type=click.IntRange(0), help="Rounds of each sequence that are history only."),
+    click.option(
+        "--memory",
+        default=f"{limits.DEFAULT_MEMORY >> 30}G",
+        show_default=True,
+        metavar="SIZE",
+        callback=_bytes,
+        help="The limit for a growing tree.",
+    ),
+)
+
+
+def _listed(text: str) -> list[str]:
+    return [cell.strip() for cell in next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])]
+
+
+def with_panel(model: Model, experts: str | None, prior: str | None) -> Model:
+    if isinstance(model, Ensemble) and experts is None:
+        return replace(model, method=with_panel(model.method, None, prior))  # type: ignore[arg-type]
+    if not isinstance(model, Method):
+        raise ModelError(
+            f"--experts and --prior go with a way to combine columns, such as fixed-share, not {model.name}"
+        )
+    if experts is not None:
+        model = replace(model, experts=tuple(_listed(experts)))
+    if prior is not None:
+        model = replace(model, prior=plain_prior(parse_settings(_listed(prior)) if "=" in prior else _listed(prior)))
+    return model
+
+
+def chosen_model(
+    text: str,
+    settings: Sequence[str] = (),
+    alphabet: str | None = None,
+    outcome: str | None = None,
+    loss: str | None = None,
+    experts: str | None = None,
+    prior: str | None = None,
+) -> Model:
+    model = named_model(text)
+    changes = parse_settings([*settings, *[f"loss={loss}"] * bool(loss)])
+    if changes:
+        model = model.with_settings(**changes)
+    if alphabet is not None:
+        model = with_alphabet(
+            model, _listed(alphabet) if "," in alphabet else alphabet.split() if " " in alphabet else alphabet
+        )
+    if outcome is not None:
+        from dgprune.language.parser import parse_outcome
+
+        model = replace(model, outcome=parse_outcome(outcome))
+    return model if experts is None and prior is None else with_panel(model, experts, prior)
+
+
+def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str]) -> None:
+    """Refuse, before any work, an output that would overwrite an input or could not be written."""
+    taken = {Path(name).resolve() for name in inputs}
+    for output in filter(None, outputs):
+        if (path := Path(output).resolve()) in taken:
+            raise DgpruneError(f"writing {output} would overwrite another of this command's files; choose another name")
+        if path.is_dir() or not path.parent.is_dir():
+            raise DgpruneError(
+                f"cannot write {output}: " + ("it is a folder" if path.is_dir() else "its folder does not exist")
+            )
+        taken.add(path)

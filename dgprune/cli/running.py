@@ -1,0 +1,172 @@
+"""The commands that run models on data."""
+
+import json
+import sys
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dgprune.cli.options import check_outputs, chosen_model, run_options, with_panel
+from dgprune.cli.terminal import explain_compiling, progress_bar, say
+from dgprune.errors import DgpruneError
+from dgprune.language.names import is_model_name
+from dgprune.models.ensembles import Ensemble
+from dgprune.models.graph import Graph
+from dgprune.models.methods import Method
+
+_json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+@click.command()
+@click.argument("model")
+@click.argument("data", nargs=-1, required=True)
+@_json_option
+@click.option("--html", metavar="FILE", help="Write a page with pictures.")
+@click.option("--pruned", metavar="FILE.dg", help="Write the compact pruning as a graph.")
+@click.option("--freeze", is_flag=True, help="With --pruned, write learned rates as numbers.")
+@click.option("--penalty", type=float, help="The compact pruning's cost for each rule. Default: 2 ln 2 nats.")
+@click.option(
+    "--switches", type=click.IntRange(0), help="Compare experts with their best sequence of so many switches."
+)
+@click.option("--ahead", type=int, metavar="H", help="Also give the probabilities of the next H symbols.")
+@run_options
+def report(
+    model: str,
+    data: tuple[str, ...],
+    as_json: bool,
+    html: str | None,
+    pruned: str | None,
+    freeze: bool,
+    penalty: float | None,
+    switches: int | None,
+    ahead: int | None,
+    form: str | None,
+    group: str | None,
+    warmup: int | None,
+    memory: int,
+    **choices: Any,
+) -> None:
+    """Predict DATA, and compare the loss with the best pruning and the bound."""
+    chosen = chosen_model(model, **choices)
+    if not isinstance(chosen, Graph) and (pruned or penalty is not None):
+        raise DgpruneError(f"--pruned and --penalty go with a graph, and {chosen.name} is not one")
+    if switches is not None and not isinstance(chosen, Method | Ensemble):
+        raise DgpruneError(f"--switches goes with a way to combine experts, and {chosen.name} is not one")
+    if freeze and not pruned:
+        raise DgpruneError("--freeze goes with --pruned FILE.dg")
+    check_outputs([html, pruned], [model, *data])
+    if html:
+        import dgprune.pictures.page  # noqa: F401  (a missing extra is reported before the run)
+    from dgprune.evaluation import evaluate_source
+    from dgprune.files.sources import Source
+    from dgprune.futures import continuations, continuations_text
+
+    explain_compiling()
+    with Source(data, form, group).rereadable() as source:
+        with progress_bar(source.paths) as progress:
+            result: Any = evaluate_source(chosen, replace(source, progress=progress), warmup=warmup or 0, memory=memory)
+        if penalty is not None:
+            result.penalty = penalty
+        result.switches = switches
+        future = None if ahead is None else continuations(result.engine, ahead)
+        if as_json:
+            extra = {} if future is None else {"ahead": [{"symbols": way, "p": p} for way, p in future.items()]}
+            output = json.dumps(result.to_dict() | extra, allow_nan=False)
+        else:
+            output = str(result) + ("" if future is None else f"\n{continuations_text(future)}")
+        if pruned:
+            Path(pruned).write_text(f"{result.compact.graph(freeze)}\n", encoding="utf-8")
+        if html:
+            Path(html).write_text(result.html(), encoding="utf-8")
+    print(output)
+
+
+@click.command()
+@click.argument("model")
+@click.argument("data", nargs=-1, required=True)
+@click.option("--state", metavar="FILE", help="Resume from this file if it exists, and save to it.")
+@click.option("--key", metavar="COLUMN", help="Echo this column and, with --state, skip rows already learned.")
+@click.option("--append", is_flag=True, help="DATA is new, even if it starts as the consumed data did.")
+@click.option("--resume", is_flag=True, help="DATA starts with the consumed data; skip that.")
+@click.option("--weights", is_flag=True, help="Add a column for each expert's weight.")
+@run_options
+def predict(
+    model: str,
+    data: tuple[str, ...],
+    state: str | None,
+    key: str | None,
+    append: bool,
+    resume: bool,
+    weights: bool,
+    form: str | None,
+    group: str | None,
+    warmup: int | None,
+    memory: int,
+    **choices: Any,
+) -> None:
+    """Print each round's prediction as CSV."""
+    chosen = chosen_model(model, **choices)
+    if (append or resume) and (not state or key or (append and resume)):
+        raise DgpruneError("--append or --resume goes with --state, and not with --key")
+    if weights and isinstance(chosen, Graph):
+        raise DgpruneError(f"--weights goes with a way to combine experts, and {chosen.name} is not one")
+    check_outputs([state], [model, *data])
+    from dgprune.cli.predicting import Job, predict_all
+    from dgprune.files.sources import Source
+
+    explain_compiling()
+    with progress_bar(() if sys.stdout.isatty() else data) as progress:
+        predict_all(
+            chosen,
+            Job(Source(data, form, group, key, progress=progress), state, append, resume, weights, warmup, memory),
+        )
+
+
+@click.command()
+@click.argument("arguments", nargs=-1, required=True, metavar="DATA... MODEL...")
+@_json_option
+@click.option("--jobs", type=click.IntRange(1), help="Runs at a time. Default: one for each core.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, whose workers can read DATA.")
+@run_options
+def compare(
+    arguments: tuple[str, ...],
+    as_json: bool,
+    jobs: int | None,
+    scheduler: str | None,
+    form: str | None,
+    group: str | None,
+    warmup: int | None,
+    memory: int,
+    **choices: Any,
+) -> None:
+    """Run each MODEL on each DATA file, and print one table, best first."""
+    first = next((number for number, argument in enumerate(arguments) if is_model_name(argument)), len(arguments) - 1)
+    if not first:
+        raise click.UsageError("give the data first, then the models: dgprune compare DATA... MODEL...")
+    while first > 1 and not Path(arguments[first - 1]).exists() and ":" in arguments[first - 1]:
+        first -= 1  # a misspelt model, not a missing file
+    panel = {key: choices.pop(key) for key in ("experts", "prior")}
+    models = [chosen_model(text, **choices) for text in arguments[first:]]
+    takers = [isinstance(model, Method) for model in models]
+    if any(value is not None for value in panel.values()):
+        models = [
+            with_panel(model, **panel) if takes or not any(takers) else model
+            for model, takes in zip(models, takers, strict=True)
+        ]
+    from dgprune import comparison
+    from dgprune.files.sources import Source
+    from dgprune.reports.base import strict_json
+
+    explain_compiling()
+    with ExitStack() as stack:
+        sources = {path: stack.enter_context(Source((path,), form, group).rereadable()) for path in arguments[:first]}
+        scores = comparison.compare(sources, models, jobs=jobs, scheduler=scheduler, warmup=warmup or 0, memory=memory)
+    if output := json.dumps(strict_json([score._asdict() for score in scores])) if as_json else str(scores):
+        print(output)
+    for error in (errors := dict.fromkeys(score.error for score in scores if score.error)):
+        say(f"error: {error}")
+    if errors:
+        raise click.exceptions.Exit(2)

@@ -1,0 +1,148 @@
+"""Many models on many data sets, on all cores or on a cluster."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dgprune.engines.base import Options
+from dgprune.errors import DataError, DgpruneError, MissingExtraError, ModelError
+from dgprune.evaluation import evaluate_source, evaluate_tables, tables_of
+from dgprune.files.sources import Source
+from dgprune.language.names import model as named_model
+from dgprune.models.base import Model
+from dgprune.models.symbols import with_alphabet
+from dgprune.reports import text
+
+_CONNECT_SECONDS = 10
+
+
+class Score(NamedTuple):
+    data: str
+    model: str
+    loss_function: str | None = None
+    rounds: int | None = None
+    loss: float | None = None
+    bits_per_symbol: float | None = None
+    error: str | None = None
+
+
+class Scores(list[Score]):
+    """For each data set in turn, its models' scores, best first."""
+
+    def __str__(self) -> str:
+        scored = [score for score in self if score.error is None]
+        several, kinds = len({score.data for score in self}) > 1, {score.loss_function or "" for score in scored}
+        headings = text.loss_headings(min(kinds)) if len(kinds) == 1 else ("loss", "per round")
+        rows, leaders = [("data" * several, "model", "rounds", *headings, "behind")], dict[Any, float]()
+        for data, model, kind, rounds, loss, *_ in scored:
+            assert kind and rounds is not None and loss is not None
+            leader = leaders.setdefault((data, kind), loss)
+            name = text.clipped(model, 60) + f" ({kind} loss)" * (len(kinds) > 1)
+            behind = text.number_text(loss - leader) if loss > leader else ""
+            rows.append(
+                (text.clipped(data, 40) * several, name, f"{rounds:,}", *text.loss_cells(kind, loss, rounds), behind)
+            )
+        return "\n".join(text.columns([row[not several :] for row in rows], left=(0, 1) if several else (0,))) * bool(
+            scored
+        )
+
+
+def _score(name: str, data: Any, model: Model, options: dict[str, Any]) -> Score:
+    try:
+        if isinstance(data, Source):
+            report = evaluate_source(model, data, hindsight=False, **options)
+        else:
+            y, x = data if isinstance(data, tuple) else (None, data) if hasattr(data, "columns") else (data, None)
+            report = evaluate_tables(model, tables_of(model, y, x), hindsight=False, **options)
+    except DgpruneError as error:
+        return Score(name, model.name, error=str(error))
+    return Score(name, model.name, report.loss_name, report.rounds, report.loss, report.bits_per_symbol)
+
+
+@contextmanager
+def _executor(jobs: int | None, scheduler: str | None) -> Iterator[Executor]:
+    if scheduler is None:
+        # The kernels and the readers release the GIL, so threads use every core with no start-up cost.
+        pool = ThreadPoolExecutor(jobs or os.cpu_count())
+        try:
+            yield pool
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise MissingExtraError("dask") from None
+    try:
+        client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise DgpruneError(f"cannot reach the Dask scheduler at {scheduler}: {error}") from None
+    with client:
+        yield client.get_executor(pure=False)
+
+
+def _on_one_outcome(models: list[Model]) -> list[Model]:
+    """Models that name no outcome or alphabet take those of the models that do."""
+    outcomes = {model.outcome for model in models} - {None}
+    if len(outcomes) > 1:
+        raise ModelError("these models predict different outcomes, so their losses cannot be compared")
+    alphabet = next((model.alphabet for model in models if model.alphabet), None)
+    models = [model if model.alphabet else with_alphabet(model, alphabet) for model in models]
+    return [
+        model if model.outcome or not outcomes else replace(model, outcome=next(iter(outcomes))) for model in models
+    ]
+
+
+def _result(future: Future[Score], name: str, model: Model) -> Score:
+    try:
+        return future.result()
+    except Exception as error:  # a lost worker must not lose the other results
+        return Score(name, model.name, error=f"{name}: {type(error).__name__}: {error}")
+
+
+def compare(
+    data: Mapping[str, Any] | Iterable[str | os.PathLike[str]] | str | os.PathLike[str],
+    models: Iterable[Model | str],
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    **options: Any,
+) -> Scores:
+    """Run each model on each data set. One that fails gets a score with an `error`, and the rest go on.
+
+    `data` is a file, a list of files, or a dict from names to a y, a pair (y, X), a frame or a pathlib path.
+    `options` are `warmup` and `memory`, as for `evaluate`.
+
+    >>> import dgprune
+    >>> [score.model for score in dgprune.compare({"beat": "001" * 50}, ["markov:0", "markov:2"])]
+    ['markov:2', 'markov:0']
+    """
+    Options(**options)
+    if jobs is not None and jobs < 1:
+        raise DgpruneError("jobs must be at least 1")
+    if not isinstance(data, Mapping):
+        paths = [data] if isinstance(data, str | os.PathLike) else list(data)
+        if not all(isinstance(path, str | os.PathLike) for path in paths):
+            raise DataError('data must be files, or a dict such as {"name": y}')
+        data = {str(path): Path(path) for path in paths}
+    sets = {str(name): Source((str(each),)) if isinstance(each, Path) else each for name, each in data.items()}
+    sets = {name: each.absolute() if isinstance(each, Source) else each for name, each in sets.items()}
+    chosen = _on_one_outcome(
+        [named_model(model) for model in ([models] if isinstance(models, str | Model) else models)]
+    )
+    scores = Scores()
+    with _executor(jobs, scheduler) as executor:
+        futures = {
+            name: [executor.submit(_score, name, each, model, options) for model in chosen]
+            for name, each in sets.items()
+        }
+        for name, started in futures.items():
+            results = [_result(future, name, model) for future, model in zip(started, chosen, strict=True)]
+            scores += sorted(
+                results, key=lambda score: (score.error is not None, score.loss_function or "", score.loss or 0)
+            )
+    return scores

@@ -1,0 +1,1 @@
+"""Files and pipes, read and written in blocks."""

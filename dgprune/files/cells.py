@@ -1,0 +1,148 @@
+"""The cells of a block of CSV records, as columns."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from dgprune.data.cells import MISSING_WORDS
+from dgprune.data.tables import Coded, Column, Table
+from dgprune.errors import DataError, quoted
+from dgprune.files.arrow import from_arrow
+from dgprune.files.delimited import Header, Records
+from dgprune.files.streams import not_text
+
+_TEXT = pa.dictionary(pa.int32(), pa.string())
+_DIGITS_AROUND_COMMA = re.compile(rb",(?<=[0-9],)[0-9]")
+_COMMA_DECIMAL = re.compile(r"[+-]?[0-9]+,[0-9]+(?:[eE][+-]?[0-9]+)?")
+_COMMA_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}(?:,[0-9]{3})+(\.[0-9]+)?")
+_POINT_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}(?:\.[0-9]{3})+(,[0-9]+)?")
+
+
+class Block:
+    """Columns are parsed as doubles until one fails, or is wanted as text; `texts` remembers those for later blocks."""
+
+    def __init__(self, header: Header, records: Records, wanted: Collection[str] | None, texts: set[int]) -> None:
+        self._header, self._line, self._texts = header, records.line, texts
+        self._data = _without_blank_rows(records.data, header)
+        self._decimal_comma = header.delimiter == ";" and bool(_DIGITS_AROUND_COMMA.search(self._data))
+        self._columns: dict[tuple[int, bool], Column] = {}
+        self._numbers = {name: number for number, name in enumerate(header.names) if name}
+        chosen = [number for name, number in self._numbers.items() if wanted is None or name in wanted]
+        self._rows = self._parse(chosen) if self._data.strip(b"\r\n") else 0
+
+    def table(self) -> Table:
+        return Table(self._rows, list(self._numbers), self._column, locate=self._place)
+
+    def _parse(self, chosen: list[int]) -> int:
+        while True:
+            as_text = {number: number in self._texts for number in chosen}
+            try:
+                parsed = self._read({str(number): _TEXT if text else pa.float64() for number, text in as_text.items()})
+                break
+            except pa.ArrowInvalid as error:
+                failed = re.match(r"In CSV column #(\d+)", str(error))
+                if not failed:
+                    raise self._ragged(error) from None
+                if as_text[int(failed[1])]:
+                    raise not_text() from None
+                self._texts.update([int(failed[1]), *self._wordy_columns()])
+        for number, text in as_text.items():
+            self._columns[number, text] = from_arrow(parsed.column(str(number)))
+        return int(parsed.num_rows)
+
+    def _read(self, types: dict[str, Any]) -> Any:
+        names = list(map(str, range(len(self._header.names))))
+        return arrow_csv.read_csv(
+            pa.BufferReader(self._data),
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(self._data) + 1),
+            arrow_csv.ParseOptions(delimiter=self._header.delimiter, newlines_in_values=True),
+            arrow_csv.ConvertOptions(
+                column_types=types,
+                include_columns=list(types),
+                null_values=list(MISSING_WORDS),
+                decimal_point="," if self._decimal_comma else ".",
+            ),
+        )
+
+    def _records(self) -> Iterator[tuple[int, list[str]]]:
+        """Each record's line and cells, slowly: for messages."""
+        reader = csv.reader(
+            io.StringIO(self._data.decode(errors="replace"), newline=""), delimiter=self._header.delimiter
+        )
+        with suppress(csv.Error):
+            yield from ((self._line + reader.line_num - 1, cells) for cells in reader if cells)
+
+    def _wordy_columns(self) -> list[int]:
+        """Those that start with a word, so that a wide table is not parsed again for each."""
+        _, cells = next(self._records(), (0, []))
+        return [number for number, cell in enumerate(cells) if cell[:1].isalpha() and cell not in MISSING_WORDS]
+
+    def _place(self, row: int) -> str:
+        return f"line {next(islice(self._records(), row, None), (self._line + row,))[0]:,}"
+
+    def _ragged(self, error: Exception) -> DataError:
+        for line, cells in self._records():
+            if len(cells) != len(self._header.names):
+                row = quoted(self._header.delimiter.join(cells))
+                return DataError(
+                    f"line {line:,} has {len(cells)} cells but the header has {len(self._header.names)}: {row}"
+                )
+        return DataError(str(error))
+
+    def _column(self, name: str, as_text: bool) -> Column:
+        if len(self._numbers) < len(self._header.names) and self._header.names.count(name) > 1:
+            raise DataError(f"the header names {quoted(name)} twice; rename one")
+        number = self._numbers[name]
+        if not self._rows:
+            return np.zeros(0)
+        if not as_text and (number, False) in self._columns:
+            return self._columns[number, False]
+        if (number, True) not in self._columns:
+            self._texts.add(number)
+            self._parse([number])
+        codes, values = self._columns[number, True]
+        cells = [_unquoted(value.strip()) if value else "" for value in values]
+        return Coded(codes, cells if as_text else self._with_points(name, Coded(codes, cells)))
+
+    def _with_points(self, name: str, column: Coded) -> list[str]:
+        """Numbers as Python writes them. One that could be read in two ways is refused."""
+        cells = list(column.values)
+        commas = self._decimal_comma or any(
+            _COMMA_DECIMAL.fullmatch(c) and not _COMMA_THOUSANDS.fullmatch(c) for c in cells if "," in c
+        )
+        for code, cell in enumerate(cells):
+            if not commas and "," not in cell:
+                continue
+            if thousands := (_POINT_THOUSANDS if commas else _COMMA_THOUSANDS).fullmatch(cell):
+                if not thousands[1]:
+                    row = int(np.argmax(column.codes == code))
+                    self.table().refuse(
+                        row, name, cell, "could be a decimal or thousands; save numbers without thousands separators"
+                    )
+                cells[code] = cell.replace(".", "").replace(",", ".") if commas else cell.replace(",", "")
+            elif _COMMA_DECIMAL.fullmatch(cell):
+                cells[code] = cell.replace(",", ".")
+        return cells
+
+
+def _unquoted(cell: str) -> str:
+    """A space before a quoted cell keeps the quotes from being read as such."""
+    return cell[1:-1].replace('""', '"').strip() if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
+
+
+def _without_blank_rows(data: bytes, header: Header) -> bytes:
+    """Empty the lines that hold only spaces and delimiters, which spreadsheets leave."""
+    blanks = b" \t" + header.delimiter.encode()
+    codes = np.frombuffer(data, np.uint8)
+    starts = np.append(0, np.flatnonzero(codes[:-1] == (10 if b"\n" in data else 13)) + 1)
+    if not np.isin(codes[starts], list(blanks), kind="table").any():
+        return data
+    return re.sub(rb"(?<![^\r\n])[%b]+(?=[\r\n])" % re.escape(blanks), b"", data)

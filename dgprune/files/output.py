@@ -1,0 +1,68 @@
+"""Predictions as CSV."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from dgprune.data.tables import Array, Coded
+from dgprune.engines.base import Engine, Forecasts
+from dgprune.files.arrow import labels_to_arrow, to_arrow
+from dgprune.models.expansion import BINARY
+from dgprune.models.symbols import symbol_text
+from dgprune.reports.text import printable
+
+_FORMULA = re.compile(r"[=@]|[+-](?![0-9.]*(?:[eE][+-]?[0-9]+)?\Z)")
+_NEEDS_QUOTES = re.compile(r'[,"\r\n]')
+
+
+def cell_text(value: object) -> str:
+    """Text that neither a spreadsheet nor a terminal will run."""
+    text = printable(symbol_text(value)) if value is not None else ""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def symbol_lines(numbers: Array, symbols: Sequence[str]) -> bytes:
+    """A sequence as a text file, with a symbol on each line."""
+    lines = np.array([f"{printable(symbol)}\n".encode() for symbol in symbols])
+    return lines[numbers].tobytes().replace(b"\0", b"")
+
+
+def header_line(engine: Engine, key: str | None, weights: bool) -> bytes:
+    symbols = engine.alphabet.symbols
+    names = ["t", *(["p"] if len(symbols) == 2 else [f"p_{symbol}" for symbol in symbols]), "y", "loss"]
+    names += [f"w_{name}" for name in engine.experts] * weights
+    line = io.StringIO()
+    keys = [] if key is None else [f"key_{key}" if key in names else key]
+    csv.writer(line, lineterminator="\n").writerow(map(cell_text, [*keys, *names]))
+    return line.getvalue().encode()
+
+
+def csv_lines(symbols: Sequence[str], first: int, outcomes: Array, out: Forecasts, keys: Coded | None) -> Any:
+    """The rows of as many rounds as there are `outcomes`, the first being round `first`."""
+    count, texts = len(outcomes), list[str]()
+
+    def labels(codes: Array, values: Sequence[object]) -> Any:
+        cells = list(map(cell_text, values))
+        texts.extend(cells)
+        return labels_to_arrow(codes, cells)
+
+    if outcomes.dtype.kind == "f" and tuple(symbols) == BINARY:
+        y = to_arrow(outcomes, ~np.isnan(outcomes))
+    else:
+        numbers = np.nan_to_num(outcomes, nan=-1)
+        y = to_arrow(outcomes, outcomes >= 0) if tuple(symbols) == BINARY else labels(numbers, symbols)
+    columns = [] if keys is None else [labels(keys.codes[:count], keys.values)]
+    columns += [to_arrow(np.arange(first, first + count)), *map(to_arrow, out.p[:count].T), y]
+    columns.append(to_arrow(out.losses[:count], ~np.isnan(out.losses[:count])))
+    columns += map(to_arrow, out.weights[:count].T if len(out.weights) else ())
+    style = "needed" if _NEEDS_QUOTES.search("".join(texts)) else "none"
+    options = arrow_csv.WriteOptions(include_header=False, quoting_style=style, batch_size=8192)
+    sink = pa.BufferOutputStream()
+    arrow_csv.write_csv(pa.RecordBatch.from_arrays(columns, list(map(str, range(len(columns))))), sink, options)
+    return sink.getvalue()

@@ -1,0 +1,46 @@
+"""Parquet tables."""
+
+from collections.abc import Collection, Iterator
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import parquet
+
+from dgprune.data.tables import Column, Table
+from dgprune.errors import DataError, quoted
+from dgprune.files.arrow import from_arrow
+
+_ROWS = 2**18
+
+
+def _column(batch: Any, name: str, as_text: bool) -> Column:
+    try:
+        array = batch.column(name)
+        if pa.types.is_dictionary(array.type):
+            array = array.dictionary_decode()
+        if (
+            pa.types.is_floating(array.type)
+            or pa.types.is_decimal(array.type)
+            or (pa.types.is_integer(array.type) and not as_text)
+        ):
+            return from_arrow(array.cast(pa.float64(), safe=False))
+        return from_arrow(array.cast(pa.string()).dictionary_encode())
+    except (pa.ArrowException, KeyError):
+        raise DataError(f"column {quoted(name)} is there twice, or does not hold plain values") from None
+
+
+def _place(before: int, row: int) -> str:
+    return f"row {before + row + 1:,}"
+
+
+def parquet_tables(path: str, wanted: Collection[str] | None) -> Iterator[Table]:
+    try:
+        with parquet.ParquetFile(path) as file:
+            names, before = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")], 0
+            columns = [name for name in names if wanted is None or name in wanted] or names[:1]
+            for batch in file.iter_batches(_ROWS, columns=columns):
+                yield Table(batch.num_rows, names, partial(_column, batch), locate=partial(_place, before))
+                before += batch.num_rows
+    except (OSError, pa.ArrowException) as error:
+        raise DataError(f"cannot read it as Parquet: {error}") from None

@@ -1,0 +1,44 @@
+"""How far a graph's loss can exceed a pruning's."""
+
+import math
+from decimal import MAX_EMAX, MIN_EMIN, Decimal, localcontext
+
+import numpy as np
+
+from dgprune.engines.program import Plan
+
+
+def prior_cost(plan: Plan, terminals: int, terminal_depths: int) -> float:
+    """The sum over a pruning's terminal edges of ln(1 / (k x prior)), given k and the sum of their depths.
+
+    Counts and priors both pass the range of a double, and the answer can be a tiny logarithm times a huge k.
+    """
+    with localcontext(prec=40 + terminals.bit_length() // 3, Emax=MAX_EMAX, Emin=MIN_EMIN):
+        decay = Decimal(plan.graph.settings.decay)
+        middle, rest = divmod(terminal_depths, terminals)
+        depths, counts = np.unique(plan.depths[plan.specialists], return_counts=True)
+        mass = sum(
+            count * decay ** (depth - middle) for depth, count in zip(depths.tolist(), counts.tolist(), strict=True)
+        )
+        for tree in plan.trees:
+            levels, growth = tree.generator.levels, tree.arity * decay
+            if tree.generator.only_leaves_predict:
+                mass += tree.arity**levels * decay ** (tree.depth + levels - middle)
+            else:
+                series = levels + 1 if growth == 1 else (growth ** (levels + 1) - 1) / (growth - 1)
+                mass += series * decay ** (tree.depth - middle)
+        ratio = Decimal(mass) * (2 if plan.graph.kind == "lookup" else 1) / terminals
+        excess = ratio - 1
+    with localcontext(prec=40, Emax=MAX_EMAX, Emin=MIN_EMIN):
+        logarithm = excess if abs(excess) < 1e-20 else (+ratio).ln()
+        return max(0.0, float(terminals * logarithm - rest * (+decay).ln()))
+
+
+def sharing_cost(share: float, rounds: int) -> float:
+    return 0.0 if not rounds else math.inf if share == 1 else -rounds * math.log1p(-share)
+
+
+def absolute_loss_bound(eta: float, loss: float, cost: float, randomised: bool = True) -> float:
+    """The regret of SAbs, or of weighted majority, to a comparator with this loss and prior cost."""
+    progress = -math.log1p(math.expm1(-eta) / 2) * (2 if randomised else 1)
+    return (eta / progress - 1) * loss + cost / progress

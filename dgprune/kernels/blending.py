@@ -1,0 +1,56 @@
+"""What is done with the forecasts of an ensemble's members, besides handing them to its panel."""
+
+import math
+
+from dgprune.kernels.compiling import Array, kernel
+from dgprune.kernels.wide import scale
+
+_LEAST = 1e-12
+_EARLY_ROUNDS = 30.0
+
+
+@kernel
+def blend(p: Array, outcomes: Array, learned: Array, late: float, early: float, odds: Array, chances: Array) -> None:
+    """Fill in the last member's forecasts in p[member, row] with a product of the others'.
+
+    `learned` holds the exponents, which follow the gradient of the log loss, and then the count of rounds.
+    """
+    members, symbols = odds.shape
+    binary = symbols == 2
+    for row in range(len(outcomes)):
+        for symbol in range(symbols):
+            chances[symbol] = 0.0
+        for member in range(members):
+            first = (1.0 - p[member, row, 0] if binary else p[member, row, 0]) + _LEAST
+            for symbol in range(1, symbols):
+                odds[member, symbol] = math.log((p[member, row, symbol - binary] + _LEAST) / first)
+                chances[symbol] += learned[member] * odds[member, symbol]
+        top, total = 0.0, 0.0
+        for symbol in range(symbols):
+            top = chances[symbol] if chances[symbol] > top else top
+        for symbol in range(symbols):
+            chances[symbol] = (math.exp(chances[symbol] - top) if chances[symbol] < top else 1.0) + _LEAST
+            total += chances[symbol]
+        for symbol in range(int(binary), symbols):
+            chances[symbol] /= total
+            p[members, row, symbol - binary] = chances[symbol]
+        if outcomes[row] >= 0:
+            step = late + early / math.sqrt(learned[members] + _EARLY_ROUNDS)
+            learned[members] += 1.0
+            for member in range(members):
+                slope = odds[member, outcomes[row]]
+                for symbol in range(1, symbols):
+                    slope -= chances[symbol] * odds[member, symbol]
+                learned[member] += step * slope
+
+
+@kernel
+def multiply_chances(p: Array, outcomes: Array, likelihoods: Array) -> None:
+    """Multiply each member's wide number by its probability of each known outcome."""
+    for row in range(len(outcomes)):
+        for member in range(len(p) if outcomes[row] >= 0 else 0):
+            if p.shape[2] > 1:
+                chance = p[member, row, outcomes[row]]
+            else:
+                chance = abs(1 - outcomes[row] - p[member, row, 0])
+            scale(likelihoods, 2 * member, chance)

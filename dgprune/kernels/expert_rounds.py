@@ -1,0 +1,189 @@
+"""The rounds of a table of experts: gather the awake, forecast, update, switch."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from dgprune.kernels.compiling import Array, inlined, kernel
+from dgprune.kernels.layout import TOTAL_LOSS
+from dgprune.kernels.specialists import (
+    BAYES,
+    Awake,
+    apply_rule,
+    find_shares,
+    loss_of,
+    predict_and_update,
+    shared_mean,
+)
+from dgprune.kernels.switches import (
+    BY_EDGES,
+    FALLING_RATE,
+    FIRST_STATE,
+    FIXED_RATE,
+    LEARNED_MIXTURE,
+    LEARNED_RATE,
+    NEVER,
+    PRIOR,
+    STATE_WIDTH,
+    Moves,
+    catch_up,
+    follow_edges,
+    learn_mixture,
+    switch_layers,
+)
+from dgprune.kernels.wide import multiply, nats, plain
+
+# Two more rules, beside those that graphs share.
+SOFT_BAYES, SELF_TUNING = 10, 11
+
+# The clock's entries. A round is active if it changes the weights.
+ROWS, SCORED, ACTIVE, ALL_ASLEEP, FIRST_INFINITE, POSITION, FIRST_CHANCE = range(7)
+# What the self-tuning rule remembers.
+GRADIENT_NORM, OUTCOME_SUM = range(2)
+
+
+class Panel(NamedTuple):
+    experts: int
+    rule: int
+    switching: int
+    warmup: int
+    eta: float
+    rate: float
+    low: float
+    span: float
+
+
+class ExpertMachine(NamedTuple):
+    panel: Panel
+    pool: Array
+    clock: Array
+    tuning: Array
+    layers: Array  # how many states each expert has
+    caught_up: Array  # the active round up to which each expert's redraws are made
+    moves: Moves
+    awake: Awake
+    followed: Array  # each awake state's expert
+    gains: Array
+
+
+class ExpertBatch(NamedTuple):
+    outcomes: Array  # NaN if unknown
+    advice: Array  # flat, NaN if asleep
+    who: Array
+    starts: Array  # where each round's advice begins; empty if every round has a cell for each expert
+    row_step: int
+    expert_step: int
+    p: Array  # each of these three is filled in unless empty
+    losses: Array
+    weights: Array
+
+
+@inlined
+def _tune_factors(awake: Awake, count: int, tuning: Array, eta: float, forecast: float, outcome: float) -> None:
+    """SEG's factors, with a rate that falls as gradients add up. Scaling the data changes nothing."""
+    steepest = 0.0
+    for i in range(count):
+        awake.factors[i] = (awake.says[i] - forecast) * (outcome - forecast)
+        if abs(awake.factors[i]) > steepest:
+            steepest = abs(awake.factors[i])
+    tuning[GRADIENT_NORM] = math.hypot(tuning[GRADIENT_NORM], steepest)
+    for i in range(count):
+        awake.factors[i] = math.exp(eta * (awake.factors[i] / tuning[GRADIENT_NORM])) if steepest else 1.0
+
+
+@kernel
+def run_experts(machine: ExpertMachine, batch: ExpertBatch, first: int, last: int, peek: bool) -> None:
+    panel, pool, clock, tuning, layers, caught_up, moves, awake, followed, gains = machine
+    experts, rule, prior, sparse = panel.experts, panel.rule, np.int64(PRIOR), len(batch.starts) > 0
+    log_loss, lazy = rule in (BAYES, SOFT_BAYES), panel.switching in (FIXED_RATE, FALLING_RATE)
+    layer_size = np.uint32(STATE_WIDTH * experts)
+    for row in range(first, last):
+        outcome = (batch.outcomes[row] - panel.low) / panel.span
+        learn = outcome == outcome and not peek and clock[POSITION] >= panel.warmup
+
+        count, now = np.int64(0), clock[ACTIVE]
+        base = batch.starts[row] if sparse else row * batch.row_step
+        for cell in range(batch.starts[row + 1] - base if sparse else experts):
+            says = batch.advice[np.uint64(base + cell * batch.expert_step)]
+            if says != says:
+                continue
+            expert = np.uint32(batch.who[np.uint64(base + cell)] if sparse else cell)
+            at = np.int64(np.uint32(FIRST_STATE + STATE_WIDTH * expert))
+            if lazy:
+                catch_up(pool, at, at + layer_size, panel.switching, panel.rate, caught_up[expert], now)
+                at += layer_size
+            for _ in range(layers[expert]):
+                i = np.uint32(count)
+                awake.offsets[i], followed[i], awake.says[i] = at, expert, says
+                awake.factors[i] = says if outcome else 1.0 - says
+                at += layer_size
+                count += 1
+
+        forecast, chance = 0.5, (0.5, 0.0)
+        if not count:
+            if rule == SELF_TUNING and clock[SCORED]:
+                forecast = tuning[OUTCOME_SUM] / clock[SCORED]
+        else:
+            if len(batch.weights) or rule >= SOFT_BAYES:
+                find_shares(pool, awake, count, prior)
+            if len(batch.weights):
+                for i in range(count):
+                    batch.weights[row, followed[i]] += awake.shares[i]
+            if rule == SOFT_BAYES:
+                mean = shared_mean(awake.shares, awake.factors, count)
+                for i in range(count):
+                    awake.factors[i] = (1.0 - panel.eta) * mean + panel.eta * awake.factors[i]
+            elif rule == SELF_TUNING:
+                forecast = shared_mean(awake.shares, awake.says, count)
+                if learn:
+                    _tune_factors(awake, count, tuning, panel.eta, forecast, outcome)
+            elif rule != BAYES:
+                for i in range(count):
+                    awake.says[i] = (awake.says[i] - panel.low) / panel.span
+                forecast = apply_rule(pool, awake, count, prior, rule, panel.eta, outcome)
+            mean, chance = predict_and_update(pool, awake, count, prior, learn)
+            if log_loss:
+                forecast = mean
+        if len(batch.p):
+            batch.p[row] = panel.low + panel.span * forecast
+
+        loss = math.nan
+        if learn:
+            if log_loss:
+                multiply(pool, np.int64(TOTAL_LOSS), chance)
+                loss = nats(chance) if len(batch.losses) else 0.0
+                if chance[0] == 0.0 and clock[FIRST_INFINITE] < 0:
+                    clock[FIRST_INFINITE] = clock[ROWS]
+            else:
+                loss = loss_of(rule, forecast, outcome) * panel.span * panel.span
+                pool[TOTAL_LOSS + 1] += loss
+                tuning[OUTCOME_SUM] += outcome
+            clock[SCORED] += 1
+            clock[ALL_ASLEEP] += not count
+        if len(batch.losses):
+            batch.losses[row] = loss
+        if not peek:
+            clock[ROWS] += 1
+            clock[POSITION] += 1
+        if not (learn and count and chance[0]):
+            continue
+
+        clock[ACTIVE] += 1
+        if lazy:
+            for i in range(count):
+                copy = np.int64(awake.offsets[i])
+                at = np.int64(np.uint32(copy - layer_size))
+                pool[at], pool[at + 1], caught_up[followed[i]] = pool[copy], pool[copy + 1], now
+        elif panel.switching == BY_EDGES:
+            follow_edges(pool, moves, now + 1 - clock[FIRST_CHANCE] if len(moves.chances) > 1 else 0)
+        elif panel.switching == LEARNED_MIXTURE:
+            for expert in range(experts):
+                gains[expert] = 1.0
+            for i in range(count):
+                gains[followed[i]] = awake.factors[i] / plain(chance)
+            learn_mixture(pool, moves, experts, now + 1, gains)
+        elif panel.switching != NEVER:
+            switch_layers(pool, moves.offsets, moves.rates, panel.switching, experts, now + 1)
+            for expert in range(experts if panel.switching == LEARNED_RATE else 0):
+                layers[expert] += 1

@@ -1,0 +1,96 @@
+"""A fast lane for the commonest job: a lone binary tree on the outcomes, in a context that it has seen before.
+
+Walking and mixing share a loop here, which nearly halves the time of a round. Whether a round takes the lane
+depends on that round alone, so results do not depend on how the data is cut into blocks.
+"""
+
+import math
+
+import numpy as np
+
+from dgprune.kernels.compiling import helper, inlined
+from dgprune.kernels.contexts import child, pushed
+from dgprune.kernels.counters import enter_in_ledger, observe, total_count
+from dgprune.kernels.layout import (
+    BYTE,
+    CHILDREN,
+    COUNTER,
+    FIRST_ROOT,
+    KNOWN,
+    OFFSET_MASK,
+    POSITION,
+    RECENT,
+    ROWS,
+    SCORED,
+    TOTAL_LOSS,
+    Batch,
+    Memory,
+    Shape,
+)
+from dgprune.kernels.specialists import Awake, redraw
+from dgprune.kernels.wide import SAFE, scale
+
+
+@inlined
+def _run(
+    shape: Shape, memory: Memory, awake: Awake, batch: Batch, bits: int, first: int, last: int, peek: bool, bare: bool
+) -> int:
+    pool, words, clock = memory.pool, memory.words, memory.clock
+    rows, inverses, alpha, two = awake.offsets, awake.factors, shape.alpha, np.int64(2)
+    discount, share, ledger = (1.0, 0.0, np.int64(0)) if bare else (shape.discount, shape.share, shape.ledger)
+    mask = (1 << bits) - 1 if bits < 64 else -1
+    recent, byte, row = clock[RECENT], clock[BYTE], first
+    while row < last:
+        outcome = np.int64(batch.outcomes[np.uint64(row)])
+        link = words[np.uint32(FIRST_ROOT + byte - 1)]
+        if not link or (outcome < 0 and not peek):
+            break
+        count, zero, one = np.int64(0), 0.0, 0.0
+        while True:
+            at = link & OFFSET_MASK
+            inverse = 1.0 / (total_count(pool, at + COUNTER, two) + 2.0 * alpha)
+            rows[np.uint64(count)], inverses[np.uint64(count)] = at, inverse
+            count += 1
+            zero += pool[at] * (inverse * (pool[at + COUNTER] + alpha))
+            one += pool[at] * (inverse * (pool[at + COUNTER + 1] + alpha))
+            if link >> 32 == bits:
+                break
+            link = child(words, link, recent)
+        if (words[at + CHILDREN] ^ recent) & mask or zero < SAFE or one < SAFE:
+            break
+        total = zero + one
+        if len(batch.p):
+            batch.p[np.uint64(row), 0] = one / total
+        if not peek:
+            outcome &= 1
+            kept = one if outcome else zero
+            ratio = total / kept
+            for i in range(count):
+                at = np.int64(rows[i])
+                factor = (observe(pool, words, clock, at + COUNTER, two, outcome, discount) + alpha) * inverses[i]
+                scale(pool, at, factor * ratio)
+                if ledger:
+                    enter_in_ledger(pool, words, clock, at + ledger, two, outcome, factor)
+            if share:
+                redraw(pool, rows, count, shape.prior, share)
+            scale(pool, np.int64(TOTAL_LOSS), kept / total)
+            if len(batch.losses):
+                batch.losses[row] = math.log(ratio)
+            recent, byte = pushed(recent, byte, shape.style, np.int64(1), outcome)
+        row += 1
+    if not peek:
+        clock[RECENT], clock[BYTE] = recent, byte
+        for counter in (ROWS, SCORED, POSITION, KNOWN):
+            clock[counter] += row - first
+    return row
+
+
+@helper
+def run_plain_rounds(
+    shape: Shape, memory: Memory, awake: Awake, batch: Batch, bits: int, first: int, last: int, peek: bool
+) -> int:
+    """Run rounds until one is not plain, and return its row."""
+    if shape.discount == 1.0 and shape.share == 0.0 and not peek:
+        # Constant arguments let the compiler strip the loops bare.
+        return _run(shape, memory, awake, batch, bits, first, last, np.bool_(False), np.bool_(True))
+    return _run(shape, memory, awake, batch, bits, first, last, peek, np.bool_(False))

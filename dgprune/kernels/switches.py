@@ -1,0 +1,108 @@
+"""How weight moves between experts from one round to the next.
+
+The pool holds the total loss, and then a weight and a prior for each state. State `layer * experts + expert`
+follows that expert. What a layer means depends on the method.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from dgprune.kernels.compiling import Array, helper, inlined, kernel
+from dgprune.kernels.specialists import give, redraw, take
+from dgprune.kernels.wide import deposit, scale
+
+FIRST_STATE = 2
+STATE_WIDTH = 4
+PRIOR = 2
+
+NEVER, FIXED_RATE, FALLING_RATE, RATE_GRID, SETTLING, LEARNED_RATE, LEARNED_MIXTURE, BY_EDGES = range(8)
+
+
+class Moves(NamedTuple):
+    """Tables that some methods need."""
+
+    offsets: Array  # of every state
+    rates: Array  # each layer's rate; or the Dirichlet parameters of a learned mixture
+    links: Array  # an HMM's edges as pairs of offsets into `lattice`; or each count vector's counts and successors
+    chances: Array  # of an HMM's edges, a row for each round
+    lattice: Array  # wide numbers: an HMM's states and then its arrivals; or the count vectors
+
+
+@inlined
+def catch_up(pool: Array, at: int, copy: int, switching: int, rate: float, then: int, now: int) -> None:
+    """Copy a state, with the redraws between rounds `then` and `now` made.
+
+    The weights total 1, so an expert's share of a redraw is known without visiting the others.
+    """
+    if switching == FALLING_RATE:
+        rate = (now - then) / (now + 1.0)
+    elif now - then != 1:
+        rate = -math.expm1((now - then) * math.log1p(-rate)) if now > then else 0.0
+    pool[copy], pool[copy + 1] = pool[at], pool[at + 1]
+    if rate:
+        scale(pool, copy, 1.0 - rate)
+        deposit(pool, copy, at + PRIOR, (rate, 0.0))
+
+
+@helper
+def switch_layers(pool: Array, offsets: Array, rates: Array, switching: int, experts: int, rounds: int) -> None:
+    prior = np.int64(PRIOR)
+    if switching == RATE_GRID:
+        for layer in range(1, len(rates)):
+            redraw(pool, offsets[layer * experts :], experts, prior, rates[layer])
+    elif switching == SETTLING:
+        # Layer 0 may still switch and layer 1 is stable. Their priors are equal, so each gets half.
+        give(pool, offsets, 2 * experts, prior, take(pool, offsets, experts, 1.0 / (rounds + 1)))
+    else:
+        # A layer for each number of redraws so far.
+        for layer in range(rounds - 1, -1, -1):
+            moved = take(pool, offsets[layer * experts :], experts, (layer + 0.5) / rounds)
+            give(pool, offsets[(layer + 1) * experts :], experts, prior, moved)
+
+
+@kernel
+def follow_edges(pool: Array, moves: Moves, row: int) -> None:
+    """Move an HMM's weight from its expert states, through its silent ones, to the next round's expert states."""
+    lattice, states = moves.lattice, len(moves.offsets)
+    arrivals = len(lattice) - 2 * states
+    for state in range(states):
+        lattice[2 * state], lattice[2 * state + 1] = pool[moves.offsets[state]], pool[moves.offsets[state] + 1]
+    for edge in range(len(moves.links)):
+        deposit(
+            lattice, np.int64(moves.links[edge, 1]), np.int64(moves.links[edge, 0]), (moves.chances[row, edge], 0.0)
+        )
+    for state in range(states):
+        for part in range(2):
+            pool[moves.offsets[state] + part] = lattice[arrivals + 2 * state + part]
+    for slot in range(len(lattice)):
+        lattice[slot] = 0.0
+
+
+@helper
+def learn_mixture(pool: Array, moves: Moves, experts: int, rounds: int, gains: Array) -> None:
+    """Update the posterior over how often each expert has been drawn, and set the weights to the next draw's chances.
+
+    `gains` holds each expert's probability of the outcome over the method's. A count vector leaves out the last
+    expert, who has the rest of the rounds, and comes after every vector with a smaller sum.
+    """
+    lattice, links, dirichlet, last = moves.lattice, moves.links, moves.rates, experts - 1
+    vectors = 1
+    for expert in range(1, experts):
+        vectors = vectors * (rounds - 1 + expert) // expert
+    for vector in range(vectors - 1, -1, -1):
+        rest = rounds - 1.0
+        for expert in range(last):
+            rest -= links[vector, expert]
+            chance = (links[vector, expert] + dirichlet[expert]) / (rounds - 1 + experts / 2)
+            deposit(lattice, 2 * links[vector, last + expert], 2 * vector, (chance * gains[expert], 0.0))
+        scale(lattice, 2 * vector, (rest + dirichlet[last]) / (rounds - 1 + experts / 2) * gains[last])
+    for expert in range(experts):
+        pool[moves.offsets[expert]] = pool[moves.offsets[expert] + 1] = 0.0
+    for vector in range(vectors * (rounds + last) // rounds):
+        rest = float(rounds)
+        for expert in range(experts):
+            count = links[vector, expert] if expert < last else rest
+            rest -= count
+            pool[moves.offsets[expert]] += lattice[2 * vector] * (count + dirichlet[expert])

@@ -1,0 +1,91 @@
+"""Model names, as typed on the command line: name[:argument][,key=value...], or a .dg file."""
+
+import os
+import re
+from pathlib import Path
+
+from dgprune import limits
+from dgprune.errors import LimitError, ModelError, quoted, suggestion
+from dgprune.models.auto import Auto
+from dgprune.models.base import Model
+from dgprune.models.ensembles import combine
+from dgprune.models.generators import generated
+from dgprune.models.graph import GENERATORS
+from dgprune.models.methods import KINDS
+from dgprune.models.settings import checked
+
+NAMES = (*GENERATORS, "auto", *KINDS)
+_RANGE = re.compile(r"([\w-]+:)([0-9]{1,9})\.\.([0-9]{1,9})(.*)")
+
+
+def is_model_name(text: str) -> bool:
+    return text.lower().endswith(".dg") or (re.split("[:,(]", text)[0] in NAMES and not Path(text).is_file())
+
+
+def model(text: str | os.PathLike[str] | Model) -> Model:
+    """Anything that MODEL can be on the command line.
+
+    >>> import dgprune
+    >>> dgprune.model("vlmm:40,decay=0.75") == dgprune.vlmm(40, decay=0.75)
+    True
+    """
+    if isinstance(text, Model):
+        return text
+    if not isinstance(text, str | os.PathLike):
+        raise ModelError(f"expected a model or its name, not {quoted(text)}")
+    text = os.fspath(text).strip()
+    head, *over = re.split(r"[:,]\s*over=", text, maxsplit=1)
+    name, *parts = [part.strip() for part in re.split("[:,]", head)]
+    if "\0" not in text and (name not in NAMES or not over) and text.lower().endswith(".dg"):
+        from dgprune.language.parser import load
+
+        return load(text)
+    if name not in NAMES:
+        advice = (
+            f"write {text.replace('(', ':').rstrip(')')}" if name.split("(")[0] in NAMES else suggestion(name, NAMES)
+        )
+        raise ModelError(f"unknown model {quoted(name)} (a graph file's name ends in .dg); {advice}")
+    arguments = [part for part in parts if "=" not in part]
+    settings = parse_settings([part for part in parts if "=" in part])
+    if name in KINDS:
+        if arguments:
+            keys = ", ".join(f"{key}=..." for key in KINDS[name].defaults) or "no settings"
+            raise ModelError(f"{name} takes {keys}, not {quoted(arguments[0])}")
+        for key, value in settings.items():
+            checked(key, value, KINDS[name].defaults)
+        return combine(name, experts=None, prior=None, over=_members(over[0]) if over else None, **settings)
+    if over:
+        raise ModelError(f"over= goes with a way to combine experts, such as switching, not with {name}")
+    if name == "auto":
+        if parts not in ([], ["bytes"]):
+            raise ModelError("auto has no settings")
+        return Auto(name=text, on_bytes=bool(parts))
+    if not arguments or not re.fullmatch("[0-9]{1,100}", arguments[0]) or "" in arguments:
+        raise ModelError(f"{name} needs a depth from 0 to {limits.DEPTH:,}, as in {name}:8")
+    return generated(name, int(arguments[0]), tuple(arguments[1:]), **settings)
+
+
+def parse_settings(pairs: list[str] | tuple[str, ...]) -> dict[str, str]:
+    settings: dict[str, str] = {}
+    for pair in pairs:
+        key, equals, value = (part.strip() for part in pair.rpartition("="))
+        if not equals or key in settings:
+            raise ModelError(f"{quoted(key)} is given twice" if equals else f"expected key=value, not {quoted(pair)}")
+        settings[key] = value
+    return settings
+
+
+def _members(text: str) -> list[Model]:
+    """Models joined by +, where markov:0..8 stands for nine."""
+    names: list[str] = []
+    for part in re.split(r"(?<![0-9][eE])\+", text):
+        if found := _RANGE.fullmatch(part):
+            depths = range(int(found[2]), int(found[3]) + 1)[: limits.MEMBERS + 1]
+            names += [f"{found[1]}{depth}{found[4]}" for depth in depths]
+        elif "over=" in part:
+            raise ModelError("over= cannot be nested")
+        else:
+            names.append(part)
+        if len(names) > limits.MEMBERS:
+            raise LimitError(f"at most {limits.MEMBERS} models can be combined")
+    return list(map(model, names))

@@ -1,0 +1,85 @@
+"""Models whose experts are other models."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from dgprune import limits
+from dgprune.errors import LimitError, ModelError, quoted, suggestion
+from dgprune.models.base import Model
+from dgprune.models.graph import Graph
+from dgprune.models.methods import KINDS, Method, Prior, expert_names, plain_prior
+
+BLEND = "blend"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ensemble(Model):
+    method: Method  # its experts are the members' names, then BLEND if there is one
+    members: tuple[Graph, ...]
+    blend: tuple[float, float] | None = None  # the late and early step sizes of a learned product of the members
+    auto: bool = False
+
+    def __post_init__(self) -> None:
+        if len(self.members) > limits.MEMBERS:
+            raise LimitError(f"at most {limits.MEMBERS} models can be combined")
+        if len(self.method.experts or ()) != len(self.members) + bool(self.blend) or "low" in self.method.settings:
+            raise ModelError("the experts of a combination of models are those models, and they give probabilities")
+        for member in self.members:
+            if member.outcome not in (None, self.outcome) or member.alphabet not in (None, self.alphabet):
+                raise ModelError(f"{member.name} has another outcome or alphabet than the models beside it")
+
+    @property
+    def infers_alphabet(self) -> bool:
+        return self.method.traits.loss == "log" and all(member.infers_alphabet for member in self.members)
+
+    @property
+    def columns(self) -> list[str]:
+        return [column for member in self.members for column in member.columns]
+
+    def with_settings(self, /, **changes: Any) -> "Ensemble":
+        return replace(self, method=self.method.with_settings(**changes))
+
+
+def over_models(method: Method, members: Sequence[Model]) -> Ensemble:
+    graphs = tuple(member for member in members if isinstance(member, Graph))
+    if not graphs or len(graphs) < len(members):
+        raise ModelError("the models to combine must be graphs or generators, such as markov:3")
+    seen: Counter[str] = Counter()
+    names = []
+    for graph in graphs:
+        seen[graph.name] += 1
+        names.append(graph.name + f" ({seen[graph.name]})" * (seen[graph.name] > 1))
+    return Ensemble(
+        name=f"{method.name} over {len(graphs)} models",
+        method=replace(method, experts=tuple(names)),
+        members=graphs,
+        outcome=next((graph.outcome for graph in graphs if graph.outcome), None),
+        alphabet=next((graph.alphabet for graph in graphs if graph.alphabet), None),
+    )
+
+
+def combine(
+    method: str,
+    /,
+    *,
+    experts: Sequence[str] | None = None,
+    over: Sequence[Model] | None = None,
+    prior: Prior | None = None,
+    **settings: Any,
+) -> Model:
+    """A way to combine the columns of X, or those in `experts`, or the models in `over`.
+
+    >>> import dgprune
+    >>> orders = dgprune.combine("bayes", over=[dgprune.markov(order) for order in range(3)])
+    >>> dgprune.evaluate(orders, "01" * 50).best.name
+    'markov:1'
+    """
+    if method not in KINDS:
+        raise ModelError(f"unknown method {quoted(method)}; {suggestion(method, KINDS)}")
+    name = method + ":" * bool(settings) + ",".join(f"{key}={value}" for key, value in settings.items())
+    chosen = Method(name=name, kind=method, prior=plain_prior(prior), experts=expert_names(experts))
+    if over is not None and experts is not None:
+        raise ModelError("give experts (columns) or over (models), not both")
+    return chosen.with_settings(**settings) if over is None else over_models(chosen.with_settings(**settings), over)

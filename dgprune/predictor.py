@@ -1,0 +1,135 @@
+"""A model that learns as it goes."""
+
+import os
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from dgprune import engines, limits
+from dgprune.data.arrays import as_table
+from dgprune.data.tables import Array, Table
+from dgprune.engines.base import Engine, Forecasts, Options, Rounds
+from dgprune.errors import DgpruneError
+from dgprune.language.names import model as named_model
+from dgprune.models.base import Model
+from dgprune.models.symbols import with_alphabet
+
+if TYPE_CHECKING:
+    from dgprune.reports.base import Report
+
+
+class Predictor:
+    """Predicts one round at a time or block by block, with the same numbers either way.
+
+    The first `warmup` rounds of each sequence are history only. `memory` limits a growing tree, in bytes.
+    Without `hindsight` it keeps nothing that only `report` needs.
+
+    >>> import dgprune
+    >>> predictor = dgprune.Predictor(dgprune.markov(1))
+    >>> predictor.run([1, 1, 1]).tolist()
+    [0.5, 0.5, 0.75]
+    >>> predictor.update(0)
+    >>> predictor.predict()
+    0.75
+    """
+
+    def __init__(
+        self,
+        model: Model | str,
+        *,
+        alphabet: Iterable[object] | None = None,
+        warmup: int = 0,
+        memory: int = limits.DEFAULT_MEMORY,
+        hindsight: bool = True,
+    ) -> None:
+        self.engine: Engine = engines.start(
+            with_alphabet(named_model(model), alphabet), Options(warmup, memory, hindsight)
+        )
+        self.consumed: dict[str, Any] = {}  # what the command line knows of the input so far
+        self.revisions: dict[str, str] = {}  # of each file that this predictor came from or went to
+
+    @property
+    def model(self) -> Model:
+        return self.engine.model
+
+    @property
+    def alphabet(self) -> tuple[str, ...]:
+        return self.engine.alphabet.symbols
+
+    @property
+    def rows(self) -> int:
+        """How many rounds have gone by, scored or not."""
+        return self.engine.rows
+
+    def predict(self, x: Any = None) -> Any:
+        """The probability of the second symbol, or an array for a larger alphabet. Changes nothing."""
+        return self.engine.predict_one(x)
+
+    def update(self, outcome: Any, x: Any = None) -> None:
+        """Learn one round. An outcome of None moves on without learning."""
+        self.engine.update_one(outcome, x)
+
+    def run(self, y: Any = None, X: Any = None) -> Array:
+        """Predict and learn a block of rounds. Bad input is refused before anything is learned."""
+        return self._squeezed(self.feed(self.read(as_table(y, X, self.alphabet))))
+
+    def predict_many(self, X: Any) -> Array:
+        """What `predict` says for each row of X, as if each came next. Changes nothing."""
+        rounds = self.engine.read(as_table(None, X), peek=True)
+        out = self.engine.forecasts(len(rounds))
+        self.engine.make_room_to_peek()
+        self.engine.run(rounds, 0, len(rounds), out, peek=True)
+        return self._squeezed(out)
+
+    def restart(self) -> None:
+        """Begin another sequence: learning carries over and the history starts again."""
+        self.engine.restart()
+
+    def ahead(self, steps: int) -> dict[tuple[str, ...], float]:
+        """The probability of each way that the next `steps` symbols can go."""
+        from dgprune.futures import continuations
+
+        return continuations(self.engine, steps)
+
+    def report(self) -> "Report":
+        """The report so far. Later rounds do not change it."""
+        if not self.engine.options.hindsight:
+            raise DgpruneError("this predictor was made with hindsight=False, so it cannot report")
+        return self.engine.copy().report()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Replace `path` in one step. Refuses if another run has changed the file since this one read it."""
+        from dgprune.state.files import save
+
+        save(self, path)
+
+    @staticmethod
+    def load(
+        path: str | os.PathLike[str], model: Model | str | None = None, *, memory: int = limits.DEFAULT_MEMORY
+    ) -> "Predictor":
+        """Resume a saved predictor. If given, `model` must be the saved one; it is needed if that holds functions."""
+        from dgprune.state.files import load
+
+        return load(path, None if model is None else named_model(model), memory)
+
+    def read(self, table: Table) -> Rounds:
+        return self.engine.read(table)
+
+    def feed(self, rounds: Rounds, p: bool = True, losses: bool = False, weights: bool = False) -> Forecasts:
+        out = self.engine.forecasts(len(rounds), p, losses, weights)
+        self.engine.feed(rounds, out)
+        return out
+
+    @staticmethod
+    def _squeezed(out: Forecasts) -> Array:
+        return out.p[:, 0] if out.p.shape[1] == 1 else out.p
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self.model, self.engine.options, self.engine.arrays(), self.consumed
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        model, options, arrays, self.consumed = state
+        self.engine, self.revisions = engines.start(model, options), {}
+        self.engine.restore(arrays)
+
+    def __repr__(self) -> str:
+        return f"<dgprune predictor of {self.model.name!r} after {self.rows:,} rounds>"

@@ -1,0 +1,56 @@
+"""Reports on combinations of models."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from dgprune.data.tables import Array
+from dgprune.errors import DgpruneError
+from dgprune.hindsight.panel import Played
+from dgprune.kernels.wide import stored_nats
+from dgprune.models.base import Model
+from dgprune.reports.experts import ExpertReport
+from dgprune.reports.rivals import Expert
+
+if TYPE_CHECKING:
+    from dgprune.engines.ensemble import EnsembleEngine
+
+
+class EnsembleReport(ExpertReport):
+    def __init__(self, engine: "EnsembleEngine") -> None:
+        super().__init__(engine.panel)
+        self.engine, self.model, self.alphabet = engine, engine.model, engine.alphabet.symbols
+        self._member_losses = stored_nats(*engine.likelihoods.reshape(-1, 2).T).tolist()
+
+    @property
+    def has_sleepers(self) -> bool:
+        return False
+
+    def settled_model(self) -> Model:
+        return self.model
+
+
+class AutoReport(EnsembleReport):
+    """Auto keeps no record of its rounds, so that its memory is its trees' alone."""
+
+    @property
+    def _played(self) -> Played:
+        raise DgpruneError("auto is compared with its best member only; for more, combine models with over=")
+
+    @cached_property
+    def experts(self) -> list[Expert]:
+        return [
+            Expert(loss, self._expert_bound(number, loss), name, self.rounds, loss, self.loss - loss)
+            for number, (name, loss) in enumerate(zip(self.names, self._member_losses, strict=True))
+        ]
+
+    @property
+    def best(self) -> Expert:
+        return self.best_expert
+
+    @property
+    def curve(self) -> None:
+        return None
+
+    @cached_property
+    def weights(self) -> Array:
+        return self._replayed("weights")

@@ -1,0 +1,213 @@
+"""The report on a combination of experts."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from dgprune.data.tables import Array
+from dgprune.errors import ModelError
+from dgprune.hindsight.bounds import absolute_loss_bound
+from dgprune.hindsight.mixtures import Mixtures, mixture_bound
+from dgprune.hindsight.panel import Played
+from dgprune.hindsight.paths import Paths
+from dgprune.hindsight.sequences import Run, best_runs, losses_by_switches, sequence_bound
+from dgprune.kernels.expert_rounds import ALL_ASLEEP, FIRST_INFINITE, SCORED
+from dgprune.kernels.wide import total_loss
+from dgprune.models.base import Model
+from dgprune.models.hmm import Hmm
+from dgprune.reports.base import Report
+from dgprune.reports.rivals import Expert, ExpertSequence, Mixture, Segment
+
+if TYPE_CHECKING:
+    from dgprune.engines.experts import ExpertEngine
+
+_SWITCHES_TRIED = 20
+
+
+class ExpertReport(Report):
+    switches: int | None = None  # set it to compare with the best sequence of at most that many switches
+
+    def __init__(self, engine: "ExpertEngine") -> None:
+        self.engine = self._engine = engine
+        self.method, clock = engine.method, engine.machine.clock
+        self.model, self.options, self.names = engine.method, engine.options, engine.experts
+        self.alphabet = None if engine.real else engine.alphabet.symbols
+        self.loss_name = engine.method.traits.loss
+        self.loss = total_loss(engine.machine.pool, self.loss_name == "log")
+        self.rounds, self.unscored = int(clock[SCORED]), engine.rows - int(clock[SCORED])
+        self.all_asleep = int(clock[ALL_ASLEEP])
+        self.first_infinite_round = int(clock[FIRST_INFINITE]) if clock[FIRST_INFINITE] >= 0 else None
+
+    def settled_model(self) -> Model:
+        return replace(self.method, experts=self.names)
+
+    @cached_property
+    def _played(self) -> Played:
+        return Played(self._engine.history.whole(), len(self.names), self.loss_name)
+
+    @cached_property
+    def _log_priors(self) -> Array:
+        return np.array(self.method.log_priors(self.names))
+
+    @property
+    def has_sleepers(self) -> bool:
+        return self._played.has_sleepers
+
+    @cached_property
+    def weights(self) -> Array:
+        """A row for each round, with each expert's share in that forecast: 0 if asleep."""
+        return self._engine.weights(self._engine.history.whole())
+
+    @cached_property
+    def best(self) -> Expert | Mixture | ExpertSequence:
+        """The comparator that the method's bound is about."""
+        rival = self.method.traits.rival
+        if self.switches is not None:
+            return self.best_sequence(self.switches)
+        if rival == "sequence":
+            return self._tightest_sequence() or self.best_expert
+        return (
+            self.best_mixture
+            if rival == "mixture"
+            else self.likeliest_sequence
+            if rival == "path"
+            else self.best_expert
+        )
+
+    @cached_property
+    def experts(self) -> list[Expert]:
+        played = self._played
+        own, rounds, asleep = played.by_expert(played.cell_losses), played.by_expert(), played.asleep_losses()
+        with np.errstate(invalid="ignore"):
+            regrets = played.by_expert(played.each_cell(played.losses)) - own
+        columns = zip(self.names, rounds.tolist(), own.tolist(), asleep.tolist(), regrets.tolist(), strict=True)
+        return [
+            Expert(loss + rest, self._expert_bound(i, loss), name, count, loss, None if math.isnan(regret) else regret)
+            for i, (name, count, loss, rest, regret) in enumerate(columns)
+        ]
+
+    @cached_property
+    def best_expert(self) -> Expert:
+        """With sleepers, the expert that beat the method by most while awake."""
+        return min(self.experts, key=lambda expert: (not expert.awake_rounds, expert.loss))
+
+    def _expert_bound(self, expert: int, loss: float) -> float | None:
+        method, cost, rounds = self.method, -float(self._log_priors[expert]), self.rounds - self.all_asleep
+        eta, span = method.setting("eta"), method.setting("high") - method.setting("low")
+        if method.traits.rival == "sequence":
+            return sequence_bound(method, self._log_priors, [(expert, 0)] * bool(rounds), rounds)  # type: ignore[arg-type]
+        if method.kind in ("bayes", "sbayes"):
+            return cost
+        if method.kind == "sabs":
+            return absolute_loss_bound(eta, loss, cost)
+        if method.kind == "weighted-majority":
+            return absolute_loss_bound(-math.log(method.setting("beta")), loss, cost, randomised=False)
+        if method.kind == "seg" and not method.self_tuning:
+            return eta / (2 - eta) * loss + span**2 * cost / eta
+        return (
+            {"aggregating": span**2, "soft-bayes": 1.0}[method.kind] * cost / eta
+            if method.kind in ("aggregating", "soft-bayes")
+            else None
+        )
+
+    @cached_property
+    def best_mixture(self) -> Mixture:
+        """The fixed weights with the least loss. Under absolute loss that is always one expert."""
+        if self.loss_name == "absolute":
+            best = self.best_expert
+            return Mixture(best.loss, best.bound, {name: float(name == best.name) for name in self.names})
+        mixtures = Mixtures(self._played)
+        weights = mixtures.best()
+        awake_loss = mixtures.awake_loss(weights) if self.loss_name == "square" else math.nan
+        bound = mixture_bound(self.method, self._log_priors, weights, awake_loss, len(self._played))
+        return Mixture(mixtures.loss(weights), bound, dict(zip(self.names, weights.tolist(), strict=True)))
+
+    def losses_by_switches(self, most: int = _SWITCHES_TRIED) -> Array:
+        """The loss of the best sequence of awake experts with at most 0, 1, ... `most` switches; inf if there is none."""
+        return losses_by_switches(self._played, most)
+
+    def best_sequence(self, switches: int) -> ExpertSequence:
+        loss, runs = best_runs(self._played, switches)
+        bound = sequence_bound(self.method, self._log_priors.tolist(), runs, len(self._played))
+        return ExpertSequence(loss, bound, self._segments(runs))
+
+    def _tightest_sequence(self) -> ExpertSequence | None:
+        """The best sequence with as many switches as pay for themselves, at the cost that the method puts on one."""
+        losses, rounds, priors = self.losses_by_switches(), len(self._played), self._log_priors.tolist()
+        typical = int(np.argmax(priors))
+
+        def guarantee(switches: int) -> float:
+            runs = [(typical, rounds * part // (switches + 1)) for part in range(switches + 1)]
+            return float(losses[switches]) + (sequence_bound(self.method, priors, runs, rounds) or 0.0)
+
+        switches = min(range(min(len(losses), rounds)), key=guarantee, default=None)
+        return None if switches is None or guarantee(switches) == math.inf else self.best_sequence(switches)
+
+    def _segments(self, runs: Sequence[Run]) -> list[Segment]:
+        rows = self._played.rows
+        ends = [first for _, first in runs[1:]] + [len(rows)]
+        return [
+            Segment(self.names[e], int(rows[first]), int(rows[end - 1]))
+            for (e, first), end in zip(runs, ends, strict=False)
+        ]
+
+    @cached_property
+    def _paths(self) -> Paths:
+        if not isinstance(self.method, Hmm):
+            raise ModelError(f"{self.model.name} has no states to smooth; write it with dgprune.hmm")
+        return Paths(self.method, self._played)
+
+    @cached_property
+    def posterior(self) -> Array:
+        """For an HMM: each expert's probability in each round, given all the data. NaN where no weight changed."""
+        posterior = np.full((self.rounds + self.unscored, len(self.names)), np.nan)
+        posterior[self._played.rows] = self._paths.posterior()
+        return posterior
+
+    @cached_property
+    def likeliest_sequence(self) -> ExpertSequence:
+        """For an HMM: the experts along its most probable path of states."""
+        loss, bound, experts = self._paths.likeliest()
+        firsts = np.flatnonzero(np.diff(experts, prepend=-1))
+        return ExpertSequence(
+            loss, bound, self._segments(list(zip(experts[firsts].tolist(), firsts.tolist(), strict=True)))
+        )
+
+    @cached_property
+    def curve(self) -> Array | None:
+        """The loss for each number of switches, if the comparator is such a sequence."""
+        if self.switches is None and self.method.traits.rival != "sequence":
+            return None
+        return self.losses_by_switches(_SWITCHES_TRIED if self.switches is None else self.switches)
+
+    @property
+    def sleeper_rule(self) -> str | None:
+        """How the comparator treats sleepers."""
+        if not self.has_sleepers:
+            return None
+        if isinstance(self.best, Expert):
+            return "each expert is compared over the rounds when it was awake"
+        if isinstance(self.best, Mixture) and self.loss_name == "square":
+            return "each round counts as much as the mixture's awake weight, as in Freund et al. (1997)"
+        if isinstance(self.best, Mixture) or self.best is self.__dict__.get("likeliest_sequence"):
+            return "a sleeping expert counts as saying what the method said"
+        return "the sequence follows awake experts only"
+
+    def _details(self) -> dict[str, Any]:
+        return {
+            "specialists": len(self.names),
+            "all_asleep_rounds": self.all_asleep,
+            "sleepers": self.sleeper_rule,
+            "experts": [expert.to_dict() for expert in self.experts],
+            "losses_by_switches": self.curve,
+            "next": self.next,
+        }
+
+    def __str__(self) -> str:
+        from dgprune.reports.experts_text import expert_report_text
+
+        return expert_report_text(self)

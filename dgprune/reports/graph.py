@@ -1,0 +1,95 @@
+"""The report on a decision graph."""
+
+import math
+from collections import Counter
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from dgprune.errors import ModelError
+from dgprune.hindsight.prunings import Hindsight
+from dgprune.kernels.layout import FIRST_INFINITE, SCORED
+from dgprune.kernels.wide import total_loss
+from dgprune.models.graph import Graph
+from dgprune.reports.base import Report
+from dgprune.reports.pruning import Pruning
+
+if TYPE_CHECKING:
+    from dgprune.engines.graph import GraphEngine
+
+DEFAULT_PENALTY = 2 * math.log(2)
+
+
+class GraphReport(Report):
+    model: Graph
+    alphabet: tuple[str, ...]
+    penalty = DEFAULT_PENALTY  # for each terminal edge of the compact pruning
+
+    def __init__(self, engine: "GraphEngine") -> None:
+        self.engine = self._engine = engine
+        self.hindsight = Hindsight(engine.plan, engine.memory)
+        self.model, self.options, self.alphabet = engine.graph, engine.options, engine.alphabet.symbols
+        self.loss_name, clock = engine.graph.loss, engine.memory.clock
+        self.loss = total_loss(engine.memory.pool, self.loss_name == "log")
+        self.rounds, self.unscored = int(clock[SCORED]), engine.rows - int(clock[SCORED])
+        self.first_infinite_round = int(clock[FIRST_INFINITE]) if clock[FIRST_INFINITE] >= 0 else None
+
+    @cached_property
+    def specialists(self) -> int:
+        return self._engine.plan.specialist_count
+
+    @cached_property
+    def best(self) -> Pruning:
+        """The pruning with the least loss."""
+        return self.pruning(0.0)
+
+    @cached_property
+    def compact(self) -> Pruning:
+        """The pruning to read: each terminal edge has to earn its penalty. For ctw, the most probable tree."""
+        if self.model.kind == "ctw" and self.penalty == DEFAULT_PENALTY:
+            return Pruning.of(self.hindsight.most_probable(), self.hindsight)
+        return self.pruning(self.penalty)
+
+    def pruning(self, penalty: float) -> Pruning:
+        """The pruning with the least loss + penalty x terminal edges."""
+        if not 0 <= penalty <= 1e12:
+            raise ModelError(f"the penalty must be a number from 0 to 1e12, not {penalty}")
+        return Pruning.of(self.hindsight.cheapest(penalty), self.hindsight)
+
+    @cached_property
+    def start_loss(self) -> float | None:
+        """The loss of the start node alone, if it predicts."""
+        return self.hindsight.start_loss()
+
+    @cached_property
+    def full_loss(self) -> float:
+        """The loss of the graph's terminal nodes."""
+        return self.hindsight.full_loss()
+
+    @property
+    def known_in_advance(self) -> list[str]:
+        """The columns that the graph reads in the row being predicted."""
+        return list(self._engine.same_row_columns)
+
+    @property
+    def missing(self) -> dict[str, int]:
+        """For each column, how many tests met a missing value or a row before the first."""
+        counts: Counter[str] = Counter()
+        for feature, count in zip(self._engine.plan.features, self._engine.memory.misses[0].tolist(), strict=True):
+            counts[feature.column] += count
+        return dict(+counts)
+
+    def _details(self) -> dict[str, Any]:
+        return {
+            "specialists": self.specialists,
+            "compact": self.compact.to_dict(),
+            "start_loss": self.start_loss,
+            "full_loss": self.full_loss,
+            "next": self.next,
+            "known_in_advance": self.known_in_advance,
+            "missing": self.missing,
+        }
+
+    def __str__(self) -> str:
+        from dgprune.reports.graph_text import graph_report_text
+
+        return graph_report_text(self)

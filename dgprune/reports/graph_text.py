@@ -1,0 +1,68 @@
+"""A graph's report on one screen."""
+
+from typing import TYPE_CHECKING
+
+from dgprune.reports import text
+from dgprune.reports.pruning import Pruning
+
+if TYPE_CHECKING:
+    from dgprune.reports.graph import GraphReport
+
+_MOST_RULES = 10
+_MOST_SHARED = 3
+
+
+def graph_verdict(report: "GraphReport") -> str:
+    return text.verdict(report, "the best lookup table" if report.model.kind == "lookup" else "the best pruning")
+
+
+def graph_report_text(report: "GraphReport") -> str:
+    compact = "most probable tree" if report.model.kind == "ctw" else "compact pruning"
+    rivals = [
+        ("dgprune, online", report.loss, None),
+        ("start node alone", report.start_loss, 1),
+        ("full graph", report.full_loss, None),
+        ("best pruning", report.best.loss, report.best.terminal_edges),
+        (compact, report.compact.loss, report.compact.terminal_edges),
+    ]
+    if report.model.kind == "lookup":
+        rivals, compact = [rivals[0], ("best lookup table", *rivals[3][1:])], "lookup table"
+    table = [("", *text.loss_headings(report.loss_name), "rules")] + [
+        (name, *text.loss_cells(report.loss_name, loss, report.rounds), text.count_text(size) if size else "")
+        for name, loss, size in rivals
+        if loss is not None
+    ]
+    lines = [*text.heading(report, text.counted(report.specialists, "specialist")), "", *text.columns(table), ""]
+    lines += [*text.paragraph(graph_verdict(report)), *text.infinite_note(report), ""]
+    lines += _rules(report, report.compact, compact)
+    if report.known_in_advance:
+        lines += text.paragraph(f"Assumed known in advance: {text.some(report.known_in_advance)}.")
+    if missing := [f"{name} {count:,}" for name, count in report.missing.items()]:
+        lines += text.paragraph(f"Tests that were false for want of a value: {text.some(missing)}.")
+    if report.next is None:
+        lines += text.paragraph(f"The next prediction needs the next row's {text.some(report.known_in_advance)}.")
+    else:
+        which = "Next prediction" if report.last_row is None else "Prediction for the last row"
+        lines.append(f"{which}: {text.distribution_text(report.alphabet, report.next)}")
+    return "\n".join(lines)
+
+
+def _rules(report: "GraphReport", pruning: Pruning, title: str) -> list[str]:
+    rules = pruning.rules(_MOST_RULES)
+    if not rules:
+        return []
+    binary = len(report.alphabet) == 2
+    rows = [("rounds", f"rate of {text.clipped(report.alphabet[1], 12)}" if binary else "rates", "when")]
+    for rule in rules:
+        rates = f"{rule.rates[1]:.3f}" if binary else text.distribution_text(report.alphabet, rule.rates, 4)
+        when = (" and ".join(rule.when) or "always") + f" -> {rule.node}" * bool(rule.node)
+        rows.append((f"{rule.rounds:,}", rates, text.clipped(when, max(40, text.WIDTH - 22 - max(len(rates), 9)))))
+    lines = [f"The {title}, busiest rules first:", *text.columns(rows, left=(2,) if binary else (1, 2))]
+    if (others := pruning.terminal_edges - len(rules)) > 0:
+        rounds = report.rounds - sum(rule.rounds for rule in rules)
+        lines.append(f"  ... and {text.counted(others, 'more rule')}, with {text.counted(rounds, 'round')}")
+    firsts = dict.fromkeys(rule.when[0].removeprefix("at ") for rule in rules if rule.when)
+    for name in [name for name in firsts if len(pruning.entrances.get(name, ())) > 1][:_MOST_SHARED]:
+        ways = "; or ".join(" and ".join(pruning.path(edge)) for edge in pruning.entrances[name][:20])
+        lines.append("  " + text.clipped(f"at {name}: {ways}", text.WIDTH - 2))
+    return [*lines, ""]

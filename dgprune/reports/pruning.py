@@ -1,0 +1,211 @@
+"""A pruning, as numbers, as rules and as a graph."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dgprune.data.tables import Array
+from dgprune.hindsight.prunings import Cut, Hindsight
+from dgprune.kernels.layout import COUNTER
+from dgprune.models.conditions import Comparison, Condition, Membership, Not, negated
+from dgprune.models.expansion import (
+    BINARY,
+    Context,
+    bits_so_far,
+    branch_test,
+    check_writable,
+    fresh_prefixes,
+    level_operand,
+    tree_nodes,
+)
+from dgprune.models.graph import Generator, Graph, Node, Prediction, Target
+from dgprune.reports.base import Comparator
+
+_MOST_CONTEXTS = 10_000
+_RULES_IN_JSON = 100
+
+
+class Rule(NamedTuple):
+    """A terminal edge that some round took."""
+
+    when: tuple[str, ...]  # all of these hold; "at n" means that the walk reaches n, which has several parents
+    node: str | None  # None in a generated tree
+    rounds: int
+    rates: tuple[float, ...]  # of each symbol
+    loss: float
+
+
+def branch_condition(node: Node, branch: int) -> Condition:
+    if branch < len(node.tests):
+        return node.tests[branch]
+    cases = [test for test in node.tests if isinstance(test, Comparison)]
+    if len(cases) > 1:
+        return Not(Membership(cases[0].operand, tuple(case.value for case in cases)))
+    return negated(node.tests[0])
+
+
+def _text(condition: Condition) -> str:
+    from dgprune.language.printer import condition_text
+
+    return condition_text(condition, within="and")
+
+
+@dataclass(frozen=True, repr=False)
+class Pruning(Comparator):
+    bound: float
+    terminal_edges: int
+    interior: list[str]  # the written nodes that it keeps
+    _cut: Cut
+    _hindsight: Hindsight
+
+    @classmethod
+    def of(cls, cut: Cut, hindsight: Hindsight) -> "Pruning":
+        return cls(cut.loss, cut.bound, cut.terminal_edges, cut.interior, cut, hindsight)
+
+    def to_dict(self) -> dict[str, Any]:
+        rules = [rule._asdict() for rule in self.rules(_RULES_IN_JSON)]
+        shape = {"terminal_edges": self.terminal_edges, "interior": self.interior, "contexts": self.contexts}
+        return super().to_dict() | shape | {"rules": rules}
+
+    def rules(self, most: int | None = None) -> list[Rule]:
+        """The terminal edges that were taken, busiest first."""
+        hindsight, cut = self._hindsight, self._cut
+        rows = np.concatenate([hindsight.plan.program.edges["row"][self._written], hindsight.forest.rows(cut.chains)])
+        visits = hindsight.visits(rows)
+        busiest = np.flatnonzero(visits >= (np.partition(visits, -most)[-most] if most and most < len(rows) else 1))
+        rules = []
+        for index in busiest[np.argsort(-visits[busiest], kind="stable")][:most].tolist():
+            if not visits[index]:
+                break
+            if index < len(self._written):
+                edge = int(self._written[index])
+                when, node, loss = self.path(edge), str(hindsight.plan.edges[edge][2]), hindsight.edge_losses[edge]
+            else:
+                chain = int(cut.chains[index - len(self._written)])
+                when, node, loss = self._tree_path(chain), None, hindsight.forest.chains["loss"][chain]
+            rates = tuple((hindsight.tally(int(rows[index])) / visits[index]).tolist())
+            rules.append(Rule(when, node, int(visits[index]), rates, float(loss)))
+        return rules
+
+    @cached_property
+    def _written(self) -> Array:
+        return self._cut.edges[self._hindsight.plan.program.edges["row"][self._cut.edges] != 0]
+
+    @cached_property
+    def entrances(self) -> dict[str, list[int]]:
+        """The edges into each interior node."""
+        entrances, interior = defaultdict(list), set(self.interior)
+        for edge, (_, _, head) in enumerate(self._hindsight.plan.edges):
+            if isinstance(head, str) and head in interior:
+                entrances[head].append(edge)
+        return entrances
+
+    def path(self, edge: int) -> tuple[str, ...]:
+        """The tests on the way along an edge, back to the start or to a node with several parents."""
+        steps = []
+        tail, branch, _ = self._hindsight.plan.edges[edge]
+        while tail is not None:
+            steps.append(_text(branch_condition(tail, branch)))
+            if len(self.entrances[tail.name]) > 1:
+                return f"at {tail.name}", *reversed(steps)
+            tail, branch, _ = self._hindsight.plan.edges[self.entrances[tail.name][0]]
+        return tuple(reversed(steps))
+
+    def _tree_path(self, chain: int) -> tuple[str, ...]:
+        plan, forest = self._hindsight.plan, self._hindsight.forest
+        tree, context = plan.trees[forest.chains["tree"][chain]], forest.context(chain)
+        if tree.generator.kind == "bytes":
+            so_far = "".join(map(str, bits_so_far(tree.byte_root)))
+            earlier = " ".join("".join(map(str, context[start : start + 8])) for start in range(0, len(context), 8))
+            return (f"byte so far {so_far or 'empty'}", *[f"earlier bytes {earlier}"] * bool(context))
+        if tree.generator.on_outcomes and len(context) > 2:
+            return *self.path(tree.edge), f"y[-1..-{len(context)}] is {self._spelled(context)}"
+        operands = (level_operand(tree.generator, level) for level in range(len(context)))
+        tests = (branch_test(o, symbol, plan.alphabet.symbols) for o, symbol in zip(operands, context, strict=True))
+        return *self.path(tree.edge), *map(_text, tests)
+
+    def _spelled(self, context: Context) -> str:
+        plan = self._hindsight.plan
+        symbols = plan.alphabet.symbols if plan.trees[0].generator.on_outcomes or plan.graph.nodes else BINARY
+        return ("" if max(map(len, symbols)) == 1 else " ").join(symbols[symbol] for symbol in context)
+
+    @cached_property
+    def _ends(self) -> dict[int, dict[Context, int]]:
+        """For each generated tree, the row of each visited terminal context."""
+        forest, ends = self._hindsight.forest, defaultdict[int, dict[Context, int]](dict)
+        for chain, row in zip(self._cut.chains.tolist(), forest.rows(self._cut.chains).tolist(), strict=True):
+            ends[int(forest.chains["tree"][chain])][forest.context(chain)] = row
+        return ends
+
+    def _interior_contexts(self, tree: int) -> set[Context]:
+        interior: set[Context] = set()
+        for context in self._ends[tree]:
+            while context and (context := context[:-1]) not in interior:
+                interior.add(context)
+        return interior
+
+    @cached_property
+    def contexts(self) -> list[str] | None:
+        """A built-in tree's terminal contexts, latest symbol first. None past 10,000, or for any other graph."""
+        plan = self._hindsight.plan
+        if plan.graph.kind in ("written", "bytes") or self.terminal_edges > _MOST_CONTEXTS:
+            return None
+        tree, interior, queue, leaves = plan.trees[0], self._interior_contexts(0), list[Context]([()]), []
+        for context in queue:
+            if context in interior or (tree.generator.only_leaves_predict and len(context) < tree.generator.levels):
+                queue += [(*context, symbol) for symbol in range(tree.arity)]
+            else:
+                leaves.append(self._spelled(context))
+        return leaves
+
+    def graph(self, freeze: bool = False) -> Graph:
+        """The pruning as a graph of its own. With `freeze`, learned rates become fixed numbers."""
+        plan = self._hindsight.plan
+        graph, interior, prefixes = plan.graph, set(self.interior), fresh_prefixes(plan.graph)
+        check_writable(graph)
+        nodes: dict[str, Node] = {}
+        targets: dict[str | None, list[Target]] = defaultdict(list)
+        for edge, (tail, _, head) in enumerate(plan.edges):
+            if tail is not None and tail.name not in interior:
+                continue
+            if isinstance(head, str):
+                counter, node = int(plan.program.edges["counter"][edge]), graph.nodes[head]
+                nodes[head] = Node(head, self._rates(counter) if freeze and counter else node.prediction)
+            elif freeze or not head.only_leaves_predict:
+                prefix = next(prefixes)
+                nodes.update((node.name, node) for node in self._tree_nodes(head, edge, prefix, freeze))
+                head = prefix
+            targets[tail and tail.name].append(head)
+        for name in interior:
+            nodes[name] = replace(nodes[name], tests=graph.nodes[name].tests, targets=tuple(targets[name]))
+        return replace(graph, name=f"{graph.name}, pruned", nodes=nodes, start=targets[None][0], source=None)
+
+    def _tree_nodes(self, generator: Generator, edge: int, prefix: str, freeze: bool) -> list[Node]:
+        plan = self._hindsight.plan
+        first = int(plan.program.edges["tree"][edge])
+        interiors = [
+            self._interior_contexts(first + root) for root in range(len(plan.trees) if generator.kind == "bytes" else 1)
+        ]
+
+        def prediction(root: int, context: Context) -> Prediction:
+            if not freeze:
+                return "learn"
+            if context in interiors[root]:
+                return "none"
+            row = self._ends[first + root].get(context)
+            return self._rates(row + COUNTER if row else 0)
+
+        symbols = plan.alphabet.symbols
+        return list(
+            tree_nodes(generator, symbols, prefix, lambda root, context: context in interiors[root], prediction)
+        )
+
+    def _rates(self, counter: int) -> Prediction:
+        """What a counter predicts now. 0 stands for one that has seen nothing."""
+        shape = self._hindsight.plan.shape
+        smoothed = (self._hindsight.counts(counter) if counter else np.zeros(shape.symbols)) + shape.alpha
+        rates = (smoothed / smoothed.sum()).tolist()
+        return rates[1] if shape.symbols == 2 else tuple(rates)

@@ -1,0 +1,105 @@
+"""Models as JSON, for the header of a state file."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+from dgprune.errors import DgpruneWarning, StateError
+from dgprune.language.parser import parse, parse_outcome
+from dgprune.language.printer import condition_text, graph_text
+from dgprune.models.auto import Auto
+from dgprune.models.base import Model
+from dgprune.models.conditions import DEFAULT_OUTCOME
+from dgprune.models.ensembles import Ensemble, combine
+from dgprune.models.graph import Graph
+from dgprune.models.hmm import Hmm, hmm
+from dgprune.models.methods import Method, PlugIn
+from dgprune.models.symbols import with_alphabet
+
+
+def describe(model: Model) -> dict[str, Any]:
+    outcome = condition_text(model.outcome or DEFAULT_OUTCOME)
+    common = {"name": model.name, "outcome": outcome, "alphabet": model.alphabet and list(model.alphabet)}
+    if isinstance(model, Graph):
+        return common | {
+            "graph": graph_text(replace(model, outcome=None) if model.outcome == DEFAULT_OUTCOME else model)
+        }
+    if isinstance(model, Ensemble):
+        members = [describe(member) for member in model.members]
+        blend = model.blend and list(model.blend)
+        return common | {"members": members, "method": describe(model.method), "blend": blend, "auto": model.auto}
+    assert isinstance(model, Method)
+    experts = model.experts and list(model.experts)
+    common |= {"kind": model.kind, "settings": dict(model.settings), "prior": model.prior, "experts": experts}
+    if isinstance(model, Hmm):
+        edges = [[tail, head, None if callable(chance) else chance] for tail, head, chance in model.edges]
+        return common | {"start": model.start, "emits": dict(model.emits), "edges": edges}
+    return common | {"loss": model.loss} if isinstance(model, PlugIn) else common
+
+
+def rebuild(description: dict[str, Any]) -> Model:
+    model: Model
+    if "graph" in description:
+        with warnings.catch_warnings(category=DgpruneWarning, action="ignore"):
+            model = parse(description["graph"], str(description["name"]))
+    elif "members" in description:
+        method, members = rebuild(description["method"]), tuple(map(rebuild, description["members"]))
+        if not isinstance(method, Method) or not all(isinstance(member, Graph) for member in members):
+            raise StateError("its combination of models is not one")
+        blend = description["blend"] and tuple(map(float, description["blend"]))
+        model = Ensemble(
+            method=method,
+            members=members,  # type: ignore[arg-type]
+            blend=blend,
+            auto=bool(description["auto"]),
+            outcome=next((member.outcome for member in members if member.outcome), None),
+            alphabet=next((member.alphabet for member in members if member.alphabet), None),
+        )
+    elif description["kind"] == "plug-in" or any(edge[2] is None for edge in description.get("edges", ())):
+        raise StateError("its model holds Python functions, which no file can; pass that model to load()")
+    elif description["kind"] == "hmm":
+        model = hmm(description["start"], description["emits"], description["edges"])
+    else:
+        model = combine(
+            description["kind"], experts=description["experts"], prior=description["prior"], **description["settings"]
+        )
+    if (outcome := parse_outcome(description["outcome"])) != (model.outcome or DEFAULT_OUTCOME):
+        model = replace(model, outcome=outcome)
+    return with_alphabet(replace(model, name=str(description["name"])), description["alphabet"])
+
+
+def _essence(description: Any) -> Any:
+    """A description without its names, and without the order of a graph's statements."""
+    if isinstance(description, list):
+        return list(map(_essence, description))
+    if not isinstance(description, dict) or "outcome" not in description or "alphabet" not in description:
+        return description
+    essence = {key: _essence(value) for key, value in description.items() if key != "name"}
+    if "graph" in description:
+        lines = description["graph"].split("\n")
+        starts = [
+            line.split(" = ")[0].replace("node", "start", 1) for line in lines if line.startswith(("start ", "node "))
+        ]
+        essence["graph"] = {*lines, starts[0]}
+    return essence
+
+
+def matching(description: dict[str, Any], wanted: Model) -> Model:
+    """`wanted`, with whatever the saved run settled, if it is the saved model."""
+    if wanted.alphabet is None and wanted.infers_alphabet:
+        wanted = with_alphabet(wanted, description["alphabet"])
+    if isinstance(wanted, Auto):
+        # The saved members stay, whatever a later auto is made of.
+        saved = rebuild(description) if description.get("auto") else None
+        outcome = wanted.outcome or DEFAULT_OUTCOME
+        if (
+            saved
+            and (saved.alphabet, saved.outcome or DEFAULT_OUTCOME) == (wanted.alphabet, outcome)
+            and saved.name == wanted.name
+        ):
+            return saved
+    elif _essence(describe(wanted)) == _essence(description):
+        return wanted
+    same_name = wanted.name == description["name"]
+    other = "as it was before a change" if same_name else f"not {wanted.name!r}"
+    raise StateError(f"it holds the model {description['name']!r}, {other}; use another file for this one")
