@@ -101,6 +101,13 @@ class Engine(ABC):
             if stop < last:
                 self.restart()
 
+    def part(self, rounds: Rounds, first: int, last: int) -> Rounds:
+        starts = [start - first for start in rounds.starts if first <= start < last]
+        return Rounds(rounds.outcomes[first:last], self._inputs_between(rounds.inputs, first, last), starts)
+
+    @abstractmethod
+    def _inputs_between(self, inputs: Any, first: int, last: int) -> Any: ...
+
     def copy(self) -> "Engine":
         twin = type(self)(self.model, self.alphabet, self.options)
         twin.restore(self.arrays(), trusted=True)

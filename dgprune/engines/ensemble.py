@@ -70,9 +70,10 @@ class EnsembleEngine(Engine):
 
     def run(self, rounds: Rounds, first: int, last: int, out: Forecasts, peek: bool = False) -> None:
         outcomes, said = rounds.outcomes[first:last], np.empty((len(self.experts), last - first, self._columns))
-        for member, features, p in zip(self.members, rounds.inputs, said, strict=False):
-            part = Rounds(outcomes, np.ascontiguousarray(features[:, first:last]))
-            member.run(part, 0, len(part), member.forecasts(0)._replace(p=p), peek)
+        for member, features, p in zip(
+            self.members, self._inputs_between(rounds.inputs, first, last), said, strict=False
+        ):
+            member.run(Rounds(outcomes, features), 0, last - first, member.forecasts(0)._replace(p=p), peek)
         self._combine(said, outcomes, Forecasts(*(array[first:last] for array in out)), peek)
 
     def _combine(self, said: Array, outcomes: Array, out: Forecasts, peek: bool) -> None:
@@ -97,6 +98,9 @@ class EnsembleEngine(Engine):
         out.p[:] = 0.0
         for p, weight in zip(said, weights.T, strict=True) if len(out.p) else ():
             out.p[:] += p * weight[:, None]
+
+    def _inputs_between(self, inputs: list[Array], first: int, last: int) -> list[Array]:
+        return [np.ascontiguousarray(features[:, first:last]) for features in inputs]
 
     def restart(self) -> None:
         for engine in (*self.members, self.panel):

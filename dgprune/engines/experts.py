@@ -140,6 +140,10 @@ class ExpertEngine(Engine):
         batch = ExpertBatch(outcomes, values, advice.who, advice.starts[first:], steps[0], steps[1], p, losses, weights)
         run_experts(self.machine, batch, 0, len(outcomes), peek)
 
+    def _inputs_between(self, inputs: Advice, first: int, last: int) -> Advice:
+        part = inputs.rows(first, last)
+        return part._replace(values=np.ascontiguousarray(part.values))
+
     def restart(self) -> None:
         self.machine.clock[POSITION] = 0
 

@@ -154,6 +154,9 @@ class GraphEngine(Engine):
     def batch(rounds: Rounds, out: Forecasts) -> Batch:
         return Batch(rounds.outcomes, rounds.inputs, out.p, out.losses)
 
+    def _inputs_between(self, inputs: Array, first: int, last: int) -> Array:
+        return np.ascontiguousarray(inputs[:, first:last])
+
     def restart(self) -> None:
         clock = self.memory.clock
         clock[layout.POSITION] = clock[layout.KNOWN] = clock[layout.RECENT] = 0

@@ -116,6 +116,13 @@ class Hindsight:
         slots = range(symbols if symbols <= MOST_DENSE else 1)
         return np.sum([self.memory.pool[rows + (self._tally + slot)] for slot in slots], axis=0)
 
+    def traffic(self) -> dict[int, float]:
+        """The scored rounds along each edge that leads to a node that predicts."""
+        plan, roots = self.plan, self.forest.visited.tolist()
+        edges = [*plan.specialists.tolist(), *(plan.trees[tree].edge for tree in roots)]
+        rows = np.concatenate([plan.program.edges["row"][plan.specialists], self.forest.rows(np.arange(len(roots)))])
+        return dict(zip(edges, self.visits(rows).tolist(), strict=True))
+
     def tally(self, row: int) -> Array:
         """The scored outcomes through a row, by symbol."""
         return self.counts(row + self._tally)

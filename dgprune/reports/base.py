@@ -56,6 +56,11 @@ class Report(ABC):
     @abstractmethod
     def best(self) -> Comparator: ...
 
+    @property
+    @abstractmethod
+    def verdict(self) -> str:
+        """The result in a sentence."""
+
     @abstractmethod
     def _details(self) -> dict[str, Any]: ...
 

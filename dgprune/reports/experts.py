@@ -19,6 +19,7 @@ from dgprune.kernels.expert_rounds import ALL_ASLEEP, FIRST_INFINITE, SCORED
 from dgprune.kernels.wide import total_loss
 from dgprune.models.base import Model
 from dgprune.models.hmm import Hmm
+from dgprune.reports import text
 from dgprune.reports.base import Report
 from dgprune.reports.rivals import Expert, ExpertSequence, Mixture, Segment
 
@@ -196,6 +197,10 @@ class ExpertReport(Report):
         if isinstance(self.best, Mixture) or self.best is self.__dict__.get("likeliest_sequence"):
             return "a sleeping expert counts as saying what the method said"
         return "the sequence follows awake experts only"
+
+    @property
+    def verdict(self) -> str:
+        return text.verdict(self, f"the {self.best.title}")
 
     def _details(self) -> dict[str, Any]:
         return {

@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING
 
 from dgprune.reports import text
-from dgprune.reports.base import Comparator
 from dgprune.reports.rivals import Expert, ExpertSequence, Mixture
 
 if TYPE_CHECKING:
@@ -12,27 +11,17 @@ if TYPE_CHECKING:
 _MOST_ROWS = 10
 
 
-def _title(rival: Comparator) -> str:
-    if isinstance(rival, ExpertSequence):
-        return f"best sequence with {rival.switches:,} switch{'es' * (rival.switches != 1)}"
-    return "best fixed mixture" if isinstance(rival, Mixture) else "best expert"
-
-
-def expert_verdict(report: "ExpertReport") -> str:
-    return text.verdict(report, f"the {_title(report.best)}")
-
-
 def expert_report_text(report: "ExpertReport") -> str:
     best, expert = report.best, report.best_expert
     losses = {"dgprune, online": report.loss, f"best expert, {text.clipped(expert.name, 50)}": expert.loss}
     if not isinstance(best, Expert):
-        losses[_title(best)] = best.loss
+        losses[best.title] = best.loss
     table = [("", *text.loss_headings(report.loss_name))]
     table += [(name, *text.loss_cells(report.loss_name, loss, report.rounds)) for name, loss in losses.items()]
     lines = [*text.heading(report, text.counted(len(report.names), "expert")), "", *text.columns(table), ""]
-    lines += [*text.paragraph(expert_verdict(report)), *text.infinite_note(report)]
+    lines += [*text.paragraph(report.verdict), *text.infinite_note(report)]
     if report.sleeper_rule:
-        lines += text.paragraph(f"Some experts sleep: {report.sleeper_rule}.")
+        lines += text.paragraph(f"Some experts sleep: {report.sleeper_rule}. The best expert's total takes dgprune's loss where it slept.")
     if report.all_asleep:
         lines.append(f"Every expert was asleep in {text.counted(report.all_asleep, 'round')}.")
     lines += ["", *_experts(report)]

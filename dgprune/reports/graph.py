@@ -10,6 +10,7 @@ from dgprune.hindsight.prunings import Hindsight
 from dgprune.kernels.layout import FIRST_INFINITE, SCORED
 from dgprune.kernels.wide import total_loss
 from dgprune.models.graph import Graph
+from dgprune.reports import text
 from dgprune.reports.base import Report
 from dgprune.reports.pruning import Pruning
 
@@ -77,6 +78,10 @@ class GraphReport(Report):
         for feature, count in zip(self._engine.plan.features, self._engine.memory.misses[0].tolist(), strict=True):
             counts[feature.column] += count
         return dict(+counts)
+
+    @property
+    def verdict(self) -> str:
+        return text.verdict(self, "the best lookup table" if self.model.kind == "lookup" else "the best pruning")
 
     def _details(self) -> dict[str, Any]:
         return {

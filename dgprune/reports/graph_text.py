@@ -1,5 +1,6 @@
 """A graph's report on one screen."""
 
+import textwrap
 from typing import TYPE_CHECKING
 
 from dgprune.reports import text
@@ -8,12 +9,8 @@ from dgprune.reports.pruning import Pruning
 if TYPE_CHECKING:
     from dgprune.reports.graph import GraphReport
 
-_MOST_RULES = 10
+_MOST_RULES = 8
 _MOST_SHARED = 3
-
-
-def graph_verdict(report: "GraphReport") -> str:
-    return text.verdict(report, "the best lookup table" if report.model.kind == "lookup" else "the best pruning")
 
 
 def graph_report_text(report: "GraphReport") -> str:
@@ -33,7 +30,7 @@ def graph_report_text(report: "GraphReport") -> str:
         if loss is not None
     ]
     lines = [*text.heading(report, text.counted(report.specialists, "specialist")), "", *text.columns(table), ""]
-    lines += [*text.paragraph(graph_verdict(report)), *text.infinite_note(report), ""]
+    lines += [*text.paragraph(report.verdict), *text.infinite_note(report), ""]
     lines += _rules(report, report.compact, compact)
     if report.known_in_advance:
         lines += text.paragraph(f"Assumed known in advance: {text.some(report.known_in_advance)}.")
@@ -56,7 +53,9 @@ def _rules(report: "GraphReport", pruning: Pruning, title: str) -> list[str]:
     for rule in rules:
         rates = f"{rule.rates[1]:.3f}" if binary else text.distribution_text(report.alphabet, rule.rates, 4)
         when = (" and ".join(rule.when) or "always") + f" -> {rule.node}" * bool(rule.node)
-        rows.append((f"{rule.rounds:,}", rates, text.clipped(when, max(40, text.WIDTH - 22 - max(len(rates), 9)))))
+        width = max(40, text.WIDTH - 20 - max(len(rates), len(rows[0][1])))
+        first, *rest = textwrap.wrap(text.clipped(when, 2 * width - 20), width, subsequent_indent="  ")
+        rows += [(f"{rule.rounds:,}", rates, first), *(("", "", line) for line in rest)]
     lines = [f"The {title}, busiest rules first:", *text.columns(rows, left=(2,) if binary else (1, 2))]
     if (others := pruning.terminal_edges - len(rules)) > 0:
         rounds = report.rounds - sum(rule.rounds for rule in rules)

@@ -70,8 +70,8 @@ class Pruning(Comparator):
         shape = {"terminal_edges": self.terminal_edges, "interior": self.interior, "contexts": self.contexts}
         return super().to_dict() | shape | {"rules": rules}
 
-    def rules(self, most: int | None = None) -> list[Rule]:
-        """The terminal edges that were taken, busiest first."""
+    def rules(self, most: int | None = None, stepwise: bool = False) -> list[Rule]:
+        """The terminal edges that were taken, busiest first. `stepwise` spells a context out as a test for each level."""
         hindsight, cut = self._hindsight, self._cut
         rows = np.concatenate([hindsight.plan.program.edges["row"][self._written], hindsight.forest.rows(cut.chains)])
         visits = hindsight.visits(rows)
@@ -85,7 +85,7 @@ class Pruning(Comparator):
                 when, node, loss = self.path(edge), str(hindsight.plan.edges[edge][2]), hindsight.edge_losses[edge]
             else:
                 chain = int(cut.chains[index - len(self._written)])
-                when, node, loss = self._tree_path(chain), None, hindsight.forest.chains["loss"][chain]
+                when, node, loss = self._tree_path(chain, stepwise), None, hindsight.forest.chains["loss"][chain]
             rates = tuple((hindsight.tally(int(rows[index])) / visits[index]).tolist())
             rules.append(Rule(when, node, int(visits[index]), rates, float(loss)))
         return rules
@@ -114,14 +114,14 @@ class Pruning(Comparator):
             tail, branch, _ = self._hindsight.plan.edges[self.entrances[tail.name][0]]
         return tuple(reversed(steps))
 
-    def _tree_path(self, chain: int) -> tuple[str, ...]:
+    def _tree_path(self, chain: int, stepwise: bool) -> tuple[str, ...]:
         plan, forest = self._hindsight.plan, self._hindsight.forest
         tree, context = plan.trees[forest.chains["tree"][chain]], forest.context(chain)
         if tree.generator.kind == "bytes":
             so_far = "".join(map(str, bits_so_far(tree.byte_root)))
             earlier = " ".join("".join(map(str, context[start : start + 8])) for start in range(0, len(context), 8))
             return (f"byte so far {so_far or 'empty'}", *[f"earlier bytes {earlier}"] * bool(context))
-        if tree.generator.on_outcomes and len(context) > 2:
+        if tree.generator.on_outcomes and len(context) > 2 and not stepwise:
             return *self.path(tree.edge), f"y[-1..-{len(context)}] is {self._spelled(context)}"
         operands = (level_operand(tree.generator, level) for level in range(len(context)))
         tests = (branch_test(o, symbol, plan.alphabet.symbols) for o, symbol in zip(operands, context, strict=True))

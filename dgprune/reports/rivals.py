@@ -14,6 +14,7 @@ class Expert(Comparator):
     awake_rounds: int
     awake_loss: float
     regret: float | None  # the method's, over the rounds when the expert was awake
+    title = "best expert"
 
     def to_dict(self) -> dict[str, Any]:
         return {"kind": "expert"} | vars(self)
@@ -22,6 +23,7 @@ class Expert(Comparator):
 @dataclass(frozen=True, repr=False)
 class Mixture(Comparator):
     weights: dict[str, float]
+    title = "best fixed mixture"
 
     def to_dict(self) -> dict[str, Any]:
         return {"kind": "mixture"} | vars(self)
@@ -36,6 +38,10 @@ class Segment(NamedTuple):
 @dataclass(frozen=True, repr=False)
 class ExpertSequence(Comparator):
     segments: list[Segment]
+
+    @property
+    def title(self) -> str:
+        return f"best sequence with {self.switches:,} switch{'es' * (self.switches != 1)}"
 
     @property
     def switches(self) -> int:

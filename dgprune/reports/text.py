@@ -97,4 +97,4 @@ def distribution_text(alphabet: Sequence[str], p: Any, most: int = 4) -> str:
     if isinstance(p, float):
         return f"P({clipped(alphabet[1], 20)}) = {p:.4f}"
     likeliest = sorted(sorted(range(len(alphabet)), key=lambda symbol: -p[symbol])[:most])
-    return "  ".join(f"{clipped(alphabet[symbol], 10)} {p[symbol]:.3f}" for symbol in likeliest)
+    return "  ".join(f"{clipped(alphabet[symbol], 10)}:{p[symbol]:.3f}" for symbol in likeliest)

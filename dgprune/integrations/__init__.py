@@ -1,0 +1,1 @@
+"""Bridges to networkx, scikit-learn and river."""

@@ -1,0 +1,105 @@
+"""Graphs to and from networkx."""
+
+from numbers import Real
+from typing import Any
+
+import networkx
+
+from dgprune.errors import ModelError, quoted
+from dgprune.language.parser import parse, parse_outcome, parse_test
+from dgprune.language.printer import condition_text, graph_text, target_text
+from dgprune.models.conditions import Comparison
+from dgprune.models.graph import Graph, Node, Prediction, Target
+from dgprune.models.symbols import checked_alphabet
+
+
+def to_networkx(graph: Graph) -> networkx.MultiDiGraph:
+    """Nodes carry `prediction` and `test`, and edges `branch`: True or False.
+
+    A match has a list of tests and numbered branches. A generator call is a node that carries `generator`.
+
+    >>> import dgprune
+    >>> exported = dgprune.to_networkx(dgprune.parse("node a = 0.5 if x > 1 then b else b\\nnode b = learn"))
+    >>> exported.nodes["a"], list(exported.edges(data="branch"))
+    ({'prediction': 0.5, 'test': 'x > 1'}, [('a', 'b', True), ('a', 'b', False)])
+    """
+    result = networkx.MultiDiGraph()
+
+    def vertex(target: Target, *place: object) -> Any:
+        if isinstance(target, str):
+            return target
+        result.add_node(place, generator=target_text(target))
+        return place
+
+    result.add_nodes_from((name, {"prediction": node.prediction}) for name, node in graph.nodes.items())
+    for name, node in graph.nodes.items():
+        if tests := list(map(condition_text, node.tests)):
+            result.nodes[name]["test"] = tests if len(tests) > 1 else tests[0]
+        for number, target in enumerate(node.targets):
+            result.add_edge(name, vertex(target, name, number), branch=number if len(tests) > 1 else not number)
+    outcome = graph.outcome and condition_text(graph.outcome)
+    result.graph.update(start=vertex(graph.start, "start"), outcome=outcome, alphabet=graph.alphabet)
+    result.graph["settings"] = graph.settings.changed()
+    return result
+
+
+def _prediction(value: Any) -> Prediction:
+    if isinstance(value, str) and value in ("learn", "none"):
+        return "learn" if value == "learn" else "none"
+    return float(value) if isinstance(value, Real) else tuple(map(float, value))
+
+
+def from_networkx(source: networkx.DiGraph) -> Graph:
+    """The reverse of `to_networkx`. A prediction defaults to learn, and the start to the only node with no parent.
+
+    >>> import dgprune, networkx
+    >>> tree = networkx.DiGraph([("a", "b", {"branch": True}), ("a", "c", {"branch": False})])
+    >>> tree.nodes["a"]["test"] = "y[-1]"
+    >>> str(dgprune.from_networkx(tree)).splitlines()[0]
+    'node a = learn if y[-1] then b else c'
+    """
+    if not source.is_directed():
+        raise ModelError("the networkx graph must be directed")
+
+    def target(vertex: Any) -> Target:
+        call = source.nodes[vertex].get("generator")
+        return parse(f"start {call}", "generator").start if call else str(vertex)
+
+    nodes = {}
+    for vertex, attributes in source.nodes(data=True):
+        if "generator" in attributes:
+            continue
+        texts = attributes.get("test") or []
+        tests = tuple(map(parse_test, [texts] if isinstance(texts, str) else texts))
+        branches = [True, False] if len(tests) == 1 else list(range(len(tests) + bool(tests)))
+        heads = {branch: head for _, head, branch in source.out_edges(vertex, data="branch")}
+        if set(heads) != set(branches) or source.out_degree(vertex) != len(branches):
+            wanted = f"one edge for each branch in {branches}" if tests else "a test, or else no edges"
+            raise ModelError(f"node {quoted(vertex)} needs {wanted}")
+        if len(tests) > 1 and not all(
+            isinstance(t, Comparison) and (t.operand, t.comparator) == (tests[0].operand, "==") for t in tests
+        ):  # type: ignore[union-attr]
+            raise ModelError(f"the tests of node {quoted(vertex)} must compare one thing with ==")
+        if str(vertex) in nodes:
+            raise ModelError(f"two nodes are both written {quoted(vertex)}")
+        try:
+            prediction = _prediction(attributes.get("prediction", "learn"))
+        except (TypeError, ValueError):
+            raise ModelError(
+                f"node {quoted(vertex)} must predict a probability, a list of them, learn or none"
+            ) from None
+        nodes[str(vertex)] = Node(str(vertex), prediction, tests, tuple(target(heads[branch]) for branch in branches))
+    roots = (
+        [source.graph["start"]] if "start" in source.graph else [v for v, parents in source.in_degree if not parents]
+    )
+    if len(roots) != 1 or roots[0] not in source:
+        raise ModelError('there is no single start; name one of the nodes in graph.graph["start"]')
+    outcome, alphabet = source.graph.get("outcome"), source.graph.get("alphabet")
+    graph = Graph(
+        nodes=nodes,
+        start=target(roots[0]),
+        outcome=parse_outcome(outcome) if outcome else None,
+        alphabet=checked_alphabet(alphabet) if alphabet else None,
+    )
+    # Going through text applies every check that a file gets.
+    return parse(graph_text(graph.with_settings(**source.graph.get("settings", {}))), "networkx graph")

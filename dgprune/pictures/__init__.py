@@ -1,0 +1,1 @@
+"""Drawings and pages. Everything but DOT text needs the plot extra."""
