@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 _CONVINCING = 100_000
 
 
-def suited(model: Model, tables: Iterable[Table]) -> Model:
+def suited(model: Model, tables: Iterable[Table], where: str = "") -> Model:
     """The model with what only the data can tell: its alphabet and, for auto, whether it is bytes."""
     if model.alphabet is not None or not model.infers_alphabet:
         return model
@@ -43,7 +43,11 @@ def suited(model: Model, tables: Iterable[Table]) -> Model:
     with suppress(DataError):
         if infer_alphabet(outcome_column(model, table)[0] for table in first) == BINARY:
             return model
-    return replace(model, alphabet=infer_alphabet(outcome_column(model, table)[0] for table in chain(first, rest)))
+    return replace(model, alphabet=infer_alphabet((outcome_column(model, t)[0] for t in chain(first, rest)), where))
+
+
+def suited_to_source(model: Model, source: "Source") -> Model:
+    return suited(model, replace(source, progress=None).tables(model), source.prefix)
 
 
 def _run_all(predictor: Predictor, blocks: Callable[[Predictor], Iterator[Rounds]], name: str, keep_p: bool) -> Report:
@@ -66,8 +70,8 @@ def _run_all(predictor: Predictor, blocks: Callable[[Predictor], Iterator[Rounds
 
 def evaluate_source(model: Model, source: "Source", **options: Any) -> Report:
     """Reads in blocks and keeps none of them."""
-    predictor = Predictor(suited(model, replace(source, progress=None).tables(model)), **options)
-    return _run_all(predictor, lambda fresh: map(fresh.read, source.tables(fresh.model)), f"{source.name(0)}: ", False)
+    predictor = Predictor(suited_to_source(model, source), **options)
+    return _run_all(predictor, lambda fresh: map(fresh.read, source.tables(fresh.model)), source.prefix, False)
 
 
 def evaluate_tables(model: Model, tables: list[Table], **options: Any) -> Report:

@@ -14,7 +14,7 @@ from dgprune.data.groups import Groups
 from dgprune.data.tables import Table, coded
 from dgprune.engines.base import Engine, Forecasts, Rounds
 from dgprune.errors import DataError, LimitError, MemoryLimitError, StateError
-from dgprune.evaluation import suited
+from dgprune.evaluation import suited, suited_to_source
 from dgprune.files.output import csv_lines, header_line
 from dgprune.files.sources import Source, ahead
 from dgprune.models.base import Model
@@ -64,7 +64,7 @@ def predict_all(model: Model, job: Job) -> None:
 
 def _fresh(model: Model, job: Job) -> Predictor:
     if not job.source.is_live:
-        model = suited(model, replace(job.source, progress=None).tables(model))
+        model = suited_to_source(model, job.source)
     return Predictor(model, warmup=job.warmup or 0, memory=job.memory, hindsight=job.state is not None)
 
 
@@ -86,7 +86,7 @@ class _Run:
             sys.stdout.buffer.write(text)
             sys.stdout.buffer.flush()
         if not self._rows_offered:
-            raise DataError(f"{source.name(0)}: the data is empty: there are no rounds")
+            raise DataError(f"{source.prefix}the data is empty: there are no rounds")
         if consumed and self._job.resume and self._rows_offered < consumed.rows:
             raise StateError("--resume needs data that starts with all the data already consumed, and this is shorter")
 

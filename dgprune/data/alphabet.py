@@ -68,7 +68,7 @@ class Alphabet:
         return table.convert(column, name, self.number_of, np.int16)
 
 
-def infer_alphabet(columns: Iterable[Column]) -> tuple[str, ...]:
+def infer_alphabet(columns: Iterable[Column], where: str = "") -> tuple[str, ...]:
     """The distinct symbols, sorted as text. Refuses data that is more likely a mistake than an alphabet."""
     counts: Counter[str] = Counter()
     for column in columns:
@@ -80,10 +80,10 @@ def infer_alphabet(columns: Iterable[Column]) -> tuple[str, ...]:
         occurrences = np.bincount(codes, minlength=len(values))
         for code in np.flatnonzero(occurrences):
             if not cells.is_missing(values[code]):
-                counts[_checked_symbol(values[code])] += int(occurrences[code])
+                counts[_checked_symbol(values[code], where)] += int(occurrences[code])
             if len(counts) > limits.SYMBOLS:
                 raise LimitError(
-                    f"the outcome has more than the limit of {limits.SYMBOLS} distinct symbols;"
+                    f"{where}the outcome has more than the limit of {limits.SYMBOLS} distinct symbols;"
                     " is it the right column? Choose another, or a test, with --outcome"
                 )
     counts = +counts
@@ -95,11 +95,11 @@ def infer_alphabet(columns: Iterable[Column]) -> tuple[str, ...]:
     few = max(_STRAY_SHARE * total, 2 * (total >= 20)) if digits else total / 4
     if stray_count <= few and len(counts) - len(strays) >= (2 if digits else 1):
         raise DataError(
-            f"the outcomes are 0 and 1 but for {stray_count:,} of {total:,}: {listed(strays)};"
+            f"{where}the outcomes are 0 and 1 but for {stray_count:,} of {total:,}: {listed(strays)};"
             f" correct them or, if they are meant, {_GIVE_ALPHABET}"
         )
     if len(counts) == 1:
-        raise DataError(f"every outcome is {quoted(strays[0])}, so the other symbols are unknown; {_GIVE_ALPHABET}")
+        raise DataError(f"{where}every outcome is {quoted(strays[0])}, so the other symbols are unknown; {_GIVE_ALPHABET}")
     return tuple(sorted(counts))
 
 
@@ -109,11 +109,11 @@ def _all_bits(column: Array) -> bool:
     return bool(column.min() >= 0 and column.max() <= 1)
 
 
-def _checked_symbol(value: Any) -> str:
+def _checked_symbol(value: Any, where: str) -> str:
     text = _canonical(value)
     if _DECIMAL.fullmatch(text) or (isinstance(value, float) and math.isinf(value)):
         raise DataError(
-            f"the outcome {quoted(value)} looks like a measurement, not a symbol;"
+            f"{where}the outcome {quoted(value)} looks like a measurement, not a symbol;"
             f' make the outcome a test, such as --outcome "rain > 0", or {_GIVE_ALPHABET}'
         )
     return text

@@ -242,7 +242,7 @@ class ExpertEngine(Engine):
         )
 
     def _in_use(self) -> tuple[Array, Array]:
-        """The parts of the pool and lattice that hold something, without room for later rounds."""
+        """The parts of the pool and lattice that hold something, without scratch space or room for later rounds."""
         pool, lattice, rounds, count = (
             self.machine.pool,
             self.machine.moves.lattice,
@@ -251,6 +251,8 @@ class ExpertEngine(Engine):
         )
         if self.method.kind == "universal-share":
             pool = pool[: FIRST_STATE + STATE_WIDTH * count * (rounds + 1)]
+        elif self.method.kind != "hmm":
+            pool = pool[: FIRST_STATE + STATE_WIDTH * len(self.machine.moves.offsets)]
         return pool, lattice[
             : 2 * math.comb(rounds + count - 1, rounds) if self.method.kind == "universal-mixture" else 0
         ]

@@ -69,6 +69,11 @@ class Source:
         name = (self.shown or self.paths)[number]
         return "standard input" if name == STDIN else name
 
+    @property
+    def prefix(self) -> str:
+        """For a message about all of the data."""
+        return f"{self.name(0)}{' and the other files' * (len(self.paths) > 1)}: "
+
     def absolute(self) -> "Source":
         """The same files, for a process in another folder."""
         return replace(

@@ -27,10 +27,11 @@ class Forest:
 
     def __init__(self, plan: Plan, memory: Memory) -> None:
         self._plan, self._memory = plan, memory
-        self.chains = np.empty((memory.clock[USED] - plan.fixed_slots) // plan.shape.width, CHAIN)
+        self.chains = np.empty(0, CHAIN)
         links = memory.words[FIRST_ROOT : FIRST_ROOT + len(plan.trees)]
         self.visited = np.flatnonzero(links)
         if roots := len(self.visited):
+            self.chains = np.empty((memory.clock[USED] - plan.fixed_slots) // plan.shape.width, CHAIN)
             first = self.chains[:roots]
             first["link"], first["tree"], first["top"] = links[self.visited], self.visited, 0
             starts = plan.shape.alpha, plan.shape.alpha * plan.shape.symbols

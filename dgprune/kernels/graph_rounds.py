@@ -32,6 +32,7 @@ from dgprune.kernels.layout import (
     RECENT,
     ROWS,
     SCORED,
+    TALLY,
     TAPE_FLOOR,
     TAPE_HEAD,
     TOTAL_LOSS,
@@ -188,9 +189,11 @@ def _run_any_rounds(machine: Machine, batch: Batch, first: int, last: int, peek:
         if learn and shape.ledger:
             for i in range(count):
                 ledger = np.int64(rows[i]) + np.uint32(shape.ledger)
-                enter_in_ledger(pool, words, clock, ledger, symbols, outcome, awake.factors[i] if log_loss else 1.0)
-                if not log_loss:
+                if log_loss:
+                    enter_in_ledger(pool, words, clock, ledger, symbols, outcome, awake.factors[i])
+                else:
                     pool[ledger + 1] += loss_of(shape.rule, awake.says[i], np.float64(outcome))
+                    pool[ledger + TALLY + outcome] += 1.0
 
         ruled = 0.0
         if not log_loss:

@@ -39,11 +39,11 @@ def _run(
     rows, inverses, alpha, two = awake.offsets, awake.factors, shape.alpha, np.int64(2)
     discount, share, ledger = (1.0, 0.0, np.int64(0)) if bare else (shape.discount, shape.share, shape.ledger)
     mask = (1 << bits) - 1 if bits < 64 else -1
-    recent, byte, row = clock[RECENT], clock[BYTE], first
+    recent, byte, row, unknown = clock[RECENT], clock[BYTE], first, 0
     while row < last:
         outcome = np.int64(batch.outcomes[np.uint64(row)])
         link = words[np.uint32(FIRST_ROOT + byte - 1)]
-        if not link or (outcome < 0 and not peek):
+        if not link:
             break
         count, zero, one = np.int64(0), 0.0, 0.0
         while True:
@@ -61,7 +61,11 @@ def _run(
         total = zero + one
         if len(batch.p):
             batch.p[np.uint64(row), 0] = one / total
-        if not peek:
+        if outcome < 0:
+            unknown += 1
+            if len(batch.losses):
+                batch.losses[row] = math.nan
+        elif not peek:
             outcome &= 1
             kept = one if outcome else zero
             ratio = total / kept
@@ -80,8 +84,10 @@ def _run(
         row += 1
     if not peek:
         clock[RECENT], clock[BYTE] = recent, byte
-        for counter in (ROWS, SCORED, POSITION, KNOWN):
-            clock[counter] += row - first
+        clock[ROWS] += row - first
+        clock[POSITION] += row - first
+        clock[SCORED] += row - first - unknown
+        clock[KNOWN] += row - first - unknown
     return row
 
 

@@ -1,0 +1,48 @@
+"""Whole commands: start-up, large CSV files against duckdb, and memory on long streams."""
+
+import os
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import duckdb
+
+from timing import peak_megabytes, run, seconds, show
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+DGPRUNE = (sys.executable, "-m", "dgprune")
+GRAPH = """node s = learn if a > 0.5 then l else r
+node l = learn if b > 20 then m else x
+node r = learn if sky == "grey" then m else z
+node m = learn if y[-1] then x else z
+node x = learn
+node z = learn
+"""
+
+with tempfile.TemporaryDirectory() as name:
+    folder = Path(name)
+    example = partial(run, *DGPRUNE, "report", EXAMPLES / "rain.dg", EXAMPLES / "seattle-weather.csv")
+    first = seconds(partial(example, env=os.environ | {"NUMBA_CACHE_DIR": name}), repeats=1)[0]
+    print(f"the README example's first run: {first:.1f} s")
+    show("the README example, warm", *seconds(example, partial(run, sys.executable, "-c", "import numba")), "import numba")
+
+    table, graph, out = folder / "rows.csv", folder / "graph.dg", folder / "out.csv"
+    graph.write_text(GRAPH)
+    rows = "round(random(), 4) a, round(40 * random(), 1) b, ['grey', 'blue'][1 + (random() < 0.4)::int] sky, (random() < 0.3)::int y"
+    duckdb.sql("set enable_progress_bar = false")
+    duckdb.sql(f"copy (select {rows} from range(10000000)) to '{table}'")
+
+    def predict():
+        with out.open("wb") as file:
+            run(*DGPRUNE, "predict", graph, table, stdout=file)
+
+    read = partial(duckdb.sql, f"create or replace table rows as from '{table}'")
+    show("report on 10^7 CSV rows", *seconds(partial(run, *DGPRUNE, "report", graph, table), read, repeats=3), "duckdb reading")
+    copy = partial(duckdb.sql, f"copy (from '{table}') to '{folder / 'copy.csv'}'")
+    show("predict on 10^7 CSV rows", *seconds(predict, copy, repeats=3), "duckdb reading and writing")
+
+    for rounds in (10**6, 10**8):
+        (sequence := folder / "bits.txt").write_text("0110100111" * (rounds // 10))
+        peaks = [peak_megabytes(*DGPRUNE, command, EXAMPLES / "streaks.dg", sequence) for command in ("report", "predict")]
+        print(f"peak memory on {rounds:,} rounds: report {peaks[0]:.0f} MB, predict {peaks[1]:.0f} MB")

@@ -1,0 +1,60 @@
+"""Written graphs against scikit-learn and river, and the minimum cut against the parser."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+from river import datasets, forest
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+import dgprune
+from dgprune.integrations.river import DecisionGraphClassifier
+from dgprune.integrations.sklearn_trees import tree_graph
+from timing import seconds, show
+
+random = np.random.default_rng(0)
+x = random.random((10**6, 10), np.float32)
+y = random.random(len(x)) < x.mean(axis=1)
+columns = {f"x{number}": column.copy() for number, column in enumerate(x.T)}
+tree = DecisionTreeRegressor(max_depth=10, random_state=0).fit(x[:100_000], x[:100_000].sum(axis=1))
+graph = tree_graph(tree.tree_, list(columns), None, ("0", "1"))
+for name, table in (("columns", columns), ("a matrix", x)):
+    times = seconds(lambda table=table: dgprune.evaluate(replace(graph), y, table), lambda: tree.apply(x))
+    show(f"{len(graph.nodes):,} learning nodes on 10^6 rows, as {name}", *times, "apply")
+
+rows, labels = zip(*datasets.Phishing(), strict=True)
+fitted = DecisionTreeClassifier(max_depth=8, random_state=0).fit([list(row.values()) for row in rows], labels)
+phishing = dgprune.from_sklearn(fitted, list(rows[0]), learn=True)
+
+
+def one_at_a_time(make, predict, learn):
+    model = make()
+    predict, learn = getattr(model, predict), getattr(model, learn)
+    for row, label in zip(rows * 8, labels * 8, strict=True):
+        predict(row)
+        learn(label, row) if isinstance(model, dgprune.Predictor) else learn(row, label)
+
+
+def peer():
+    one_at_a_time(lambda: forest.AMFClassifier(n_estimators=1, seed=0), "predict_proba_one", "learn_one")
+
+
+for name, job in {
+    f"a graph of {len(phishing.nodes)} nodes": (lambda: dgprune.Predictor(phishing), "predict", "update"),
+    "that graph as a river classifier": (lambda: DecisionGraphClassifier(phishing), "predict_proba_one", "learn_one"),
+    "vlmm:16": (lambda: dgprune.Predictor("vlmm:16"), "predict", "update"),
+}.items():
+    show(f"10,000 single rounds of {name}", *seconds(lambda job=job: one_at_a_time(*job), peer), "AMFClassifier")
+
+for layers, width in ((25, 4000), (200, 500)):
+    lines = [f"node n{i} = learn if x{i % 10} > 0.5 then n{2 * i + 1} else n{2 * i + 2}" for i in range(width - 1)]
+    for i in range(width - 1, layers * width):
+        below = (i + 1) // width * width + width - 1
+        yes, no = below + i % width, below + random.integers(width)
+        test = f" if x{random.integers(10)} > {random.uniform(0.2, 0.8):.2f} then n{yes} else n{no}"
+        lines.append(f"node n{i} = learn{test if i < (layers - 1) * width - 1 else ''}")
+    start = time.perf_counter()
+    dag = dgprune.parse("\n".join(lines[:-1]))
+    parsing = time.perf_counter() - start
+    report = dgprune.evaluate(dag, y[:200_000], x[:200_000])
+    show(f"best pruning of {len(dag.distances):,} nodes, {layers} deep", *seconds(lambda r=report: r.best, repeats=1), parsing, "parsing")

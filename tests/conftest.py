@@ -1,0 +1,38 @@
+import shlex
+from typing import NamedTuple
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from dgprune import cli
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+class Result(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def command(folder, capfd):
+    """Runs a command line in an empty folder, after writing the files given as name_suffix="text"."""
+
+    def run(line, code=0, **files):
+        for name, content in files.items():
+            (folder / ".".join(name.rsplit("_", 1))).write_bytes(content.encode() if isinstance(content, str) else content)
+        result = Result(cli.run(shlex.split(line)), *capfd.readouterr())
+        assert result.code == code, result.err
+        return result
+
+    return run

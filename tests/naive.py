@@ -1,0 +1,178 @@
+"""Decision graphs, slowly and plainly, in decimal arithmetic. Imports nothing from the package.
+
+A graph is {name: (prediction, choose, targets)} with its start first. `choose(row, history, t)` gives the branch.
+"""
+
+import itertools
+import math
+from collections import defaultdict
+from decimal import Decimal
+
+
+def edges_of(graph):
+    """{(tail, branch): head} and each edge's depth, for the dummy edge and the reachable ones."""
+    start = next(iter(graph))
+    heads, depths, distance, queue = {(None, 0): start}, {(None, 0): 0}, {start: 0}, [start]
+    for name in queue:
+        for branch, target in enumerate(graph[name][2]):
+            heads[name, branch], depths[name, branch] = target, distance[name] + 1
+            if target not in distance:
+                distance[target] = distance[name] + 1
+                queue.append(target)
+    return heads, depths
+
+
+def nats(chance):
+    return float(-chance.ln()) if chance else math.inf
+
+
+def absolute_forecast(mean, eta):
+    floor = math.exp(-eta)
+    low, high = math.log(1 - mean + mean * floor), math.log((1 - mean) * floor + mean)
+    return low / (low + high)
+
+
+def square_forecast(weights, says, eta):
+    mixed = [-math.log(sum(w * math.exp(-eta * (x - y) ** 2) for w, x in zip(weights, says, strict=True))) / eta for y in (0, 1)]
+    return min(1, max(0, 0.5 + (mixed[0] - mixed[1]) / 2))
+
+
+class Run:
+    def __init__(self, graph, ys, rows=None, symbols=2, warmup=0, starts=(), **settings):
+        self.graph, self.symbols = graph, symbols
+        defaults = {"decay": 1, "alpha": 0.5, "discount": 1, "share": 0}
+        self.decay, self.alpha, self.discount, self.share = (Decimal(settings.get(k, v)) for k, v in defaults.items())
+        self.loss_name, self.eta = settings.get("loss", "log"), settings.get("eta")
+        self.heads, depths = edges_of(graph)
+        priors = {edge: self.decay ** depths[edge] for edge, head in self.heads.items() if graph[head][0] != "none"}
+        mass = sum(priors.values())
+        self.priors = {edge: prior / mass for edge, prior in priors.items()}
+        self.weights, self.edge_losses = dict(self.priors), dict.fromkeys(priors, 0.0)
+        self.counts = defaultdict(lambda: [Decimal(0)] * symbols)
+        self.p, self.loss, self.rounds, history, t = [], 0.0, 0, [], 0
+        for number, y in enumerate(ys):
+            if number in starts:
+                history, t = [], 0
+            self.play(self.walk(rows[number] if rows else {}, history, t), y if t >= warmup else None)
+            history += [y] * (y is not None)
+            t += 1
+
+    def walk(self, row, history, t):
+        path = [(None, 0)]
+        while self.graph[node := self.heads[path[-1]]][2]:
+            path.append((node, self.graph[node][1](row, history, t)))
+        return [edge for edge in path if edge in self.priors]
+
+    def says(self, node):
+        prediction, counts = self.graph[node][0], self.counts[node]
+        if prediction == "learn":
+            return [(count + self.alpha) / (sum(counts) + self.alpha * self.symbols) for count in counts]
+        return list(map(Decimal, prediction if isinstance(prediction, list) else [1 - prediction, prediction]))
+
+    def play(self, awake, y):
+        said = {edge: self.says(self.heads[edge]) for edge in awake}
+        total = sum(self.weights[edge] for edge in awake)
+        basis = self.weights if total else self.priors
+        shares = {edge: basis[edge] / sum(basis[other] for other in awake) for edge in awake}
+        mean = [sum(shares[edge] * said[edge][symbol] for edge in awake) for symbol in range(self.symbols)]
+        p = float(mean[1]) if self.symbols == 2 else list(map(float, mean))
+        if self.loss_name == "absolute":
+            p = absolute_forecast(p, self.eta)
+        if self.loss_name == "square":
+            p = square_forecast(list(map(float, shares.values())), [float(x[1]) for x in said.values()], self.eta)
+        self.p.append(p)
+        if y is None:
+            return
+        self.rounds += 1
+        power = {"absolute": 1, "square": 2}.get(self.loss_name)
+        self.loss += abs(p - y) ** power if power else nats(mean[y])
+        losses = {edge: float(abs(x[1] - y) ** power) if power else nats(x[y]) for edge, x in said.items()}
+        factors = {edge: Decimal(math.exp(-self.eta * losses[edge])) if power else said[edge][y] for edge in awake}
+        kept = sum(shares[edge] * factors[edge] for edge in awake)
+        for edge in awake:
+            self.edge_losses[edge] += losses[edge]
+            if kept:
+                spread = self.share * total * self.priors[edge] / sum(self.priors[other] for other in awake)
+                self.weights[edge] = (1 - self.share) * self.weights[edge] * factors[edge] / kept + spread
+            node = self.heads[edge]
+            self.counts[node] = [count * self.discount + (symbol == y) for symbol, count in enumerate(self.counts[node])]
+
+    def pruning(self, interior):
+        """(loss, terminal edges, bound) of the pruning with these interior nodes, or None if there is none."""
+        if any(head in interior and tail not in (None, *interior) for (tail, _), head in self.heads.items()):
+            return None
+        ends = [edge for edge, head in self.heads.items() if edge[0] in (None, *interior) and head not in interior]
+        if not all(edge in self.priors for edge in ends):
+            return None
+        loss = sum(self.edge_losses[edge] for edge in ends)
+        bound = sum(nats(len(ends) * self.priors[edge]) for edge in ends) + self.rounds * nats(1 - self.share)
+        if self.loss_name == "absolute":
+            bound = (self.eta * loss + bound) / (2 * math.log(2 / (1 + math.exp(-self.eta)))) - loss
+        return loss, len(ends), bound / self.eta if self.loss_name == "square" else bound
+
+    def prunings(self):
+        inner = [node for node in set(self.heads.values()) if self.graph[node][2]]
+        subsets = (frozenset(nodes) for size in range(len(inner) + 1) for nodes in itertools.combinations(inner, size))
+        return {interior: found for interior in subsets if (found := self.pruning(interior))}
+
+    def cheapest(self, penalty):
+        prunings = self.prunings()
+        costs = {interior: loss + penalty * size for interior, (loss, size, _) in prunings.items()}
+        return min((interior for interior in costs if costs[interior] <= min(costs.values()) + 1e-9), key=len)
+
+    def cheapest_in_tree(self, penalty, edge=(None, 0)):
+        """The least loss + penalty x terminal edges, from the leaves up."""
+        node = self.heads[edge]
+        below = [self.cheapest_in_tree(penalty, (node, branch)) for branch in range(len(self.graph[node][2]))]
+        return min(self.edge_losses.get(edge, math.inf) + penalty, sum(below) if below else math.inf)
+
+
+def earlier(history, lag):
+    return history[-lag] if lag <= len(history) else 0
+
+
+def full_tree(depth, symbols=2, inner="learn"):
+    graph = {}
+    for level in range(depth + 1):
+        for context in itertools.product(range(symbols), repeat=level):
+            children = [(*context, symbol) for symbol in range(symbols)] * (level < depth)
+            graph[context] = (inner if children else "learn", lambda row, history, t, lag=level + 1: earlier(history, lag), children)
+    return graph
+
+
+def deep_tree_forecasts(ys, depth, symbols=2, decay=1, alpha=0.5, discount=1, share=0):
+    """A tree too deep to build: a node for each visited context, with no chain compressed."""
+    decay, alpha, discount, share = map(Decimal, (decay, alpha, discount, share))
+    priors, root, forecasts = [decay**level for level in range(depth + 1)], {}, []
+    for t, y in enumerate(ys):
+        path = [root]
+        for lag in range(1, depth + 1):
+            path.append(path[-1].setdefault(ys[t - lag] if lag <= t else 0, {}))
+        weights = [node.get("weight", prior) for node, prior in zip(path, priors, strict=True)]
+        counts = [node.get("counts", [0] * symbols) for node in path]
+        said = [(each[y] + alpha) / (sum(each) + alpha * symbols) for each in counts]
+        total, mass = sum(weights), sum(priors)
+        mean = sum(weight * x for weight, x in zip(weights, said, strict=True)) / total
+        forecasts.append(nats(mean))
+        for node, weight, x, prior, each in zip(path, weights, said, priors, counts, strict=True):
+            node["weight"] = (1 - share) * weight * x / mean + share * total * prior / mass
+            node["counts"] = [count * discount + (symbol == y) for symbol, count in enumerate(each)]
+    return forecasts
+
+
+def ctw_loss(ys, depth, symbols, likeliest=False):
+    """Minus the log of the weighted probability or, if `likeliest`, of its largest term."""
+    split = Decimal(2) ** (1 - symbols)
+
+    def weighted(times, level):
+        counts, estimate = [0] * symbols, Decimal(1)
+        for t in times:
+            estimate *= (counts[ys[t]] + Decimal("0.5")) / (sum(counts) + Decimal(symbols) / 2)
+            counts[ys[t]] += 1
+        if level == depth or not times:
+            return estimate * (1 - split) if likeliest and level < depth else estimate
+        groups = ([t for t in times if earlier(ys[:t], level + 1) == symbol] for symbol in range(symbols))
+        terms = (1 - split) * estimate, split * math.prod(weighted(group, level + 1) for group in groups)
+        return max(terms) if likeliest else sum(terms)
+
+    return nats(weighted(list(range(len(ys))), 0))

@@ -1,0 +1,128 @@
+"""The laws that every model obeys."""
+
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import dgprune
+from dgprune.models.methods import KINDS
+
+GRAPH = "node s = learn if a > 0.5 and y[-2] == 1 then m else vlmm(3)\nnode m = learn if b[-1] < 0.4 then x else markov(1)\nnode x = learn"
+MANY = f"alphabet {', '.join(map(str, range(20)))}\n"
+
+
+def settle(t):
+    return 1 / (t + 1)
+
+
+def stay(t):
+    return t / (t + 1)
+
+
+def mean(weights, advice):
+    return weights @ advice
+
+
+def reweigh(weights, advice, outcome):
+    return weights * (advice if outcome else 1 - advice)
+
+
+EDGES = [("draw", "A", 0.5), ("draw", "B", 0.5), ("A", "A", 0.9), ("A", "draw", 0.1)]
+MODELS = {
+    **{name: dgprune.model(name) for name in KINDS},
+    **{name: dgprune.model(name) for name in ("vlmm:6", "vlmm:70,discount=0.9,share=0.1", "vlmm:5,discount=0.9", "markov:2")},
+    **{name: dgprune.model(name) for name in ("ctw:6", "bytes:9", "lookup:2", "auto", "auto:bytes", "vlmm:4,loss=square")},
+    **{name: dgprune.model(name) for name in ("vlmm:40,y,c", "seg:eta=1", "switching:over=markov:0..2")},
+    "graph": dgprune.parse(GRAPH),
+    "graph of 20 symbols": dgprune.parse(MANY + GRAPH),
+    "combination of 20 symbols": dgprune.combine("fixed-share", over=[dgprune.parse(MANY + GRAPH), dgprune.ctw(2)]),
+    "hmm": dgprune.hmm("draw", {"A": "a", "B": "b"}, [*EDGES, ("B", "B", 1)]),
+    "hmm of functions": dgprune.hmm("draw", {"A": "a", "B": "b"}, [*EDGES, ("B", "B", stay), ("B", "draw", settle)]),
+    "plug-in": dgprune.specialist_version(mean, reweigh),
+}
+every_model = pytest.mark.parametrize("model", MODELS.values(), ids=MODELS)
+
+
+def data_for(model, seed, rounds=40):
+    random = np.random.default_rng(seed)
+    ys = [None if random.random() < 0.1 else int(y) for y in random.integers(0, min(len(model.alphabet or "01"), 4), rounds)]
+    cells = np.where(random.random((rounds, 3)) < 0.25, np.nan, random.random((rounds, 3)))
+    return ys, [{"a": a, "b": b, "c": float(c > 0.5) * 0.9} for a, b, c in cells.tolist()]
+
+
+@every_model
+@settings(max_examples=5)
+@given(st.integers(0, 99), st.sets(st.integers(1, 39), max_size=5), st.integers(0, 2))
+def test_any_split_into_blocks_or_single_rounds_gives_the_same_bits(model, seed, cuts, warmup):
+    ys, rows = data_for(model, seed)
+    whole, predictor, p = dgprune.evaluate(model, ys, rows, warmup=warmup), dgprune.Predictor(model, warmup=warmup), []
+    for number, (first, last) in enumerate(zip([0, *sorted(cuts)], [*sorted(cuts), len(ys)], strict=True)):
+        if (number + seed) % 2:
+            p.extend(predictor.run(ys[first:last], rows[first:last]))
+            continue
+        for y, row in zip(ys[first:last], rows[first:last], strict=True):
+            predictor.predict(rows[0])
+            p.append(predictor.predict(row))
+            predictor.update(y, row)
+    assert np.array_equal(p, whole.p)
+    assert predictor.report().to_dict() | {"next": None} == whole.to_dict() | {"next": None}
+    assert np.array_equal(dgprune.Predictor(model, warmup=warmup, hindsight=False).run(ys, rows), p)
+
+
+@every_model
+@settings(max_examples=5)
+@given(st.integers(0, 99), st.integers(0, 39))
+def test_a_prediction_never_depends_on_its_own_or_a_later_outcome(model, seed, t):
+    (ys, rows), (other, _) = data_for(model, seed), data_for(model, seed + 1)
+    changed = [*ys[:t], int(not ys[t]), *other[t + 1 :]]
+    assert np.array_equal(dgprune.evaluate(model, ys, rows).p[: t + 1], dgprune.evaluate(model, changed, rows).p[: t + 1])
+
+
+@every_model
+@pytest.mark.parametrize("cut", [0, 23])
+def test_a_saved_or_pickled_run_resumes_bit_for_bit(model, cut, tmp_path):
+    ys, rows = data_for(model, 0)
+    whole, predictor = dgprune.evaluate(model, ys, rows), dgprune.Predictor(model)
+    if cut:
+        predictor.run(ys[:cut], rows[:cut])
+    predictor.save(tmp_path / "state")
+    resumed = [dgprune.Predictor.load(tmp_path / "state", model), pickle.loads(pickle.dumps(predictor))]
+    if model not in (MODELS["plug-in"], MODELS["hmm of functions"]):
+        resumed.append(dgprune.Predictor.load(tmp_path / "state"))
+    for each in resumed:
+        assert np.array_equal(each.run(ys[cut:], rows[cut:]), whole.p[cut:])
+        assert each.report().to_dict() | {"next": None} == whole.to_dict() | {"next": None}
+
+
+@every_model
+def test_predicting_many_rows_changes_nothing(model):
+    ys, rows = data_for(model, 1)
+    predictor = dgprune.Predictor(model)
+    predictor.run(ys, rows)
+    before = pickle.dumps(predictor)
+    assert np.array_equal(predictor.predict_many(rows[:5]), [predictor.predict(row) for row in rows[:5]])
+    assert pickle.dumps(predictor) == before
+
+
+@every_model
+def test_bad_input_is_refused_before_anything_is_learned(model):
+    ys, rows = data_for(model, 2)
+    predictor = dgprune.Predictor(model)
+    with pytest.raises(dgprune.DataError, match="row 39"):
+        predictor.run([*ys[:-1], "what"], rows)
+    with pytest.raises(dgprune.DataError, match="what"):
+        predictor.update("what", rows[0])
+    assert np.array_equal(predictor.run(ys, rows), dgprune.evaluate(model, ys, rows).p)
+
+
+@every_model
+def test_the_report_fits_a_screen_and_makes_a_page(model):
+    report = dgprune.evaluate(model, *data_for(model, 3))
+    lines = str(report).splitlines()
+    assert len(lines) <= 40
+    assert max(map(len, lines)) <= 110
+    assert "nan" not in str(report)
+    assert report.html().count("<svg") >= 2
