@@ -4,6 +4,7 @@ import numpy as np
 import pyppmd
 
 import dgprune
+
 from timing import data_folder
 
 data, gains, rates = data_folder(), [], []

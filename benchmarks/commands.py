@@ -25,7 +25,11 @@ with tempfile.TemporaryDirectory() as name:
     example = partial(run, *DGPRUNE, "report", EXAMPLES / "rain.dg", EXAMPLES / "seattle-weather.csv")
     first = seconds(partial(example, env=os.environ | {"NUMBA_CACHE_DIR": name}), repeats=1)[0]
     print(f"the README example's first run: {first:.1f} s")
-    show("the README example, warm", *seconds(example, partial(run, sys.executable, "-c", "import numba")), "import numba")
+    show(
+        "the README example, warm",
+        *seconds(example, partial(run, sys.executable, "-c", "import numba")),
+        "import numba",
+    )
 
     table, graph, out = folder / "rows.csv", folder / "graph.dg", folder / "out.csv"
     graph.write_text(GRAPH)
@@ -38,11 +42,17 @@ with tempfile.TemporaryDirectory() as name:
             run(*DGPRUNE, "predict", graph, table, stdout=file)
 
     read = partial(duckdb.sql, f"create or replace table rows as from '{table}'")
-    show("report on 10^7 CSV rows", *seconds(partial(run, *DGPRUNE, "report", graph, table), read, repeats=3), "duckdb reading")
+    show(
+        "report on 10^7 CSV rows",
+        *seconds(partial(run, *DGPRUNE, "report", graph, table), read, repeats=3),
+        "duckdb reading",
+    )
     copy = partial(duckdb.sql, f"copy (from '{table}') to '{folder / 'copy.csv'}'")
     show("predict on 10^7 CSV rows", *seconds(predict, copy, repeats=3), "duckdb reading and writing")
 
     for rounds in (10**6, 10**8):
         (sequence := folder / "bits.txt").write_text("0110100111" * (rounds // 10))
-        peaks = [peak_megabytes(*DGPRUNE, command, EXAMPLES / "streaks.dg", sequence) for command in ("report", "predict")]
+        peaks = [
+            peak_megabytes(*DGPRUNE, command, EXAMPLES / "streaks.dg", sequence) for command in ("report", "predict")
+        ]
         print(f"peak memory on {rounds:,} rounds: report {peaks[0]:.0f} MB, predict {peaks[1]:.0f} MB")

@@ -7,6 +7,7 @@ import pandas as pd
 from river import base, ensemble
 
 import dgprune
+
 from timing import data_folder, seconds, show
 
 
@@ -38,12 +39,16 @@ def one_at_a_time(rows, ys):
 
 
 load = pd.read_csv(data_folder() / "experts" / "electric_load.csv")
-print(f"seg with no settings on electric_load.csv: RMSE {(dgprune.evaluate('seg', X=load).loss / len(load)) ** 0.5:.1f}")
+print(
+    f"seg with no settings on electric_load.csv: RMSE {(dgprune.evaluate('seg', X=load).loss / len(load)) ** 0.5:.1f}"
+)
 
 random = np.random.default_rng(0)
 for experts in (10, 100):
     truth = random.uniform(0.2, 0.8, 10**5)
-    advice = np.clip(truth[:, None] + random.normal(size=(10**5, experts)) * random.uniform(0.02, 0.2, experts), 0.01, 0.99)
+    advice = np.clip(
+        truth[:, None] + random.normal(size=(10**5, experts)) * random.uniform(0.02, 0.2, experts), 0.01, 0.99
+    )
     y = (random.random(10**5) < truth).astype(int)
     frame = pd.DataFrame(advice).add_prefix("e")
     rows, ys = frame[:5000].to_dict("records"), y[:5000].tolist()
@@ -51,7 +56,11 @@ for experts in (10, 100):
         for name, table in (("matrix", advice), ("frame", frame)):
             ours, theirs = seconds(partial(dgprune.evaluate, method, y, table), partial(peer, rows, ys))
             show(f"{method}, {experts} experts in a {name}", ours, 20 * theirs, "EWARegressor (20 x 5,000 rounds)")
-    show(f"5,000 single rounds, {experts} experts", *seconds(partial(one_at_a_time, rows, ys), partial(peer, rows, ys)), "EWARegressor")
+    show(
+        f"5,000 single rounds, {experts} experts",
+        *seconds(partial(one_at_a_time, rows, ys), partial(peer, rows, ys)),
+        "EWARegressor",
+    )
     if experts == 10:
         report = dgprune.evaluate("fixed-share", ys, advice[:5000])
         times = seconds(lambda r=report: (r.losses_by_switches(100), r.best_sequence(100)), partial(peer, rows, ys))

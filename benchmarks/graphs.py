@@ -10,6 +10,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 import dgprune
 from dgprune.integrations.river import DecisionGraphClassifier
 from dgprune.integrations.sklearn_trees import tree_graph
+
 from timing import seconds, show
 
 random = np.random.default_rng(0)
@@ -27,24 +28,27 @@ fitted = DecisionTreeClassifier(max_depth=8, random_state=0).fit([list(row.value
 phishing = dgprune.from_sklearn(fitted, list(rows[0]), learn=True)
 
 
-def one_at_a_time(make, predict, learn):
-    model = make()
-    predict, learn = getattr(model, predict), getattr(model, learn)
-    for row, label in zip(rows * 8, labels * 8, strict=True):
-        predict(row)
-        learn(label, row) if isinstance(model, dgprune.Predictor) else learn(row, label)
+def ours(model):
+    predictor = dgprune.Predictor(model)
+    for row, label in stream:
+        predictor.predict(row)
+        predictor.update(label, row)
 
 
-def peer():
-    one_at_a_time(lambda: forest.AMFClassifier(n_estimators=1, seed=0), "predict_proba_one", "learn_one")
+def in_river(classifier):
+    for row, label in stream:
+        classifier.predict_proba_one(row)
+        classifier.learn_one(row, label)
 
 
+stream = list(zip(rows, labels, strict=True)) * 8
 for name, job in {
-    f"a graph of {len(phishing.nodes)} nodes": (lambda: dgprune.Predictor(phishing), "predict", "update"),
-    "that graph as a river classifier": (lambda: DecisionGraphClassifier(phishing), "predict_proba_one", "learn_one"),
-    "vlmm:16": (lambda: dgprune.Predictor("vlmm:16"), "predict", "update"),
+    f"a graph of {len(phishing.nodes)} nodes": lambda: ours(phishing),
+    "that graph as a river classifier": lambda: in_river(DecisionGraphClassifier(phishing)),
+    "vlmm:16": lambda: ours("vlmm:16"),
 }.items():
-    show(f"10,000 single rounds of {name}", *seconds(lambda job=job: one_at_a_time(*job), peer), "AMFClassifier")
+    times = seconds(job, lambda: in_river(forest.AMFClassifier(n_estimators=1, seed=0)), repeats=15)
+    show(f"10,000 single rounds of {name}", *times, "AMFClassifier")
 
 for layers, width in ((25, 4000), (200, 500)):
     lines = [f"node n{i} = learn if x{i % 10} > 0.5 then n{2 * i + 1} else n{2 * i + 2}" for i in range(width - 1)]
@@ -57,4 +61,9 @@ for layers, width in ((25, 4000), (200, 500)):
     dag = dgprune.parse("\n".join(lines[:-1]))
     parsing = time.perf_counter() - start
     report = dgprune.evaluate(dag, y[:200_000], x[:200_000])
-    show(f"best pruning of {len(dag.distances):,} nodes, {layers} deep", *seconds(lambda r=report: r.best, repeats=1), parsing, "parsing")
+    show(
+        f"best pruning of {len(dag.distances):,} nodes, {layers} deep",
+        *seconds(lambda r=report: r.best, repeats=1),
+        parsing,
+        "parsing",
+    )

@@ -7,6 +7,7 @@ import numpy as np
 import vlmc
 
 import dgprune
+
 from timing import bits_of, data_folder, peak_megabytes, seconds, show
 
 
@@ -25,7 +26,11 @@ y = bits_of(book, 10**6)
 listed = y.tolist()
 with_prunings("auto", y[:100]), with_prunings("vlmm:2", y[:100])
 
-show("vlmm:16 predictions", *seconds(partial(dgprune.evaluate, "vlmm:16", y), partial(peer, 16, 2, listed), repeats=9), "vlmc")
+show(
+    "vlmm:16 predictions",
+    *seconds(partial(dgprune.evaluate, "vlmm:16", y), partial(peer, 16, 2, listed), repeats=9),
+    "vlmc",
+)
 for model in ("vlmm:8", "vlmm:16", "vlmm:24", "vlmm:48", "ctw:16", "ctw:48"):
     depth = int(model.split(":")[1])
     show(f"{model} with prunings", *seconds(partial(with_prunings, model, y), partial(peer, depth, 2, listed)), "vlmc")
@@ -33,11 +38,19 @@ for name, symbols, depth in (("sars_cov_2", 4, 10), ("power01", 2, 16), ("sp500"
     digits = np.array(list("".join((data / "sequences" / f"{name}.txt").read_text().split())), int)
     jobs = partial(with_prunings, f"vlmm:{depth}", digits), partial(peer, depth, symbols, digits.tolist())
     show(f"vlmm:{depth} with prunings on {name}", *seconds(*jobs), "vlmc")
-    show(f"auto on {name}", *seconds(partial(with_prunings, "auto", digits), partial(dgprune.evaluate, "vlmm:16", digits)), "vlmm:16")
+    show(
+        f"auto on {name}",
+        *seconds(partial(with_prunings, "auto", digits), partial(dgprune.evaluate, "vlmm:16", digits)),
+        "vlmm:16",
+    )
 
 show("auto on bits", *seconds(partial(with_prunings, "auto", y), partial(dgprune.evaluate, "vlmm:16", y)), "vlmm:16")
 text = book.read_bytes()[:125_000]
-show("auto on bytes", *seconds(partial(with_prunings, "auto", text), partial(dgprune.evaluate, "bytes:48", text), repeats=3), "bytes:48")
+show(
+    "auto on bytes",
+    *seconds(partial(with_prunings, "auto", text), partial(dgprune.evaluate, "bytes:48", text), repeats=3),
+    "bytes:48",
+)
 
 load = f"import numpy as np; y = np.unpackbits(np.fromfile({str(book)!r}, np.uint8))[:{{}}];"
 ours = load + "import dgprune; r = dgprune.evaluate('vlmm:{}', y); r.best, r.compact"

@@ -21,7 +21,8 @@ class Predictor:
     """Predicts one round at a time or block by block, with the same numbers either way.
 
     The first `warmup` rounds of each sequence are history only. `memory` limits a growing tree, in bytes.
-    Without `hindsight` it keeps nothing that only `report` needs.
+    Without `hindsight` it keeps nothing that only `report` needs. A column that one round's `x` lacks is
+    an error unless `absent_is_missing`.
 
     >>> import dgprune
     >>> predictor = dgprune.Predictor(dgprune.markov(1))
@@ -40,9 +41,10 @@ class Predictor:
         warmup: int = 0,
         memory: int = limits.DEFAULT_MEMORY,
         hindsight: bool = True,
+        absent_is_missing: bool = False,
     ) -> None:
         self.engine: Engine = engines.start(
-            with_alphabet(named_model(model), alphabet), Options(warmup, memory, hindsight)
+            with_alphabet(named_model(model), alphabet), Options(warmup, memory, hindsight, absent_is_missing)
         )
         self.consumed: dict[str, Any] = {}  # what the command line knows of the input so far
         self.revisions: dict[str, str] = {}  # of each file that this predictor came from or went to
@@ -62,11 +64,18 @@ class Predictor:
 
     def predict(self, x: Any = None) -> Any:
         """The probability of the second symbol, or an array for a larger alphabet. Changes nothing."""
-        return self.engine.predict_one(x)
+        return self._shortcut("predict")(x)
 
     def update(self, outcome: Any, x: Any = None) -> None:
         """Learn one round. An outcome of None moves on without learning."""
-        self.engine.update_one(outcome, x)
+        self._shortcut("update")(outcome, x)
+
+    def _shortcut(self, name: str) -> Any:
+        """Later calls go straight to the engine, which saves a tenth of a round's time."""
+        method = getattr(self.engine.steps, name)
+        if type(self) is Predictor:
+            setattr(self, name, method)
+        return method
 
     def run(self, y: Any = None, X: Any = None) -> Array:
         """Predict and learn a block of rounds. Bad input is refused before anything is learned."""

@@ -27,11 +27,15 @@ random.Random(0).shuffle(documents)
 
 # Specialist 2w says 0 and specialist 2w + 1 says 1. Cells that are not stored are asleep.
 numbers = {}
-awake = [[2 * numbers.setdefault(word, len(numbers)) + label for word in words for label in (0, 1)] for words, _ in documents]
+awake = [
+    [2 * numbers.setdefault(word, len(numbers)) + label for word in words for label in (0, 1)] for words, _ in documents
+]
 columns = np.concatenate(awake).astype(int)
 advice = csr_array((columns % 2, columns, np.cumsum([0, *map(len, awake)])))
 
 labels = np.array([label for _, label in documents])
 report = dgprune.evaluate("sabs:eta=2", labels, advice)
 print(f"{len(documents)} documents, {advice.shape[1]} specialists, {len(columns) / len(documents):.0f} awake at a time")
-print(f"online error rate {np.mean((report.p > 0.5) != labels):.1%}; always guessing one label gets {min(labels.mean(), 1 - labels.mean()):.1%}")
+print(
+    f"online error rate {np.mean((report.p > 0.5) != labels):.1%}; always guessing one label gets {min(labels.mean(), 1 - labels.mean()):.1%}"
+)

@@ -30,7 +30,9 @@ def command(folder, capfd):
 
     def run(line, code=0, **files):
         for name, content in files.items():
-            (folder / ".".join(name.rsplit("_", 1))).write_bytes(content.encode() if isinstance(content, str) else content)
+            (folder / ".".join(name.rsplit("_", 1))).write_bytes(
+                content.encode() if isinstance(content, str) else content
+            )
         result = Result(cli.run(shlex.split(line)), *capfd.readouterr())
         assert result.code == code, result.err
         return result

@@ -33,7 +33,10 @@ def absolute_forecast(mean, eta):
 
 
 def square_forecast(weights, says, eta):
-    mixed = [-math.log(sum(w * math.exp(-eta * (x - y) ** 2) for w, x in zip(weights, says, strict=True))) / eta for y in (0, 1)]
+    mixed = [
+        -math.log(sum(w * math.exp(-eta * (x - y) ** 2) for w, x in zip(weights, says, strict=True))) / eta
+        for y in (0, 1)
+    ]
     return min(1, max(0, 0.5 + (mixed[0] - mixed[1]) / 2))
 
 
@@ -95,7 +98,9 @@ class Run:
                 spread = self.share * total * self.priors[edge] / sum(self.priors[other] for other in awake)
                 self.weights[edge] = (1 - self.share) * self.weights[edge] * factors[edge] / kept + spread
             node = self.heads[edge]
-            self.counts[node] = [count * self.discount + (symbol == y) for symbol, count in enumerate(self.counts[node])]
+            self.counts[node] = [
+                count * self.discount + (symbol == y) for symbol, count in enumerate(self.counts[node])
+            ]
 
     def pruning(self, interior):
         """(loss, terminal edges, bound) of the pruning with these interior nodes, or None if there is none."""
@@ -136,7 +141,11 @@ def full_tree(depth, symbols=2, inner="learn"):
     for level in range(depth + 1):
         for context in itertools.product(range(symbols), repeat=level):
             children = [(*context, symbol) for symbol in range(symbols)] * (level < depth)
-            graph[context] = (inner if children else "learn", lambda row, history, t, lag=level + 1: earlier(history, lag), children)
+            graph[context] = (
+                inner if children else "learn",
+                lambda row, history, t, lag=level + 1: earlier(history, lag),
+                children,
+            )
     return graph
 
 

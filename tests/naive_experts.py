@@ -25,7 +25,13 @@ def specialists(kind, rows, ys, prior, eta=0.5):
         shares = [weights[i] / total for i in awake]
         p = sum(share * x for share, x in zip(shares, says, strict=True)) if awake else 0.5
         if awake and kind in ("sabs", "aggregating", "weighted-majority"):
-            p = absolute_forecast(p, eta) if kind == "sabs" else square_forecast(shares, says, eta) if kind == "aggregating" else float(p >= 0.5)
+            p = (
+                absolute_forecast(p, eta)
+                if kind == "sabs"
+                else square_forecast(shares, says, eta)
+                if kind == "aggregating"
+                else float(p >= 0.5)
+            )
         forecasts.append(p)
         factors = [_factor(kind, eta, x, p, y) for x in says]
         kept = sum(share * factor for share, factor in zip(shares, factors, strict=True))
@@ -49,7 +55,9 @@ def over_all_sequences(sequence_prior, rows, ys):
             continue
         weights = [0.0] * len(row)
         for experts in itertools.product(range(len(row)), repeat=len(chances) + 1):
-            weights[experts[-1]] += sequence_prior(experts) * math.prod(c[e] for c, e in zip(chances, experts, strict=False))
+            weights[experts[-1]] += sequence_prior(experts) * math.prod(
+                c[e] for c, e in zip(chances, experts, strict=False)
+            )
         awake = [(weight, x) for weight, x in zip(weights, row, strict=True) if x is not None]
         forecasts.append(p := sum(weight * x for weight, x in awake) / sum(weight for weight, _ in awake))
         chances.append([chance(p if x is None else x, y) for x in row])
@@ -84,7 +92,9 @@ def settling(redraws):
 
 def dirichlet(prior):
     size = len(prior) / 2
-    return lambda experts: math.prod((experts[:t].count(e) + size * prior[e]) / (t + size) for t, e in enumerate(experts))
+    return lambda experts: math.prod(
+        (experts[:t].count(e) + size * prior[e]) / (t + size) for t, e in enumerate(experts)
+    )
 
 
 def interval_specialists(rows, ys):

@@ -50,7 +50,11 @@ def graphs(draw, symbols=2, most_nodes=8):
         prediction, test = draw(says | st.just("none") | says), draw(st.sampled_from(list(TESTS)))
         yes, no = (draw(st.integers(number + 1, min(number + 3, count - 1))) for _ in range(2))
         reached |= {yes, no}
-        graph[f"n{number}"] = (prediction, lambda *state, holds=TESTS[test]: int(not holds(*state)), [f"n{yes}", f"n{no}"])
+        graph[f"n{number}"] = (
+            prediction,
+            lambda *state, holds=TESTS[test]: int(not holds(*state)),
+            [f"n{yes}", f"n{no}"],
+        )
         lines.append(f"node n{number} = {prediction} if {test} then n{yes} else n{no}")
     return "\n".join(lines), graph
 

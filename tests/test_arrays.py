@@ -110,8 +110,19 @@ def test_a_written_graph_and_a_predictor_infer_no_alphabet():
         dgprune.Predictor("vlmm:1").run("ACGT")
 
 
-@pytest.mark.parametrize("frame", [dict, pd.DataFrame, pl.DataFrame, lambda x: pd.DataFrame(x).convert_dtypes(), lambda x: pd.DataFrame(x).to_dict("records")])
-@pytest.mark.parametrize("day", [lambda d: f"2024-03-0{d}", lambda d: datetime.date(2024, 3, d), lambda d: datetime.datetime(2024, 3, d, 9)])
+@pytest.mark.parametrize(
+    "frame",
+    [
+        dict,
+        pd.DataFrame,
+        pl.DataFrame,
+        lambda x: pd.DataFrame(x).convert_dtypes(),
+        lambda x: pd.DataFrame(x).to_dict("records"),
+    ],
+)
+@pytest.mark.parametrize(
+    "day", [lambda d: f"2024-03-0{d}", lambda d: datetime.date(2024, 3, d), lambda d: datetime.datetime(2024, 3, d, 9)]
+)
 def test_every_form_of_x_gives_the_same_result(frame, day):
     model = dgprune.parse(
         """outcome mm > 0
@@ -120,7 +131,11 @@ def test_every_form_of_x_gives_the_same_result(frame, day):
         node c = none if mm[-1] > 2 then wet else dry
         node sat = 0.1\nnode grey = 0.2\nnode wet = 0.3\nnode dry = 0.4"""
     )
-    columns = {"day": [day(1), day(2), day(3), None], "sky": ["grey", None, None, "blue"], "dark": [False, True, None, False]}
+    columns = {
+        "day": [day(1), day(2), day(3), None],
+        "sky": ["grey", None, None, "blue"],
+        "dark": [False, True, None, False],
+    }
     report = dgprune.evaluate(model, X=frame(columns | {"mm": [0.0, 3.5, 1.0, None]}))
     assert (report.p.tolist(), report.rounds, report.next) == ([0.2, 0.1, 0.3, 0.4], 3, 0.4)
 

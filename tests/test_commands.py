@@ -49,12 +49,19 @@ def test_predictions_are_printed_at_full_precision(command):
     rows = list(csv.DictReader(command("predict vlmm:3 s.txt --warmup 1", s_txt="0 1 1 NA 0 1").out.splitlines()))
     report = dgprune.evaluate("vlmm:3", [0, 1, 1, None, 0, 1], warmup=1)
     assert [float(row["p"]) for row in rows] == report.p.tolist()
-    assert [(row["t"], row["y"], row["loss"] == "") for row in rows][:4] == [("0", "0", True), ("1", "1", False), ("2", "1", False), ("3", "", True)]
+    assert [(row["t"], row["y"], row["loss"] == "") for row in rows][:4] == [
+        ("0", "0", True),
+        ("1", "1", False),
+        ("2", "1", False),
+        ("3", "", True),
+    ]
     assert sum(float(row["loss"] or 0) for row in rows) == pytest.approx(report.loss)
 
 
 def test_json_is_strict(command):
-    summary = json.loads(command("report g.dg s.txt --json", g_dg="node n = 1", s_txt="10").out, parse_constant=pytest.fail)
+    summary = json.loads(
+        command("report g.dg s.txt --json", g_dg="node n = 1", s_txt="10").out, parse_constant=pytest.fail
+    )
     assert (summary["loss"], summary["best"]["loss"], summary["regret"]) == ("inf", "inf", None)
 
 
@@ -127,7 +134,9 @@ def test_bad_input_exits_with_2_and_one_message(command, line, message):
 
 @pytest.mark.parametrize("arguments", [["--help"], ["check", str(EXAMPLES / "rain.dg")], ["generate", "vlmm:2"]])
 def test_commands_without_data_do_not_import_numba(arguments):
-    done = subprocess.run([sys.executable, "-X", "importtime", *DGPRUNE[1:], *arguments], capture_output=True, text=True, check=True)
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", *DGPRUNE[1:], *arguments], capture_output=True, text=True, check=True
+    )
     assert " click" in done.stderr
     assert "numba" not in done.stderr
 
@@ -157,14 +166,18 @@ def test_a_closed_pipe_is_quiet_and_saves_nothing(folder):
 
 
 def test_a_report_reads_standard_input_as_a_whole_file():
-    done = subprocess.run([*DGPRUNE, "report", "vlmm:1", "-", "--json"], input="GATTACA", capture_output=True, text=True)
+    done = subprocess.run(
+        [*DGPRUNE, "report", "vlmm:1", "-", "--json"], input="GATTACA", capture_output=True, text=True
+    )
     assert json.loads(done.stdout)["alphabet"] == ["A", "C", "G", "T"]
 
 
 def test_it_runs_with_nowhere_to_keep_compiled_code_and_says_why_it_waits(folder):
     Path("file").write_text("y,a\n1,0.5\n")
     nowhere = {"HOME": "file/home", "XDG_CACHE_HOME": str(folder / "file/cache"), "NUMBA_CACHE_DIR": ""}
-    done = subprocess.run([*DGPRUNE, "predict", "bayes", "file"], env=os.environ | nowhere, capture_output=True, text=True)
+    done = subprocess.run(
+        [*DGPRUNE, "predict", "bayes", "file"], env=os.environ | nowhere, capture_output=True, text=True
+    )
     assert done.stdout.splitlines()[1].startswith("0,0.5,1,")
     assert "set NUMBA_CACHE_DIR" in done.stderr
 
@@ -173,7 +186,12 @@ def test_it_runs_with_nowhere_to_keep_compiled_code_and_says_why_it_waits(folder
 def test_a_long_run_shows_progress_on_a_terminal(folder):
     Path("s.txt").write_text("01" * 100_000)
     reader, terminal = os.openpty()
-    with subprocess.Popen([*DGPRUNE, "report", "markov:1", "s.txt"], stderr=terminal, stdout=subprocess.DEVNULL, env=os.environ | {"TERM": "xterm"}):
+    with subprocess.Popen(
+        [*DGPRUNE, "report", "markov:1", "s.txt"],
+        stderr=terminal,
+        stdout=subprocess.DEVNULL,
+        env=os.environ | {"TERM": "xterm"},
+    ):
         os.close(terminal)
         shown = b""
         with suppress(OSError):

@@ -11,7 +11,13 @@ import dgprune
 
 
 def test_one_bad_file_is_reported_and_the_rest_are_ranked(command):
-    result = command("compare a.txt bad.txt b.txt markov:0 markov:1 --jobs 2 --json", 2, a_txt="01" * 50, bad_txt="0.5 1.5", b_txt="1" * 50)
+    result = command(
+        "compare a.txt bad.txt b.txt markov:0 markov:1 --jobs 2 --json",
+        2,
+        a_txt="01" * 50,
+        bad_txt="0.5 1.5",
+        b_txt="1" * 50,
+    )
     scored = [(score["data"], score["model"]) for score in json.loads(result.out) if not score["error"]]
     assert scored == [("a.txt", "markov:1"), ("a.txt", "markov:0"), ("b.txt", "markov:0"), ("b.txt", "markov:1")]
     assert "bad.txt" in result.err
@@ -19,14 +25,20 @@ def test_one_bad_file_is_reported_and_the_rest_are_ranked(command):
 
 
 def test_built_in_models_take_the_outcome_of_the_file_beside_them(command):
-    files = {"d_csv": "mm,a\n0,0.5\n2.5,0.5\n", "g_dg": "outcome mm > 0\nnode n = 0.5", "h_dg": "outcome mm > 1\nnode n = 0.5"}
+    files = {
+        "d_csv": "mm,a\n0,0.5\n2.5,0.5\n",
+        "g_dg": "outcome mm > 0\nnode n = 0.5",
+        "h_dg": "outcome mm > 1\nnode n = 0.5",
+    }
     assert len(command("compare d.csv g.dg markov:0 bayes --experts a", **files).out.splitlines()) == 4
     assert "different outcomes" in command("compare d.csv g.dg h.dg", 2).err
 
 
 def test_python_takes_arrays_tables_and_files(folder):
     Path("s.txt").write_text("0110")
-    scores = dgprune.compare({"list": [0, 1, 1, 0], "pair": ([0, 1, 1, 0], {"a": [1] * 4}), "file": Path("s.txt")}, ["vlmm:2"])
+    scores = dgprune.compare(
+        {"list": [0, 1, 1, 0], "pair": ([0, 1, 1, 0], {"a": [1] * 4}), "file": Path("s.txt")}, ["vlmm:2"]
+    )
     assert [score.loss for score in scores] == [dgprune.evaluate("vlmm:2", "0110").loss] * 3
 
 
@@ -37,7 +49,13 @@ def test_a_dask_cluster_gives_the_same_scores_when_a_worker_is_lost_midway(folde
         Path(name).write_text("".join(map(str, np.random.default_rng(number).integers(0, 2, 200_000))))
     models = ["vlmm:20", "ctw:20"]
     expected = dgprune.compare([*files, "absent.txt"], models)
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+    }
     with LocalCluster(**options) as cluster, Client(cluster) as client, ThreadPoolExecutor(1) as pool:
         running = pool.submit(dgprune.compare, [*files, "absent.txt"], models, scheduler=cluster.scheduler_address)
         while not (busy := [worker for worker, tasks in client.processing().items() if tasks]):

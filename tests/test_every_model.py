@@ -33,8 +33,14 @@ def reweigh(weights, advice, outcome):
 EDGES = [("draw", "A", 0.5), ("draw", "B", 0.5), ("A", "A", 0.9), ("A", "draw", 0.1)]
 MODELS = {
     **{name: dgprune.model(name) for name in KINDS},
-    **{name: dgprune.model(name) for name in ("vlmm:6", "vlmm:70,discount=0.9,share=0.1", "vlmm:5,discount=0.9", "markov:2")},
-    **{name: dgprune.model(name) for name in ("ctw:6", "bytes:9", "lookup:2", "auto", "auto:bytes", "vlmm:4,loss=square")},
+    **{
+        name: dgprune.model(name)
+        for name in ("vlmm:6", "vlmm:70,discount=0.9,share=0.1", "vlmm:5,discount=0.9", "markov:2")
+    },
+    **{
+        name: dgprune.model(name)
+        for name in ("ctw:6", "bytes:9", "lookup:2", "auto", "auto:bytes", "vlmm:4,loss=square")
+    },
     **{name: dgprune.model(name) for name in ("vlmm:40,y,c", "seg:eta=1", "switching:over=markov:0..2")},
     "graph": dgprune.parse(GRAPH),
     "graph of 20 symbols": dgprune.parse(MANY + GRAPH),
@@ -48,7 +54,10 @@ every_model = pytest.mark.parametrize("model", MODELS.values(), ids=MODELS)
 
 def data_for(model, seed, rounds=40):
     random = np.random.default_rng(seed)
-    ys = [None if random.random() < 0.1 else int(y) for y in random.integers(0, min(len(model.alphabet or "01"), 4), rounds)]
+    ys = [
+        None if random.random() < 0.1 else int(y)
+        for y in random.integers(0, min(len(model.alphabet or "01"), 4), rounds)
+    ]
     cells = np.where(random.random((rounds, 3)) < 0.25, np.nan, random.random((rounds, 3)))
     return ys, [{"a": a, "b": b, "c": float(c > 0.5) * 0.9} for a, b, c in cells.tolist()]
 
@@ -78,7 +87,9 @@ def test_any_split_into_blocks_or_single_rounds_gives_the_same_bits(model, seed,
 def test_a_prediction_never_depends_on_its_own_or_a_later_outcome(model, seed, t):
     (ys, rows), (other, _) = data_for(model, seed), data_for(model, seed + 1)
     changed = [*ys[:t], int(not ys[t]), *other[t + 1 :]]
-    assert np.array_equal(dgprune.evaluate(model, ys, rows).p[: t + 1], dgprune.evaluate(model, changed, rows).p[: t + 1])
+    assert np.array_equal(
+        dgprune.evaluate(model, ys, rows).p[: t + 1], dgprune.evaluate(model, changed, rows).p[: t + 1]
+    )
 
 
 @every_model

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 import dgprune
-import naive_experts as slow
 from dgprune.models.methods import GRID_RATES, KINDS
+
+import naive_experts as slow
 from strategies import panels
 from test_every_model import mean, reweigh
 from test_graphs import close
@@ -55,7 +56,9 @@ def test_switching_equals_explicit_interval_specialists(panel):
 def test_the_best_sequence_equals_brute_force(kind, panel, switches):
     rows, ys, _ = panel
     report, name = run(kind, rows, ys), KINDS[kind].loss
-    assert report.losses_by_switches(3) == close(np.array([slow.best_sequence_loss(name, rows, ys, s) for s in range(4)]))
+    assert report.losses_by_switches(3) == close(
+        np.array([slow.best_sequence_loss(name, rows, ys, s) for s in range(4)])
+    )
     best = report.best_sequence(switches)
     if best.loss < math.inf:
         said = [0.5] * len(ys)
@@ -112,7 +115,9 @@ def test_a_switching_bound_is_the_prior_cost_of_its_sequence(kind):
     best = run(kind, rows, [1, 1, 0, 0, 0, 1, 1], prior).best_sequence(2)
     assert best.segments == [("x0", 0, 1), ("x1", 2, 4), ("x0", 5, 6)]
     exact = -math.log(0.3 * 0.7 * 0.3 * TIMINGS[kind]([False, True, False, False, True, False]))
-    assert best.bound == close(exact) or (kind == "share-grid" and exact < best.bound < exact + math.log(len(GRID_RATES)))
+    assert best.bound == close(exact) or (
+        kind == "share-grid" and exact < best.bound < exact + math.log(len(GRID_RATES))
+    )
 
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if KINDS[kind].loss == "log"] + ["seg"])
@@ -188,7 +193,9 @@ def test_the_specialist_version_of_bayes_is_sbayes(panel):
 
 def test_a_plug_in_keeps_weights_beyond_the_range_of_a_double():
     advice = np.tile([0.99, 0.01], (801, 1))
-    assert dgprune.evaluate(dgprune.specialist_version(mean, reweigh), [1] * 400 + [0] * 401, advice).p[-1] == close(0.5)
+    assert dgprune.evaluate(dgprune.specialist_version(mean, reweigh), [1] * 400 + [0] * 401, advice).p[-1] == close(
+        0.5
+    )
 
 
 def test_models_as_experts_equal_a_table_of_their_forecasts():

@@ -37,7 +37,7 @@ CLEAN = "wind,sky,y\n2.5,dark grey,1\n0.5,blue,0\n3.5,blue,1\n,dark grey,0\n2.5,
     ],
     ids=repr,
 )
-@pytest.mark.parametrize("block", [7, 2**22])
+@pytest.mark.parametrize("block", [2, 2**17])
 def test_a_table_as_people_save_it_gives_the_same_result(command, monkeypatch, text, block):
     expected = command("predict g.dg clean.csv", g_dg=GRAPH, clean_csv=CLEAN).out
     monkeypatch.setattr(sources, "BLOCK", block)
@@ -76,16 +76,29 @@ def test_a_bad_or_ambiguous_table_is_named(command, text, message):
     assert not result.out
 
 
-@pytest.mark.parametrize("text", ["0110\n1\n", "\ufeff0 1 1 0 1", "0,1,1,\r\n0,1\r\n", "0\n\n1\n1\n0\n1", "0.0 1.0 1.0 0.0 1.0", "no yes YES No yes"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0110\n1\n",
+        "\ufeff0 1 1 0 1",
+        "0,1,1,\r\n0,1\r\n",
+        "0\n\n1\n1\n0\n1",
+        "0.0 1.0 1.0 0.0 1.0",
+        "no yes YES No yes",
+    ],
+)
 def test_a_sequence_as_people_type_it_gives_the_same_result(command, text):
-    assert json.loads(command("report vlmm:2 s.txt --json", s_txt=text).out)["loss"] == dgprune.evaluate("vlmm:2", "01101").loss
+    assert (
+        json.loads(command("report vlmm:2 s.txt --json", s_txt=text).out)["loss"]
+        == dgprune.evaluate("vlmm:2", "01101").loss
+    )
 
 
 def test_words_and_gaps_survive_any_block_boundary(command, monkeypatch):
     text = "rain,sun,,fog, ,sun,rain\n" * 9
     expected = command("predict vlmm:1 s.txt", s_txt=text).out
     assert expected.startswith("t,p_fog,p_rain,p_sun,y,loss\n")
-    for block in (8, 24, 40, 56):
+    for block in (1, 3, 5, 7):
         monkeypatch.setattr(sources, "BLOCK", block)
         assert command("predict vlmm:1 s.txt --format words").out == expected
 
@@ -96,7 +109,7 @@ def test_characters_or_words_must_be_said_when_either_could_be_meant(command):
     assert json.loads(command("report vlmm:1 s.txt --format chars --json").out)["rounds"] == 12
 
 
-@pytest.mark.parametrize("block", [40, 2**22])
+@pytest.mark.parametrize("block", [5, 2**17])
 def test_records_files_and_groups_are_independent_sequences(command, monkeypatch, block):
     monkeypatch.setattr(sources, "BLOCK", block)
     expected = dgprune.evaluate("vlmm:3", sequences=["ACGTACGG", "TTGCA"]).loss
@@ -111,5 +124,7 @@ def test_records_files_and_groups_are_independent_sequences(command, monkeypatch
 
 
 def test_bits_are_read_high_bit_first(command):
-    assert [line.split(",")[2] for line in command("predict markov:0 b.bin --format bits", b_bin=b"\xc1").out.split()[1:]] == list("11000001")
+    assert [
+        line.split(",")[2] for line in command("predict markov:0 b.bin --format bits", b_bin=b"\xc1").out.split()[1:]
+    ] == list("11000001")
     assert "--format bits" in command("report markov:0 b.bin", 2).err

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dgprune
+
 import naive
 from strategies import graph_settings, graphs, tables
 
@@ -100,7 +101,9 @@ def test_the_minimum_cut_is_exact_across_many_orders_of_magnitude():
     text = "node s = 0.5 if t < 2000000 then bulk else odd\nnode bulk = 0.5\nnode odd = 0.5000001"
     report = dgprune.evaluate(dgprune.parse(text), np.ones(2_000_001, bool))
     assert report.best.interior == ["s"]
-    assert dgprune.evaluate(dgprune.parse(text.replace("0.5000001", "0.5")), np.ones(2_000_001, bool)).best.interior == []
+    assert (
+        dgprune.evaluate(dgprune.parse(text.replace("0.5000001", "0.5")), np.ones(2_000_001, bool)).best.interior == []
+    )
 
 
 def test_a_chain_of_100_000_nodes_needs_no_recursion():
@@ -120,7 +123,11 @@ def test_the_report_counts_missing_values_and_names_what_the_next_round_needs():
 
 def test_freezing_writes_the_learned_rates():
     report = dgprune.evaluate("vlmm:3", [0, 1] * 20, warmup=1)
-    assert [node.prediction for node in report.compact.graph(freeze=True).nodes.values()] == ["none", 0.5 / 20, 20.5 / 21]
+    assert [node.prediction for node in report.compact.graph(freeze=True).nodes.values()] == [
+        "none",
+        0.5 / 20,
+        20.5 / 21,
+    ]
 
 
 def test_an_earlier_report_does_not_change():

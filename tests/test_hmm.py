@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 
 import dgprune
+
 import naive_experts as slow
 from strategies import panels
 from test_experts import run
@@ -31,7 +32,11 @@ def switch_distribution(prior):
 @given(panels(longest=20))
 def test_the_built_in_priors_can_be_written_as_hmms(panel):
     rows, ys, prior = panel
-    written = {"bayes": redrawing(prior, 0), "fixed-share": redrawing(prior, 0.01), "switch-distribution": switch_distribution(prior)}
+    written = {
+        "bayes": redrawing(prior, 0),
+        "fixed-share": redrawing(prior, 0.01),
+        "switch-distribution": switch_distribution(prior),
+    }
     for kind, model in written.items():
         report = dgprune.evaluate(model, ys, np.array(rows, float))
         assert report.p == close(run(kind, *panel).p)

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import dgprune
 from dgprune.errors import DgpruneWarning
 from dgprune.language.printer import name_text, value_text
+
 from strategies import graph_settings, graphs
 
 EVERYTHING = """# A comment
@@ -34,15 +35,21 @@ def test_every_construct_round_trips_in_any_order():
     assert dgprune.from_networkx(model.to_networkx()) == model
 
 
-@given(st.text(st.characters(codec="utf-8", exclude_characters="\r\n"), min_size=1), st.text(st.characters(codec="utf-8")))
+@given(
+    st.text(st.characters(codec="utf-8", exclude_characters="\r\n"), min_size=1), st.text(st.characters(codec="utf-8"))
+)
 def test_any_name_and_string_round_trips(name, text):
     written = name_text(name, ("t", "y"))
-    model = dgprune.parse(f"outcome `the outcome`\nnode {written} = learn if {written} == {value_text(text)} then vlmm(1) else vlmm(2)")
+    model = dgprune.parse(
+        f"outcome `the outcome`\nnode {written} = learn if {written} == {value_text(text)} then vlmm(1) else vlmm(2)"
+    )
     assert (model.start, model.columns, model.nodes[name].tests[0].value) == (name, [name], text)
 
 
 def test_keywords_are_names_where_no_keyword_fits():
-    model = dgprune.parse("node start = learn if month > 1 and notes or android then node else learn\nnode node = 0\nnode learn = 1")
+    model = dgprune.parse(
+        "node start = learn if month > 1 and notes or android then node else learn\nnode node = 0\nnode learn = 1"
+    )
     assert model.columns == ["month", "notes", "android"]
 
 
@@ -153,9 +160,28 @@ def test_a_wrong_model_name_is_named(name, message):
         dgprune.model(name)
 
 
-PIECES = [*EVERYTHING.split(), "\n", "(", ")", "-1", "1e999", '"', "`", '""', "\0", "\ud800", "0", "y", "t", "bytes(1)", "loss"]
+PIECES = [
+    *EVERYTHING.split(),
+    "\n",
+    "(",
+    ")",
+    "-1",
+    "1e999",
+    '"',
+    "`",
+    '""',
+    "\0",
+    "\ud800",
+    "0",
+    "y",
+    "t",
+    "bytes(1)",
+    "loss",
+]
 NAME_PIECES = "vlmm markov ctw lookup bytes auto seg bayes sabs : , = + .. over= 0 3 99999 -1 1e9 y a decay eta low high loss square .dg".split()
-COLUMNS = {"next base": ["A", "7", None], "y": [0, 1, 1], "date": ["2024-01-05"] * 3} | {name: [1, 0, None] for name in ("wind speed", "wind", "s", "a")}
+COLUMNS = {"next base": ["A", "7", None], "y": [0, 1, 1], "date": ["2024-01-05"] * 3} | {
+    name: [1, 0, None] for name in ("wind speed", "wind", "s", "a")
+}
 
 
 @pytest.mark.filterwarnings("ignore::dgprune.errors.DgpruneWarning")
@@ -172,7 +198,10 @@ def test_a_mangled_file_raises_only_dgprune_errors(edits):
 
 
 @settings(max_examples=400)
-@given(st.sampled_from(["", "vlmm:2,", "seg:", "bayes:over="]), st.lists(st.sampled_from(NAME_PIECES) | st.text(max_size=2), max_size=6))
+@given(
+    st.sampled_from(["", "vlmm:2,", "seg:", "bayes:over="]),
+    st.lists(st.sampled_from(NAME_PIECES) | st.text(max_size=2), max_size=6),
+)
 def test_a_mangled_model_name_raises_only_dgprune_errors(start, pieces):
     with suppress(dgprune.DgpruneError):
         assert dgprune.evaluate(start + "".join(pieces), [0, 1], {"a": [0.5, 0.5]}).rounds == 2

@@ -42,7 +42,10 @@ def test_a_page_is_self_contained_and_names_stay_text(model, least):
 
 
 def test_a_long_run_on_a_large_tree_makes_a_small_page(command):
-    command("report vlmm:20 b.bin --format bits --html page.html", b_bin=np.random.default_rng(0).choice(list(b"etaoin shrdlu"), 40_000).astype(np.uint8).tobytes())
+    command(
+        "report vlmm:20 b.bin --format bits --html page.html",
+        b_bin=np.random.default_rng(0).choice(list(b"etaoin shrdlu"), 40_000).astype(np.uint8).tobytes(),
+    )
     html = Path("page.html").read_text()
     assert len(html) < 2_000_000
     assert all(title in html for title in ("busiest rules", "Regret over time", "Calibration", "Loss against size"))

@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dgprune
+
 from test_commands import DGPRUNE
 from test_every_model import MODELS, data_for
 
@@ -23,7 +24,9 @@ GRAPH = "outcome rain > 0\nnode s = learn if rain[-1] > 1 or t % 2 == 0 then vlm
 def test_a_daily_job_with_retries_equals_one_batch_run(command, model):
     random = np.random.default_rng(0)
     days = [f"day {day},{random.integers(9)},{random.integers(9)},{random.integers(4)}" for day in range(31)]
-    batch = command(f"predict {model} d.csv --key date", g_dg=GRAPH, d_csv="\n".join(["date,a,b,rain", *days])).out.splitlines()
+    batch = command(
+        f"predict {model} d.csv --key date", g_dg=GRAPH, d_csv="\n".join(["date,a,b,rain", *days])
+    ).out.splitlines()
     for day in range(1, 31):
         table = "\n".join(["date,a,b,rain", *days[:day], days[day][:-1]])
         _, today, tomorrow = command(f"predict {model} d.csv --key date --state s", d_csv=table).out.splitlines()
@@ -55,7 +58,10 @@ def test_without_a_key_consumed_data_is_refused_skipped_or_appended_as_asked(com
 def test_groups_carry_on_across_runs(command):
     rows = [f"{number},{number // 4},{number % 3 % 2}" for number in range(12)]
     batch = command("predict vlmm:2 d.csv --key k --group g", d_csv="\n".join(["k,g,y", *rows])).out.splitlines()
-    parts = [command("predict vlmm:2 d.csv --key k --group g --state s", d_csv="\n".join(["k,g,y", *rows[:end]])).out for end in (6, 8, 12)]
+    parts = [
+        command("predict vlmm:2 d.csv --key k --group g --state s", d_csv="\n".join(["k,g,y", *rows[:end]])).out
+        for end in (6, 8, 12)
+    ]
     assert [line for part in parts for line in part.splitlines()[1:]] == batch[1:]
 
 
@@ -82,11 +88,17 @@ def test_another_model_a_newer_format_and_damage_are_refused_by_name(command):
 def test_a_graph_matches_its_state_whatever_its_comments_and_order(command):
     command("predict g.dg d.csv --state s", g_dg=GRAPH, d_csv="rain\n1\n")
     command("predict h.dg d.csv --state s --append", h_dg="start s  # new\n" + "\n".join(reversed(GRAPH.splitlines())))
-    assert "before a change" in command("predict h.dg d.csv --state s --append", 2, h_dg=GRAPH.replace("> 1", "> 2")).err
+    assert (
+        "before a change" in command("predict h.dg d.csv --state s --append", 2, h_dg=GRAPH.replace("> 1", "> 2")).err
+    )
 
 
 def test_a_full_disk_leaves_the_old_state_whole(command):
-    command("predict vlmm:30 a.txt --state s", a_txt="0110", b_txt="".join(map(str, np.random.default_rng(0).integers(0, 2, 9000))))
+    command(
+        "predict vlmm:30 a.txt --state s",
+        a_txt="0110",
+        b_txt="".join(map(str, np.random.default_rng(0).integers(0, 2, 9000))),
+    )
     before = Path("s").read_bytes()
     done = subprocess.run(
         [*DGPRUNE, "predict", "vlmm:30", "b.txt", "--state", "s", "--append"],
@@ -100,7 +112,12 @@ def test_a_full_disk_leaves_the_old_state_whole(command):
 
 def test_two_runs_on_one_state_lose_nothing(command):
     command("predict vlmm:9 a.txt --state s", a_txt="011" * 100_000)
-    runs = [subprocess.Popen([*DGPRUNE, "predict", "vlmm:9", "a.txt", "--state", "s", "--append"], stdout=subprocess.DEVNULL) for _ in range(3)]
+    runs = [
+        subprocess.Popen(
+            [*DGPRUNE, "predict", "vlmm:9", "a.txt", "--state", "s", "--append"], stdout=subprocess.DEVNULL
+        )
+        for _ in range(3)
+    ]
     assert [run.wait() for run in runs] == [0, 0, 0]
     one, other = dgprune.Predictor.load("s"), dgprune.Predictor.load("s")
     assert one.rows == 1_200_000
@@ -136,7 +153,20 @@ def test_a_changed_byte_is_refused_or_harmless(tmp_path_factory, place, flip):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("name", ["vlmm:70,discount=0.9,share=0.1", "vlmm:40,y,c", "graph of 20 symbols", "auto", "bytes:9", "universal-share", "universal-mixture", "hmm", "fixed-share"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "vlmm:70,discount=0.9,share=0.1",
+        "vlmm:40,y,c",
+        "graph of 20 symbols",
+        "auto",
+        "bytes:9",
+        "universal-share",
+        "universal-mixture",
+        "hmm",
+        "fixed-share",
+    ],
+)
 @settings(max_examples=50)
 @given(st.randoms(use_true_random=True))
 def test_wrong_contents_under_a_right_checksum_raise_only_dgprune_errors(tmp_path_factory, name, random):
@@ -155,7 +185,11 @@ def test_wrong_contents_under_a_right_checksum_raise_only_dgprune_errors(tmp_pat
         if array.size:
             cells = array.reshape(-1).view(f"i{array.itemsize}")
             place = random.choice(np.flatnonzero(cells).tolist() or [0])
-            cells[place] = np.array(random.choice([0, -1, 2**40, 2**32 + 9, random.choice(cells), int(cells[place]) ^ 1 << random.randrange(40)])).astype(cells.dtype)
+            cells[place] = np.array(
+                random.choice(
+                    [0, -1, 2**40, 2**32 + 9, random.choice(cells), int(cells[place]) ^ 1 << random.randrange(40)]
+                )
+            ).astype(cells.dtype)
         np.save(file, array[:-1] if random.random() < 0.1 else array)
         members[member] = file.getvalue()
     with zipfile.ZipFile(path, "w") as archive:

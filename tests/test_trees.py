@@ -6,15 +6,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dgprune
-import naive
 from dgprune.models.expansion import written_out
+
+import naive
 from strategies import graph_settings, sequences, tables
 from test_graphs import PENALTY, close, losses
 
 
 def assert_same_run(one, other):
     assert one.p == close(other.p)
-    assert (one.specialists, one.start_loss, one.full_loss) == (other.specialists, close(other.start_loss), close(other.full_loss))
+    assert (one.specialists, one.start_loss, one.full_loss) == (
+        other.specialists,
+        close(other.start_loss),
+        close(other.full_loss),
+    )
     for a, b in ((one.best, other.best), (one.compact, other.compact)):
         assert (a.loss, a.terminal_edges, a.bound) == (close(b.loss), b.terminal_edges, close(b.bound))
 
@@ -28,7 +33,9 @@ def test_compressed_chains_equal_the_full_tree(data, size, markov, chosen):
     symbols, depth = size
     ys = data.draw(sequences(symbols))
     chosen |= data.draw(losses) if symbols == 2 else {}
-    report = dgprune.evaluate((dgprune.markov if markov else dgprune.vlmm)(depth, **chosen), ys, alphabet=range(symbols))
+    report = dgprune.evaluate(
+        (dgprune.markov if markov else dgprune.vlmm)(depth, **chosen), ys, alphabet=range(symbols)
+    )
     slow = naive.Run(naive.full_tree(depth, symbols, "none" if markov else "learn"), ys, symbols=symbols, **chosen)
     assert (report.p, report.loss) == (close(np.array(slow.p)), close(slow.loss))
     assert report.best.loss == close(slow.cheapest_in_tree(0))
@@ -82,7 +89,10 @@ def test_bytes_reads_the_latest_byte_first_and_its_high_bit_first(depth):
     trees, expected = {}, []
     for t, y in enumerate(bits):
         context = [bit for start in range(t - t % 8 - 8, -1, -8) for bit in bits[start : start + 8]] + [0] * depth
-        path = [trees.setdefault((*bits[t - t % 8 : t], None, *context[:level]), [1.0, 0.5, 0.5]) for level in range(depth + 1)]
+        path = [
+            trees.setdefault((*bits[t - t % 8 : t], None, *context[:level]), [1.0, 0.5, 0.5])
+            for level in range(depth + 1)
+        ]
         said = [node[1 + y] / (node[1] + node[2]) for node in path]
         mean = np.average(said, weights=[node[0] for node in path])
         expected.append(-math.log(mean))
@@ -148,7 +158,9 @@ def test_a_markov_chain_of_high_order_builds_no_table():
 
 
 def test_a_huge_markov_target_does_not_hide_the_rest_of_the_graph():
-    model = dgprune.parse("node s = none if a then markov(2000) else b\nnode b = 0.5 if y[-1] then l else r\nnode l = 0.1\nnode r = 0.9")
+    model = dgprune.parse(
+        "node s = none if a then markov(2000) else b\nnode b = 0.5 if y[-1] then l else r\nnode l = 0.1\nnode r = 0.9"
+    )
     report = dgprune.evaluate(model, [1, 0] * 20, {"a": [0] * 40})
     assert (report.compact.interior, report.compact.terminal_edges) == (["s", "b"], 2**2000 + 2)
 
@@ -156,7 +168,9 @@ def test_a_huge_markov_target_does_not_hide_the_rest_of_the_graph():
 def test_thirty_seven_symbols_at_order_three():
     ys = list(range(37)) * 3
     report = dgprune.evaluate("markov:3", ys, alphabet=range(37))
-    assert report.loss == close(math.log(19.5 / 0.5) + 39 * math.log(37) + 37 * math.log(19.5 / 1.5) + 34 * math.log(20.5 / 2.5))
+    assert report.loss == close(
+        math.log(19.5 / 0.5) + 39 * math.log(37) + 37 * math.log(19.5 / 1.5) + 34 * math.log(20.5 / 2.5)
+    )
 
 
 @pytest.mark.parametrize(("ys", "symbols"), [([1], 2), ([0, 0], 2), (list(range(10)), 10)])
@@ -200,4 +214,7 @@ def test_auto_stays_within_its_bound_of_ctw(data, symbols):
 
 def test_auto_uses_byte_contexts_on_bytes():
     text = b"It was the best of times, it was the worst of times. " * 20
-    assert dgprune.evaluate("auto", text).loss < dgprune.evaluate("auto", np.unpackbits(np.frombuffer(text, np.uint8))).loss
+    assert (
+        dgprune.evaluate("auto", text).loss
+        < dgprune.evaluate("auto", np.unpackbits(np.frombuffer(text, np.uint8))).loss
+    )

@@ -99,7 +99,9 @@ def infer_alphabet(columns: Iterable[Column], where: str = "") -> tuple[str, ...
             f" correct them or, if they are meant, {_GIVE_ALPHABET}"
         )
     if len(counts) == 1:
-        raise DataError(f"{where}every outcome is {quoted(strays[0])}, so the other symbols are unknown; {_GIVE_ALPHABET}")
+        raise DataError(
+            f"{where}every outcome is {quoted(strays[0])}, so the other symbols are unknown; {_GIVE_ALPHABET}"
+        )
     return tuple(sorted(counts))
 
 

@@ -70,9 +70,12 @@ class Table:
         return replace(self, names=names, fetch=lambda name, text: self.fetch(name, text) if name in present else empty)
 
     def column(self, name: str, as_text: bool = False) -> Column:
-        if name not in self._known:
+        if not self.has(name):
             raise DataError(self.unknown(name))
         return self.fetch(name, as_text)
+
+    def has(self, name: str) -> bool:
+        return name in self._known
 
     @cached_property
     def _known(self) -> frozenset[str]:

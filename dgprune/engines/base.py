@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -23,6 +24,7 @@ class Options:
     warmup: int = 0
     memory: int = limits.DEFAULT_MEMORY
     hindsight: bool = True  # False drops whatever only a report needs
+    absent_is_missing: bool = False  # for a key that a single round's x lacks
 
     def __post_init__(self) -> None:
         if not isinstance(self.warmup, int | np.integer) or not 0 <= self.warmup < 2**62:
@@ -52,6 +54,14 @@ class Forecasts(NamedTuple):
     p: Array  # a column for each symbol, or just one for two symbols or a real outcome
     losses: Array  # NaN in a round that is not scored
     weights: Array  # a column for each expert
+
+
+class Steps(Protocol):
+    """An engine's rounds one at a time."""
+
+    def predict(self, x: Any = None) -> Any: ...
+
+    def update(self, outcome: Any, x: Any = None) -> None: ...
 
 
 class Engine(ABC):
@@ -117,11 +127,9 @@ class Engine(ABC):
     def restart(self) -> None:
         """Begin a new sequence."""
 
+    @cached_property
     @abstractmethod
-    def predict_one(self, x: Any) -> Any: ...
-
-    @abstractmethod
-    def update_one(self, outcome: Any, x: Any) -> None: ...
+    def steps(self) -> Steps: ...
 
     def next_forecast(self) -> Array | None:
         """The next round's forecast, unless it needs that round's own row."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -34,7 +35,7 @@ class EnsembleEngine(Engine):
         self._binary = len(alphabet) == 2
         if not self._binary and model.method.traits.loss != "log":
             raise ModelError(f"{model.method.name} needs two symbols, and the alphabet has {len(alphabet)}")
-        each = Options(options.warmup, max(options.memory // len(model.members), 2**20), hindsight=False)
+        each = replace(options, memory=max(options.memory // len(model.members), 2**20), hindsight=False)
         members = (
             graph if graph.outcome == model.outcome else replace(graph, outcome=model.outcome)
             for graph in model.members
@@ -58,7 +59,9 @@ class EnsembleEngine(Engine):
 
     def read(self, table: Table, peek: bool = False) -> Rounds:
         outcomes = symbol_numbers(self.model, self.alphabet, table, peek)
-        return Rounds(outcomes, [member.features(table, outcomes, peek) for member in self.members], list(table.starts))
+        return Rounds(
+            outcomes, [member.inputs.features(table, outcomes, peek) for member in self.members], list(table.starts)
+        )
 
     def make_room(self, rows: int) -> int:
         rows = min(self.panel.make_room(rows), max(_CELLS // (self._columns * len(self.experts)), 1))
@@ -113,18 +116,22 @@ class EnsembleEngine(Engine):
         forecast: Array = out.p[0]
         return forecast
 
-    def predict_one(self, x: Any) -> Any:
-        forecast = self._one_round([member.predict_one(x) for member in self.members], UNKNOWN, True)
+    @cached_property
+    def steps(self) -> "EnsembleEngine":
+        return self
+
+    def predict(self, x: Any = None) -> Any:
+        forecast = self._one_round([member.steps.predict(x) for member in self.members], UNKNOWN, True)
         return float(forecast[0]) if self._binary else forecast
 
-    def update_one(self, outcome: Any, x: Any) -> None:
+    def update(self, outcome: Any, x: Any = None) -> None:
         symbol = one_symbol(self.alphabet, outcome)
         self.panel.make_room(1)
         for member in self.members:
-            member.check_one(x, symbol)
-        self._one_round([member.predict_one(x) for member in self.members], symbol, False)
+            member.steps.check(symbol, x)
+        self._one_round([member.steps.predict(x) for member in self.members], symbol, False)
         for member in self.members:
-            member.update_one(outcome, x)
+            member.steps.update(outcome, x)
 
     def next_forecast(self) -> Array | None:
         forecasts = [member.next_forecast() for member in self.members]

@@ -2,10 +2,9 @@
 
 import json
 import math
-import struct
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from dgprune.data.alphabet import Alphabet
 from dgprune.data.tables import Array, Table
 from dgprune.engines.base import Engine, Forecasts, Options, Rounds, stored
 from dgprune.engines.history import History, Record
-from dgprune.engines.outcomes import one_symbol, outcome_column, symbol_numbers
+from dgprune.engines.outcomes import outcome_column, symbol_numbers
 from dgprune.engines.panels import first_machine, with_room
 from dgprune.errors import DataError, DgpruneError, ModelError, StateError, quoted, suggestion
 from dgprune.kernels.expert_rounds import ACTIVE, POSITION, ROWS, ExpertBatch, ExpertMachine, run_experts
@@ -25,10 +24,21 @@ from dgprune.models.conditions import outcome_columns
 from dgprune.models.methods import Method
 
 if TYPE_CHECKING:
+    from dgprune.engines.expert_steps import ExpertSteps
     from dgprune.reports.base import Report
 
 _LARGEST = 1e150  # squares must not overflow
-_GROWING = ("universal-share", "universal-mixture", "hmm")
+
+
+def _allowed(method: Method) -> tuple[float, float, str]:
+    """The range of real outcomes and forecasts, and what to say of one outside it."""
+    if method.self_tuning or method.kind == "plug-in":
+        return -_LARGEST, _LARGEST, f"is beyond {_LARGEST:g}"
+    low, high = method.setting("low"), method.setting("high")
+    advice = (
+        f"give the range of outcomes and forecasts, as in {method.kind}:low=0,high=1000, or use seg with no settings"
+    )
+    return low, high, f"is outside [{low:g}, {high:g}]; {advice}"
 
 
 class ExpertEngine(Engine):
@@ -38,27 +48,18 @@ class ExpertEngine(Engine):
             raise ModelError(f"{model.name} combines forecasts of two symbols, and the alphabet has {len(alphabet)}")
         self.method, self.history = model, History()
         self.real = model.traits.loss == "square" and model.alphabet is None
-        self._low, self._high, self._reason = 0.0, 1.0, "is not a probability in [0, 1]"
-        if model.self_tuning or (model.kind == "plug-in" and self.real):
-            self._low, self._high, self._reason = -_LARGEST, _LARGEST, f"is beyond {_LARGEST:g}"
-        elif self.real:
-            self._low, self._high = model.setting("low"), model.setting("high")
-            self._reason = (
-                f"is outside [{self._low:g}, {self._high:g}]; give the range of outcomes and forecasts,"
-                f" as in {model.kind}:low=0,high=1000, or use seg with no settings"
-            )
+        self.allowed = _allowed(model) if self.real else (0.0, 1.0, "is not a probability in [0, 1]")
         self._names: tuple[str, ...] = ()
-        self._step: Callable[..., float] | None = None
-        self._box: Any = None
+        self.machine: ExpertMachine = None  # type: ignore[assignment]  # until the experts are known
         if model.experts:
-            self._seat(model.experts)
+            self.seat(model.experts)
 
-    def _seat(self, names: tuple[str, ...]) -> None:
+    def seat(self, names: tuple[str, ...]) -> None:
         """Fix the experts, from the model or else from the first data."""
         if not names:
             raise DataError(f"{self.method.name} needs a table with a column for each expert, beside the outcome")
-        self.machine: ExpertMachine = first_machine(self.method, names, int(self.options.warmup))
-        self._names, self._numbers = names, {name: number for number, name in enumerate(names)}
+        self.machine = first_machine(self.method, names, int(self.options.warmup))
+        self._names, self.numbers = names, {name: number for number, name in enumerate(names)}
 
     @property
     def experts(self) -> tuple[str, ...]:
@@ -68,7 +69,7 @@ class ExpertEngine(Engine):
     def rows(self) -> int:
         return int(self.machine.clock[ROWS]) if self._names else 0
 
-    def _candidates(self, names: Sequence[str]) -> tuple[str, ...]:
+    def candidates(self, names: Sequence[str]) -> tuple[str, ...]:
         hidden = outcome_columns(self.method.outcome)
         return tuple(name for name in names if name not in hidden)
 
@@ -78,22 +79,21 @@ class ExpertEngine(Engine):
             raise ModelError(f"{quoted(leaked.pop())} is the outcome, so it cannot be an expert")
         names = self._names
         if not self.method.experts and not (names and table.is_sparse):
-            offered = self._candidates([name for name in table.names if name not in table.labels])
+            offered = self.candidates([name for name in table.names if name not in table.labels])
             for name in offered if names and self.rows else ():
-                self._number(name)
+                self.number_of(name)
             names = names if self.rows else offered
         if table.matrix is not None and not set(names) <= set(table.names) and len(names) == len(table.names):
             table = replace(table, names=names)  # a matrix has no names of its own
         if table.ragged:
             table = table.padded(names)
         try:
-            advice = read_advice(table, names, self._low, self._high, self._reason)
+            advice = read_advice(table, names, *self.allowed)
         except DataError as error:
             hint = "" if self.method.experts else "; if that column is not an expert, list the experts with --experts"
             raise DataError(f"{error}{hint}") from None
         if names != self._names or not names:
-            self._seat(names)
-            self._step = None
+            self.seat(names)
         return Rounds(outcomes, advice, list(table.starts))
 
     def _read_outcomes(self, table: Table, peek: bool) -> Array:
@@ -104,22 +104,20 @@ class ExpertEngine(Engine):
         outcomes = (
             column.astype(np.float64) if isinstance(column, np.ndarray) else table.convert(column, name, cells.number)
         )
-        for row in np.flatnonzero((outcomes < self._low) | (outcomes > self._high))[:1]:
-            table.refuse(int(row), name, outcomes[row], self._reason)
+        for row in np.flatnonzero((outcomes < self.allowed[0]) | (outcomes > self.allowed[1]))[:1]:
+            table.refuse(int(row), name, outcomes[row], self.allowed[2])
         return outcomes
 
-    def _number(self, name: Any) -> int:
-        if str(name) not in self._numbers:
+    def number_of(self, name: Any) -> int:
+        if str(name) not in self.numbers:
             raise DataError(
                 f"{quoted(name)} is not one of the experts, which the first round fixed unless experts= lists them;"
                 f" {suggestion(str(name), self._names)}"
             )
-        return self._numbers[str(name)]
+        return self.numbers[str(name)]
 
     def make_room(self, rows: int) -> int:
-        machine, rows = with_room(self.machine, self.method, rows)
-        if machine is not self.machine:
-            self.machine, self._step = machine, None
+        self.machine, rows = with_room(self.machine, self.method, rows)
         return rows
 
     def run(self, rounds: Rounds, first: int, last: int, out: Forecasts, peek: bool = False) -> None:
@@ -147,66 +145,11 @@ class ExpertEngine(Engine):
     def restart(self) -> None:
         self.machine.clock[POSITION] = 0
 
-    def predict_one(self, x: Any) -> Any:
-        return self._one_round(math.nan, *self._read_one(x), True)
+    @cached_property
+    def steps(self) -> "ExpertSteps":
+        from dgprune.engines.expert_steps import ExpertSteps
 
-    def update_one(self, outcome: Any, x: Any) -> None:
-        if outcome.__class__ not in (int, float, bool) or outcome not in (0, 1) or self.real or self.method.alphabet:
-            outcome = self._one_outcome(outcome)
-        who, values = self._read_one(x)
-        if self.method.kind in _GROWING:
-            self.make_room(1)
-        p = self._one_round(outcome, who, values, False)
-        if self.options.hindsight:
-            self.history.steps.append((outcome, p, self._loss[0], who, values))
-
-    def _one_outcome(self, outcome: Any) -> float:
-        if not self.real:
-            return math.nan if (symbol := one_symbol(self.alphabet, outcome)) < 0 else symbol
-        return self._one_number("the outcome", outcome)
-
-    def _one_number(self, what: str, value: Any) -> float:
-        try:
-            number = value if value.__class__ is float else cells.number(value)
-        except ValueError as error:
-            raise DataError(f"{what} {quoted(value)} {error}") from None
-        if number < self._low or number > self._high:
-            raise DataError(f"{what} {quoted(value)} {self._reason}")
-        return number
-
-    def _read_one(self, x: Any) -> tuple[Sequence[int], Sequence[float]]:
-        """The awake experts, in order, and what they say."""
-        if x.__class__ is dict and self._names and tuple(x) == self._names:
-            values = tuple(x.values())
-            with suppress(TypeError):
-                if self._low <= min(values) and max(values) <= self._high and not math.isnan(sum(values)):
-                    return range(len(values)), values
-        if not hasattr(x, "items"):
-            if np.ndim(x) != 1 or len(x) != len(self._names or x):
-                raise DataError("x must be a dict of the awake experts' forecasts, or a list with one for each expert")
-            x = dict(zip(self._names or [f"x{i}" for i in range(len(x))], x, strict=True))
-        x = {str(name): value for name, value in x.items()}
-        if not self._names:
-            self._seat(self._candidates(list(x)))
-        names = [name for name in x if name in self._numbers] if self.method.experts else self._candidates(list(x))
-        said = sorted((self._number(name), self._one_number(f"expert {name!r}:", x[name])) for name in names)
-        return [expert for expert, value in said if value == value], [value for _, value in said if value == value]
-
-    def _one_round(self, outcome: float, who: Sequence[int], values: Sequence[float], peek: bool) -> float:
-        if self._step is None:
-            from dgprune.kernels.stepping import bind, expert_step
-
-            count = len(self._names)
-            one = ExpertBatch(
-                np.zeros(1), np.zeros(count), np.zeros(count, np.int32), np.zeros(2, np.int64), 0, 1,
-                np.zeros(1), np.zeros(1), np.zeros((0, count)),
-            )  # fmt: skip
-            self._step, self._box = bind(expert_step, self.machine, one, 0.0, 0, False)
-            self._values, self._loss, self._who, self._last_who = one.advice.data, one.losses.data, one.who, None
-        if who != self._last_who:
-            self._who[: len(who)] = self._last_who = who  # type: ignore[assignment]
-        struct.pack_into(f"{len(who)}d", self._values, 0, *values)
-        return self._step(self._box, outcome, len(who), peek)
+        return ExpertSteps(self)
 
     def fingerprint(self, rounds: Rounds) -> Array:
         advice = rounds.inputs.sparse()
@@ -253,9 +196,9 @@ class ExpertEngine(Engine):
             pool = pool[: FIRST_STATE + STATE_WIDTH * count * (rounds + 1)]
         elif self.method.kind != "hmm":
             pool = pool[: FIRST_STATE + STATE_WIDTH * len(self.machine.moves.offsets)]
-        return pool, lattice[
-            : 2 * math.comb(rounds + count - 1, rounds) if self.method.kind == "universal-mixture" else 0
-        ]
+        if self.method.kind == "universal-mixture":
+            return pool, lattice[: 2 * math.comb(rounds + count - 1, rounds)]
+        return pool, lattice[: count * (self.method.kind == "switch-distribution")]
 
     def restore(self, arrays: Mapping[str, Array], trusted: bool = False) -> None:
         names = tuple(map(str, json.loads(stored(arrays, "experts", np.uint8, (None,)).tobytes())))
@@ -263,7 +206,7 @@ class ExpertEngine(Engine):
             raise StateError("its experts do not fit its model")
         if not names:
             return
-        self._seat(names)
+        self.seat(names)
         clock = stored(arrays, "clock", np.int64, self.machine.clock.shape)
         if not 0 <= clock[ACTIVE] <= clock[ROWS] < 2**62:
             raise StateError("its count of rounds is impossible")

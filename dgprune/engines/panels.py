@@ -42,14 +42,14 @@ _SWITCHING = {
     "hmm": switches.BY_EDGES,
 }
 _RELATIVES = {"universal-share": "share-grid", "universal-mixture": "soft-bayes"}
-# Chosen by benchmarks/tune_seg.py.
-SELF_TUNING_ETA, SELF_TUNING_RATE = 4.0, 0.003
+# The eta and share of each of seg's copies, chosen by benchmarks/tune_seg.py.
+SELF_TUNING_RATES = ((1.0, 0.0), (1.0, 0.01), (4.0, 0.0), (4.0, 0.01))
 _MOST_CHANCES = 2**20
 
 
 def _panel(method: Method, experts: int, warmup: int) -> Panel:
     if method.self_tuning:
-        return Panel(experts, SELF_TUNING, switches.FIXED_RATE, warmup, SELF_TUNING_ETA, SELF_TUNING_RATE, 0.0, 1.0)
+        return Panel(experts, SELF_TUNING, switches.NEVER, warmup, 0.0, 0.0, 0.0, 1.0)
     eta = -math.log(method.setting("beta")) if method.kind == "weighted-majority" else method.setting("eta")
     rule, switching = _RULES.get(method.kind, BAYES), _SWITCHING.get(method.kind, switches.NEVER)
     low = method.setting("low")
@@ -75,26 +75,40 @@ def _pool(log_priors: Array, weighted: int) -> Array:
 def first_machine(method: Method, experts: tuple[str, ...], warmup: int) -> ExpertMachine:
     count, panel = len(experts), _panel(method, len(experts), warmup)
     log_priors = np.array(method.log_priors(experts))
-    layers = {switches.RATE_GRID: len(GRID_RATES), switches.SETTLING: 2}.get(panel.switching, 1)
+    layers = len(GRID_RATES) if panel.switching == switches.RATE_GRID else 1
     # Lazy redraws work on a copy, in a second layer.
     stored = 2 if panel.switching in (switches.FIXED_RATE, switches.FALLING_RATE) else layers
     rates = np.exp(log_priors) * count / 2 if panel.switching == switches.LEARNED_MIXTURE else np.array(GRID_RATES)
+    lattice = np.full(count, 0.5) if panel.switching == switches.SETTLING else np.array([1.0, 0.0])
     machine = ExpertMachine(
         panel=panel,
         pool=_pool(np.tile(log_priors, stored) - math.log(layers), layers * count),
         clock=np.zeros(FIRST_CHANCE + 1, np.int64),
-        tuning=np.zeros(2),
+        tuning=np.zeros(1),
         layers=np.full(count, layers),
         caught_up=np.zeros(count, np.int64),
-        moves=Moves(
-            _offsets(layers * count), rates, np.zeros((0, 2), np.int64), np.zeros((0, 0)), np.array([1.0, 0.0])
-        ),
+        moves=Moves(_offsets(layers * count), rates, np.zeros((0, 2), np.int64), np.zeros((0, 0)), lattice),
         awake=Awake.for_up_to(layers * count),
         followed=np.zeros(layers * count, np.uint32),
         gains=np.zeros(count),
+        copies=Awake.for_up_to(0),
     )
     machine.clock[FIRST_INFINITE] = -1
+    if method.self_tuning:
+        return _with_copies(machine, log_priors)
     return _with_hmm(machine, method, experts) if isinstance(method, Hmm) else machine
+
+
+def _with_copies(machine: ExpertMachine, log_priors: Array) -> ExpertMachine:
+    """A layer for each copy, and then a state for each copy as a whole."""
+    copies = len(SELF_TUNING_RATES)
+    offsets = _offsets(copies * (len(log_priors) + 1))
+    return machine._replace(
+        pool=_pool(np.append(np.tile(log_priors, copies), np.zeros(copies)), len(offsets)),
+        tuning=np.zeros(copies + 2),
+        moves=machine.moves._replace(offsets=offsets, rates=np.ravel(SELF_TUNING_RATES)),
+        copies=Awake.for_up_to(copies)._replace(offsets=offsets[-copies:]),
+    )
 
 
 def _with_hmm(machine: ExpertMachine, hmm: Hmm, experts: tuple[str, ...]) -> ExpertMachine:

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from dgprune.data.advice import Advice
 from dgprune.data.tables import Array
+from dgprune.engines.expert_steps import ExpertSteps
 from dgprune.engines.experts import ExpertEngine
 from dgprune.errors import ModelError
 from dgprune.hindsight.losses import losses_of
@@ -15,27 +17,42 @@ from dgprune.kernels.switches import FIRST_STATE, PRIOR, STATE_WIDTH
 from dgprune.kernels.wide import stored_from_logs, stored_nats, total_loss
 from dgprune.models.methods import PlugIn
 
+_ROUNDING = 1e-12
+
+
+class _PlugInSteps(ExpertSteps):
+    _engine: "PlugInEngine"
+
+    def _run(self, outcome: float, who: Sequence[int], values: Sequence[float], peek: bool) -> float:
+        forecast, self._loss[0], _ = self._engine.one_round(outcome, who, values, peek)
+        return forecast
+
 
 class PlugInEngine(ExpertEngine):
     method: PlugIn
+
+    @cached_property
+    def steps(self) -> ExpertSteps:
+        return _PlugInSteps(self)
 
     def _run(
         self, outcomes: Array, advice: Advice, first: int, p: Array, losses: Array, weights: Array, peek: bool
     ) -> None:
         for row, outcome in enumerate(outcomes.tolist()):
             values, who, _ = advice.rows(first + row, first + row + 1).sparse()
-            p[row : row + 1] = self._one_round(outcome, who.tolist(), values.tolist(), peek)
-            losses[row : row + 1] = self._loss[0]
-            weights[row : row + 1, who] = self._shares
+            results = self.one_round(outcome, who.tolist(), values.tolist(), peek)
+            p[row : row + 1], losses[row : row + 1], weights[row : row + 1, who] = results
 
-    def _one_round(self, outcome: float, who: Sequence[int], values: Sequence[float], peek: bool) -> float:
+    def one_round(
+        self, outcome: float, who: Sequence[int], values: Sequence[float], peek: bool
+    ) -> tuple[float, float, Array]:
+        """The forecast, its loss, and the awake experts' shares."""
         clock, says = self.machine.clock, np.array(values, np.float64)
         learn = not (peek or math.isnan(outcome) or clock[POSITION] < self.options.warmup)
-        forecast, self._shares = (
+        forecast, shares = (
             self._combine(np.array(who, np.int64), says, outcome if learn else None) if who else (0.5, says)
         )
         loss = float(losses_of(self.method.loss, np.array(forecast), np.array(outcome))) if learn else math.nan
-        self._loss = np.array([loss]).data
         if learn:
             pool, log_loss = self.machine.pool, self.method.loss == "log"
             total = total_loss(pool, log_loss) + loss
@@ -44,7 +61,7 @@ class PlugInEngine(ExpertEngine):
             if loss == math.inf and clock[FIRST_INFINITE] < 0:
                 clock[FIRST_INFINITE] = clock[ROWS]
         clock[[ROWS, POSITION]] += not peek
-        return forecast
+        return forecast, loss, shares
 
     def _combine(self, who: Array, says: Array, outcome: float | None) -> tuple[float, Array]:
         states = self.machine.pool[FIRST_STATE:].reshape(-1, STATE_WIDTH)
@@ -54,10 +71,10 @@ class PlugInEngine(ExpertEngine):
         total = np.logaddexp.reduce(logs)
         shares = np.exp(logs - total)
         forecast = float(self.method.predict(shares.copy(), says.copy()))
-        if not self._low <= forecast <= self._high:
-            if not self._low - 1e-12 <= forecast <= self._high + 1e-12:
-                raise ModelError(f"the plug-in's forecast {forecast} {self._reason}")
-            forecast = float(round(forecast))
+        low, high, reason = self.allowed
+        if not low - _ROUNDING <= forecast <= high + _ROUNDING:
+            raise ModelError(f"the plug-in's forecast {forecast} {reason}")
+        forecast = min(max(forecast, low), high)
         if outcome is not None and not refuted:
             # A weight too small for a double is shown at a floor, and then takes the factor that the floor got.
             shown = np.where(logs > -np.inf, np.maximum(shares, 1e-200), 0.0)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
@@ -22,6 +22,7 @@ from dgprune.models.expansion import BINARY
 
 _TABLES = (".csv", ".tsv", ".tab")
 _AHEAD = 2
+_MOST_JOINED = 32
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -134,7 +135,7 @@ class Source:
         suffix = Path(name.lower().removesuffix(".gz")).suffix
         wanted = None if model.columns is None else {*model.columns, *needed, *labels}
         if self.form == "bits":
-            return bit_tables(self._counted(chunks(path, BLOCK // 64, unzip=False)))
+            return bit_tables(self._counted(chunks(path, BLOCK // 8, unzip=False)))
         if suffix == ".parquet":
             from dgprune.files.parquet import parquet_tables
 
@@ -142,7 +143,7 @@ class Source:
         if suffix in (".xlsx", ".xls", ".ods"):
             raise DataError("this is a workbook; save the sheet as CSV")
         is_table = self.form == "table" or (self.form is None and (suffix in _TABLES or wanted != {"y"}))
-        parts = self._counted(chunks(path, BLOCK if is_table else BLOCK // 8))
+        parts = self._counted(chunks(path, BLOCK))
         first = next(parts, b"")
         parts = chain([first] * bool(first), parts)
         if not is_table and self.form is None and name == STDIN:
@@ -157,5 +158,7 @@ class Source:
 
         found, records = split_header(parts, needed)
         texts: set[int] = set()
-        blocks = whole_records(records, parts, found.delimiter)
+        # Wide rows come in larger blocks, so that a block holds about as many rows either way.
+        joined = 1 if self.is_live else min(2 * len(found.names) - 1, _MOST_JOINED)
+        blocks = whole_records(records, iter(lambda: b"".join(islice(parts, joined)), b""), found.delimiter)
         return (map if self.is_live else ahead)(lambda part: Block(found, part, wanted, texts).table(), blocks)

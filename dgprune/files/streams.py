@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dgprune.errors import DataError
 
-BLOCK = 2**22
+BLOCK = 2**17
 STDIN = "-"
 
 

@@ -29,23 +29,20 @@ class DecisionGraphClassifier(Classifier):  # type: ignore[misc]
     def __init__(self, model: Model | str = "vlmm:16", labels: Sequence[Any] | None = None) -> None:
         self.model = model
         self.labels = labels
-        self.predictor = Predictor(named_model(model), alphabet=None if labels == [False, True] else labels)
+        self.predictor = Predictor(
+            named_model(model), alphabet=None if labels == [False, True] else labels, absent_is_missing=True
+        )
         symbols = self.predictor.alphabet
         self._labels = tuple(labels or ((False, True) if symbols == BINARY else symbols))
-        self._blank = dict.fromkeys(self.predictor.model.columns or ())
 
     @property
     def _multiclass(self) -> bool:
         return len(self._labels) > 2
 
-    def _filled(self, x: dict[Any, Any]) -> dict[Any, Any]:
-        return x if self._blank.keys() <= x.keys() else self._blank | {str(name): value for name, value in x.items()}
-
     def learn_one(self, x: dict[Any, Any], y: Any) -> None:
-        self.predictor.update(y, self._filled(x))
+        self.predictor.update(y, x)
 
     def predict_proba_one(self, x: dict[Any, Any], **kwargs: Any) -> dict[Any, float]:
-        p = self.predictor.predict(self._filled(x))
-        if isinstance(p, float):
-            return {self._labels[0]: 1 - p, self._labels[1]: p}
-        return dict(zip(self._labels, p.tolist(), strict=True))
+        p = self.predictor.predict(x)
+        labels = self._labels
+        return {labels[0]: 1 - p, labels[1]: p} if len(labels) == 2 else dict(zip(labels, p.tolist(), strict=True))

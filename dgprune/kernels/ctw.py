@@ -20,14 +20,19 @@ def find_stops(pool: Array, awake: Awake, count: int, passing: int) -> None:
 
 
 @inlined
-def update_stops(pool: Array, awake: Awake, count: int, passing: int) -> float:
-    """Bayes's rule from the leaf upwards. Returns the probability of the outcome."""
+def mix_and_update(pool: Array, awake: Awake, count: int, passing: int, learn: bool) -> tuple[float, float]:
+    """The forecast and the probability of the outcome, from the leaf upwards, with Bayes's rule at each row."""
+    forecast: float = awake.says[count - 1]
     below: float = awake.factors[count - 1]
-    for i in range(count - 2, -1, -1):
-        at = np.int64(awake.offsets[i])
-        here = pool[at] * awake.factors[i] + pool[at + passing] * below
-        inverse = 1.0 / here
-        scale(pool, at, awake.factors[i] * inverse)
-        scale(pool, at + passing, below * inverse)
-        below = here
-    return below
+    for step in range(2, count + 1):
+        i = np.uint32(count - step)
+        stop = np.int64(awake.offsets[i])
+        go = stop + np.uint32(passing)
+        forecast = pool[stop] * awake.says[i] + pool[go] * forecast
+        if learn:
+            here = pool[stop] * awake.factors[i] + pool[go] * below
+            inverse = 1.0 / here
+            scale(pool, stop, awake.factors[i] * inverse)
+            scale(pool, go, below * inverse)
+            below = here
+    return forecast, below

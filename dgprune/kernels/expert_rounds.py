@@ -7,6 +7,7 @@ import numpy as np
 
 from dgprune.kernels.compiling import Array, inlined, kernel
 from dgprune.kernels.layout import TOTAL_LOSS
+from dgprune.kernels.self_tuning import tuned_round
 from dgprune.kernels.specialists import (
     BAYES,
     Awake,
@@ -25,11 +26,15 @@ from dgprune.kernels.switches import (
     LEARNED_RATE,
     NEVER,
     PRIOR,
+    RATE_GRID,
+    SETTLING,
     STATE_WIDTH,
     Moves,
     catch_up,
     follow_edges,
     learn_mixture,
+    redrawn,
+    settle,
     switch_layers,
 )
 from dgprune.kernels.wide import multiply, nats, plain
@@ -39,8 +44,6 @@ SOFT_BAYES, SELF_TUNING = 10, 11
 
 # The clock's entries. A round is active if it changes the weights.
 ROWS, SCORED, ACTIVE, ALL_ASLEEP, FIRST_INFINITE, POSITION, FIRST_CHANCE = range(7)
-# What the self-tuning rule remembers.
-GRADIENT_NORM, OUTCOME_SUM = range(2)
 
 
 class Panel(NamedTuple):
@@ -58,13 +61,14 @@ class ExpertMachine(NamedTuple):
     panel: Panel
     pool: Array
     clock: Array
-    tuning: Array
+    tuning: Array  # the self-tuning rule's gradient norms, then the sum of the outcomes
     layers: Array  # how many states each expert has
     caught_up: Array  # the active round up to which each expert's redraws are made
     moves: Moves
     awake: Awake
     followed: Array  # each awake state's expert
-    gains: Array
+    gains: Array  # room for a number for each expert
+    copies: Awake  # of the self-tuning rule
 
 
 class ExpertBatch(NamedTuple):
@@ -80,64 +84,75 @@ class ExpertBatch(NamedTuple):
 
 
 @inlined
-def _tune_factors(awake: Awake, count: int, tuning: Array, eta: float, forecast: float, outcome: float) -> None:
-    """SEG's factors, with a rate that falls as gradients add up. Scaling the data changes nothing."""
-    steepest = 0.0
-    for i in range(count):
-        awake.factors[i] = (awake.says[i] - forecast) * (outcome - forecast)
-        if abs(awake.factors[i]) > steepest:
-            steepest = abs(awake.factors[i])
-    tuning[GRADIENT_NORM] = math.hypot(tuning[GRADIENT_NORM], steepest)
-    for i in range(count):
-        awake.factors[i] = math.exp(eta * (awake.factors[i] / tuning[GRADIENT_NORM])) if steepest else 1.0
+def _gather(
+    machine: ExpertMachine, batch: ExpertBatch, row: int, outcome: float, sparse: bool, lazy: bool, layered: bool
+) -> int:
+    """List the states of the awake experts, and return their count."""
+    panel, awake, now = machine.panel, machine.awake, machine.clock[ACTIVE]
+    count, layer_size = np.int64(0), np.uint32(STATE_WIDTH * panel.experts)
+    base = batch.starts[row] if sparse else row * batch.row_step
+    rate = redrawn(panel.switching, panel.rate, now - 1, now) if lazy else 0.0
+    for cell in range(batch.starts[row + 1] - base if sparse else panel.experts):
+        says = batch.advice[np.uint64(base + cell * batch.expert_step)]
+        if says != says:
+            continue
+        expert = np.uint32(batch.who[np.uint64(base + cell)] if sparse else cell)
+        at = np.int64(np.uint32(FIRST_STATE + STATE_WIDTH * expert))
+        if lazy:
+            then = machine.caught_up[expert]
+            catch_up(
+                machine.pool,
+                at,
+                at + layer_size,
+                rate if then == now - 1 else redrawn(panel.switching, panel.rate, then, now),
+            )
+            at += layer_size
+        for _ in range(machine.layers[expert] if layered else 1):
+            i = np.uint64(count)
+            awake.offsets[i], machine.followed[i], awake.says[i] = at, expert, says
+            awake.factors[i] = says if outcome else 1.0 - says
+            at += layer_size
+            count += 1
+    return int(count)
 
 
 @kernel
 def run_experts(machine: ExpertMachine, batch: ExpertBatch, first: int, last: int, peek: bool) -> None:
-    panel, pool, clock, tuning, layers, caught_up, moves, awake, followed, gains = machine
+    panel, pool, clock, tuning, layers, caught_up, moves, awake, followed, gains, copies = machine
     experts, rule, prior, sparse = panel.experts, panel.rule, np.int64(PRIOR), len(batch.starts) > 0
     log_loss, lazy = rule in (BAYES, SOFT_BAYES), panel.switching in (FIXED_RATE, FALLING_RATE)
-    layer_size = np.uint32(STATE_WIDTH * experts)
+    layered, layer_size = panel.switching in (RATE_GRID, LEARNED_RATE, BY_EDGES), np.uint32(STATE_WIDTH * experts)
     for row in range(first, last):
         outcome = (batch.outcomes[row] - panel.low) / panel.span
         learn = outcome == outcome and not peek and clock[POSITION] >= panel.warmup
 
-        count, now = np.int64(0), clock[ACTIVE]
-        base = batch.starts[row] if sparse else row * batch.row_step
-        for cell in range(batch.starts[row + 1] - base if sparse else experts):
-            says = batch.advice[np.uint64(base + cell * batch.expert_step)]
-            if says != says:
-                continue
-            expert = np.uint32(batch.who[np.uint64(base + cell)] if sparse else cell)
-            at = np.int64(np.uint32(FIRST_STATE + STATE_WIDTH * expert))
-            if lazy:
-                catch_up(pool, at, at + layer_size, panel.switching, panel.rate, caught_up[expert], now)
-                at += layer_size
-            for _ in range(layers[expert]):
-                i = np.uint32(count)
-                awake.offsets[i], followed[i], awake.says[i] = at, expert, says
-                awake.factors[i] = says if outcome else 1.0 - says
-                at += layer_size
-                count += 1
+        now, no, yes = clock[ACTIVE], np.bool_(False), np.bool_(True)
+        # Constant arguments let the compiler strip the loop bare for dense tables.
+        if sparse or layered:
+            count = _gather(machine, batch, row, outcome, sparse, lazy, layered)
+        elif lazy:
+            count = _gather(machine, batch, row, outcome, no, yes, no)
+        else:
+            count = _gather(machine, batch, row, outcome, no, no, no)
 
         forecast, chance = 0.5, (0.5, 0.0)
         if not count:
             if rule == SELF_TUNING and clock[SCORED]:
-                forecast = tuning[OUTCOME_SUM] / clock[SCORED]
+                forecast = tuning[-1] / clock[SCORED]
+        elif rule == SELF_TUNING:
+            known = outcome if learn else math.nan
+            forecast = tuned_round(pool, awake, count, copies, np.int64(layer_size), moves.rates, tuning, gains, known)
+            for i in range(count if len(batch.weights) else 0):
+                batch.weights[row, followed[i]] = gains[i]
         else:
-            if len(batch.weights) or rule >= SOFT_BAYES:
+            if len(batch.weights) or rule == SOFT_BAYES:
                 find_shares(pool, awake, count, prior)
-            if len(batch.weights):
-                for i in range(count):
-                    batch.weights[row, followed[i]] += awake.shares[i]
+            for i in range(count if len(batch.weights) else 0):
+                batch.weights[row, followed[i]] += awake.shares[i]
             if rule == SOFT_BAYES:
                 mean = shared_mean(awake.shares, awake.factors, count)
                 for i in range(count):
                     awake.factors[i] = (1.0 - panel.eta) * mean + panel.eta * awake.factors[i]
-            elif rule == SELF_TUNING:
-                forecast = shared_mean(awake.shares, awake.says, count)
-                if learn:
-                    _tune_factors(awake, count, tuning, panel.eta, forecast, outcome)
             elif rule != BAYES:
                 for i in range(count):
                     awake.says[i] = (awake.says[i] - panel.low) / panel.span
@@ -158,7 +173,7 @@ def run_experts(machine: ExpertMachine, batch: ExpertBatch, first: int, last: in
             else:
                 loss = loss_of(rule, forecast, outcome) * panel.span * panel.span
                 pool[TOTAL_LOSS + 1] += loss
-                tuning[OUTCOME_SUM] += outcome
+                tuning[-1] += outcome
             clock[SCORED] += 1
             clock[ALL_ASLEEP] += not count
         if len(batch.losses):
@@ -175,6 +190,8 @@ def run_experts(machine: ExpertMachine, batch: ExpertBatch, first: int, last: in
                 copy = np.int64(awake.offsets[i])
                 at = np.int64(np.uint32(copy - layer_size))
                 pool[at], pool[at + 1], caught_up[followed[i]] = pool[copy], pool[copy + 1], now
+        elif panel.switching == SETTLING:
+            settle(pool, moves.lattice, now + 1)
         elif panel.switching == BY_EDGES:
             follow_edges(pool, moves, now + 1 - clock[FIRST_CHANCE] if len(moves.chances) > 1 else 0)
         elif panel.switching == LEARNED_MIXTURE:

@@ -16,7 +16,7 @@ from dgprune.kernels.contexts import (
     shared_bits,
 )
 from dgprune.kernels.counters import add_counts, enter_in_ledger, observe, total_count
-from dgprune.kernels.ctw import find_stops, update_stops
+from dgprune.kernels.ctw import find_stops, mix_and_update
 from dgprune.kernels.layout import (
     BYTE,
     BYTE_TREES,
@@ -53,7 +53,6 @@ from dgprune.kernels.specialists import (
     loss_of,
     predict_and_update,
     redraw,
-    shared_mean,
 )
 from dgprune.kernels.wide import multiply, nats
 
@@ -116,6 +115,24 @@ def _consult(
         awake.factors[i] = (observe(pool, words, clock, counter, symbols, outcome, discount) + alpha) * inverse
 
 
+@inlined
+def _consult_chains(
+    pool: Array,
+    words: Array,
+    clock: Array,
+    awake: Awake,
+    first: int,
+    last: int,
+    symbols: int,
+    alpha: float,
+    discount: float,
+    outcome: int,
+) -> None:
+    for place in range(first, last):
+        i = np.int64(np.uint32(place))
+        _consult(pool, words, clock, awake, i, np.int64(awake.offsets[i]) + COUNTER, symbols, alpha, discount, outcome)
+
+
 @helper
 def _run_any_rounds(machine: Machine, batch: Batch, first: int, last: int, peek: bool) -> None:
     shape, program, memory, awake, trail, _ = machine
@@ -162,7 +179,7 @@ def _run_any_rounds(machine: Machine, batch: Batch, first: int, last: int, peek:
                 count = drop_silent(tree, rows, trail, written, count)
 
         whole = symbols > 2 and (len(batch.p) > 0 or not learn)
-        if shape.style == CTW_TREE:
+        if whole and shape.style == CTW_TREE:
             find_stops(pool, awake, count, shape.prior)
         elif whole:
             find_shares(pool, awake, count, shape.prior)
@@ -179,9 +196,11 @@ def _run_any_rounds(machine: Machine, batch: Batch, first: int, last: int, peek:
                 awake.says[i] = program.fixed[edge.fixed, 1]
                 awake.factors[i] = program.fixed[edge.fixed, outcome]
         lead = pool[rows[0] + COUNTER + 1] - pool[rows[0] + COUNTER] if shape.style == LOOKUP_TREE else 0.0
-        for i in range(written, count):
-            at = np.int64(rows[np.uint32(i)]) + COUNTER
-            _consult(pool, words, clock, awake, np.int64(np.uint32(i)), at, symbols, alpha, discount, outcome)
+        if symbols == 2 and outcome >= 0:
+            # The same loop with a constant, which lets the compiler strip it bare.
+            _consult_chains(pool, words, clock, awake, written, count, np.int64(2), alpha, discount, outcome & 1)
+        else:
+            _consult_chains(pool, words, clock, awake, written, count, symbols, alpha, discount, outcome)
         if shape.style == LOOKUP_TREE:
             # A context's two specialists differ in weight by e^eta for each step of the lead of ones over zeros.
             awake.says[0] = 1.0 / (1.0 + math.exp(-shape.eta * lead))
@@ -199,8 +218,8 @@ def _run_any_rounds(machine: Machine, batch: Batch, first: int, last: int, peek:
         if not log_loss:
             ruled = apply_rule(pool, awake, count, shape.prior, shape.rule, shape.eta, np.float64(outcome))
         if shape.style == CTW_TREE:
-            forecast = shared_mean(awake.shares, awake.says, count)
-            chance = (update_stops(pool, awake, count, shape.prior) if learn else 1.0, 0.0)
+            forecast, given = mix_and_update(pool, awake, count, shape.prior, learn)
+            chance = (given, 0.0)
         else:
             forecast, chance = predict_and_update(pool, awake, count, shape.prior, learn)
         if not log_loss:
@@ -216,7 +235,7 @@ def _run_any_rounds(machine: Machine, batch: Batch, first: int, last: int, peek:
         if learn:
             clock[SCORED] += 1
             if shape.share and chance[0]:
-                redraw(pool, rows, count, shape.prior, shape.share)
+                redraw(pool, rows[:count], rows[:count], shape.prior, shape.share)
             if not log_loss:
                 loss = loss_of(shape.rule, forecast, np.float64(outcome))
                 pool[TOTAL_LOSS + 1] += loss

@@ -10,7 +10,7 @@ import numpy as np
 
 from dgprune.kernels.compiling import helper, inlined
 from dgprune.kernels.contexts import child, pushed
-from dgprune.kernels.counters import enter_in_ledger, observe, total_count
+from dgprune.kernels.counters import enter_in_ledger, observe
 from dgprune.kernels.layout import (
     BYTE,
     CHILDREN,
@@ -48,11 +48,12 @@ def _run(
         count, zero, one = np.int64(0), 0.0, 0.0
         while True:
             at = link & OFFSET_MASK
-            inverse = 1.0 / (total_count(pool, at + COUNTER, two) + 2.0 * alpha)
+            zeros, ones = pool[at + COUNTER] + alpha, pool[at + COUNTER + 1] + alpha
+            inverse = 1.0 / (zeros + ones)
             rows[np.uint64(count)], inverses[np.uint64(count)] = at, inverse
             count += 1
-            zero += pool[at] * (inverse * (pool[at + COUNTER] + alpha))
-            one += pool[at] * (inverse * (pool[at + COUNTER + 1] + alpha))
+            zero += pool[at] * inverse * zeros
+            one += pool[at] * inverse * ones
             if link >> 32 == bits:
                 break
             link = child(words, link, recent)
@@ -76,7 +77,7 @@ def _run(
                 if ledger:
                     enter_in_ledger(pool, words, clock, at + ledger, two, outcome, factor)
             if share:
-                redraw(pool, rows, count, shape.prior, share)
+                redraw(pool, rows[:count], rows[:count], shape.prior, share)
             scale(pool, np.int64(TOTAL_LOSS), kept / total)
             if len(batch.losses):
                 batch.losses[row] = math.log(ratio)

@@ -112,36 +112,31 @@ def predict_and_update(pool: Array, awake: Awake, count: int, prior: int, learn:
 
 
 @helper
-def take(pool: Array, offsets: Array, count: int, rate: float) -> Wide:
-    """Remove `rate` of each specialist's weight, and return the total removed."""
-    total = total_of(pool, offsets, count, np.int64(0))
-    for i in range(count):
-        scale(pool, np.int64(offsets[i]), 1.0 - rate)
-    return times(total, wide(rate, 0.0))
+def _redraw_widely(pool: Array, givers: Array, takers: Array, prior: int, rate: float) -> None:
+    moved = times(total_of(pool, givers, len(givers), np.int64(0)), wide(rate, 0.0))
+    factor = over(moved, total_of(pool, takers, len(takers), prior))
+    for at in givers:
+        scale(pool, np.int64(at), 1.0 - rate)
+    for at in takers:
+        deposit(pool, np.int64(at), np.int64(at) + prior, factor)
 
 
-@helper
-def give(pool: Array, offsets: Array, count: int, prior: int, amount: Wide) -> None:
-    """Add `amount` to the specialists' weights, in proportion to their priors."""
-    factor = over(amount, total_of(pool, offsets, count, prior))
-    for i in range(count):
-        deposit(pool, np.int64(offsets[i]), np.int64(offsets[i]) + np.uint32(prior), factor)
-
-
-@helper
-def redraw(pool: Array, offsets: Array, count: int, prior: int, rate: float) -> None:
-    """Take `rate` of the specialists' weight and give it back."""
+@inlined
+def redraw(pool: Array, givers: Array, takers: Array, prior: int, rate: float) -> None:
+    """Take `rate` of each giver's weight, and hand it to the takers in proportion to their priors."""
     total, priors, slot = 0.0, 0.0, np.uint32(prior)
-    for i in range(count):
-        total += pool[offsets[i]]
-        priors += pool[np.int64(offsets[i]) + slot]
+    for i in range(len(givers)):
+        total += pool[givers[i]]
+    for i in range(len(takers)):
+        priors += pool[np.int64(takers[i]) + slot]
     if rate * total < SAFE or priors < SAFE:
-        give(pool, offsets, count, prior, take(pool, offsets, count, rate))
+        _redraw_widely(pool, givers, takers, prior, rate)
         return
+    for i in range(len(givers)):
+        scale(pool, np.int64(givers[i]), 1.0 - rate)
     factor = (rate * total / priors, 0.0)
-    for i in range(count):
-        scale(pool, np.int64(offsets[i]), 1.0 - rate)
-        deposit(pool, np.int64(offsets[i]), np.int64(offsets[i]) + slot, factor)
+    for i in range(len(takers)):
+        deposit(pool, np.int64(takers[i]), np.int64(takers[i]) + slot, factor)
 
 
 @inlined

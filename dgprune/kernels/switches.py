@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dgprune.kernels.compiling import Array, helper, inlined, kernel
-from dgprune.kernels.specialists import give, redraw, take
-from dgprune.kernels.wide import deposit, scale
+from dgprune.kernels.specialists import redraw
+from dgprune.kernels.wide import SAFE, deposit, scale
 
 FIRST_STATE = 2
 STATE_WIDTH = 4
@@ -27,39 +27,54 @@ class Moves(NamedTuple):
     rates: Array  # each layer's rate; or the Dirichlet parameters of a learned mixture
     links: Array  # an HMM's edges as pairs of offsets into `lattice`; or each count vector's counts and successors
     chances: Array  # of an HMM's edges, a row for each round
-    lattice: Array  # wide numbers: an HMM's states and then its arrivals; or the count vectors
+    lattice: Array  # an HMM's states and then its arrivals; or the count vectors; or the unstable fractions
 
 
 @inlined
-def catch_up(pool: Array, at: int, copy: int, switching: int, rate: float, then: int, now: int) -> None:
-    """Copy a state, with the redraws between rounds `then` and `now` made.
-
-    The weights total 1, so an expert's share of a redraw is known without visiting the others.
-    """
+def redrawn(switching: int, rate: float, then: int, now: int) -> float:
+    """The chance of a redraw between rounds `then` and `now`."""
     if switching == FALLING_RATE:
-        rate = (now - then) / (now + 1.0)
-    elif now - then != 1:
-        rate = -math.expm1((now - then) * math.log1p(-rate)) if now > then else 0.0
-    pool[copy], pool[copy + 1] = pool[at], pool[at + 1]
-    if rate:
+        return (now - then) / (now + 1.0)
+    return rate if now - then == 1 else -math.expm1((now - then) * math.log1p(-rate)) if now > then else 0.0
+
+
+@inlined
+def catch_up(pool: Array, at: int, copy: int, rate: float) -> None:
+    """Copy a state, with its overdue redraws made. The weights total 1, so that needs no visit to the others."""
+    inflow = rate * pool[at + PRIOR]
+    if inflow >= SAFE:
+        pool[copy], pool[copy + 1] = (1.0 - rate) * pool[at] + inflow, 0.0
+    else:
+        pool[copy], pool[copy + 1] = pool[at], pool[at + 1]
         scale(pool, copy, 1.0 - rate)
         deposit(pool, copy, at + PRIOR, (rate, 0.0))
 
 
+@inlined
+def settle(pool: Array, unstable: Array, rounds: int) -> None:
+    """The switch distribution. An expert's two states gain alike, so one weight and its unstable fraction will do.
+
+    What flows in is far above any sunken weight, since priors lie within 1e30 of each other.
+    """
+    rate, moved = 1.0 / (rounds + 1), 0.0
+    for expert in range(len(unstable)):
+        moved += pool[FIRST_STATE + STATE_WIDTH * expert] * unstable[expert]
+    for expert in range(len(unstable)):
+        at = FIRST_STATE + STATE_WIDTH * expert
+        restless, inflow = pool[at] * unstable[expert], rate * moved * pool[at + PRIOR]
+        pool[at], pool[at + 1] = pool[at] - rate * restless + inflow, 0.0
+        unstable[expert] = ((1.0 - rate) * restless + inflow / 2) / pool[at]
+
+
 @helper
 def switch_layers(pool: Array, offsets: Array, rates: Array, switching: int, experts: int, rounds: int) -> None:
-    prior = np.int64(PRIOR)
-    if switching == RATE_GRID:
-        for layer in range(1, len(rates)):
-            redraw(pool, offsets[layer * experts :], experts, prior, rates[layer])
-    elif switching == SETTLING:
-        # Layer 0 may still switch and layer 1 is stable. Their priors are equal, so each gets half.
-        give(pool, offsets, 2 * experts, prior, take(pool, offsets, experts, 1.0 / (rounds + 1)))
-    else:
-        # A layer for each number of redraws so far.
-        for layer in range(rounds - 1, -1, -1):
-            moved = take(pool, offsets[layer * experts :], experts, (layer + 0.5) / rounds)
-            give(pool, offsets[(layer + 1) * experts :], experts, prior, moved)
+    """Each layer has a rate of its own, or else stands for a number of redraws so far and feeds the next."""
+    grid = switching == RATE_GRID
+    for layer in range((len(rates) if grid else rounds) - 1, -1, -1):
+        givers = offsets[layer * experts : (layer + 1) * experts]
+        takers = givers if grid else offsets[(layer + 1) * experts : (layer + 2) * experts]
+        if rate := rates[layer] if grid else (layer + 0.5) / rounds:
+            redraw(pool, givers, takers, np.int64(PRIOR), rate)
 
 
 @kernel

@@ -42,8 +42,8 @@ class Auto(Model):
         if self.on_bytes:
             return (
                 generated("bytes", 64, decay=0.95, alpha=0.0625, discount=0.98, share=0.003),
-                generated("bytes", 64, decay=0.85, alpha=0.4, discount=0.9, share=0.02),
-                generated("bytes", 64, alpha=0.02, discount=0.8),
+                generated("bytes", 32, decay=0.85, alpha=0.4, discount=0.9, share=0.02),
+                generated("bytes", 48, alpha=0.02, discount=0.8),
                 generated("bytes", 64, decay=0.85, alpha=0.02),
                 generated("bytes", 8, alpha=0.4, discount=0.995, share=0.02),
             )

@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from dgprune.errors import ModelError, quoted, suggestion
+from dgprune import limits
+from dgprune.errors import LimitError, ModelError, quoted, suggestion
 from dgprune.models.base import Model
 from dgprune.models.settings import checked
 
@@ -52,6 +53,8 @@ class Method(Model):
         weights = list(self.prior.values() if isinstance(self.prior, Mapping) else self.prior or ())
         if not all(isinstance(weight, int | float) and 0 < weight < math.inf for weight in weights):
             raise ModelError("a prior gives each expert a positive number; to leave one out, list the other experts")
+        if weights and max(weights) > limits.PRIOR_RATIO * min(weights):
+            raise LimitError(f"one prior weight may be at most {limits.PRIOR_RATIO:g} times another")
         if self.setting("eta") > _LARGEST_ETA.get(self.kind, math.inf):
             most = "below 2" if self.kind == "seg" else f"at most {_LARGEST_ETA[self.kind]:g}"
             raise ModelError(f"eta must be {most} for {self.kind}, or its bound fails")

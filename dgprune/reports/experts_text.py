@@ -21,7 +21,9 @@ def expert_report_text(report: "ExpertReport") -> str:
     lines = [*text.heading(report, text.counted(len(report.names), "expert")), "", *text.columns(table), ""]
     lines += [*text.paragraph(report.verdict), *text.infinite_note(report)]
     if report.sleeper_rule:
-        lines += text.paragraph(f"Some experts sleep: {report.sleeper_rule}. The best expert's total takes dgprune's loss where it slept.")
+        lines += text.paragraph(
+            f"Some experts sleep: {report.sleeper_rule}. The best expert's total takes dgprune's loss where it slept."
+        )
     if report.all_asleep:
         lines.append(f"Every expert was asleep in {text.counted(report.all_asleep, 'round')}.")
     lines += ["", *_experts(report)]

@@ -69,7 +69,7 @@ class GraphReport(Report):
     @property
     def known_in_advance(self) -> list[str]:
         """The columns that the graph reads in the row being predicted."""
-        return list(self._engine.same_row_columns)
+        return list(self._engine.inputs.same_row_columns)
 
     @property
     def missing(self) -> dict[str, int]:

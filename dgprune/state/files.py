@@ -72,7 +72,8 @@ def load(path: str | os.PathLike[str], model: Model | None, memory: int) -> Pred
     with _reading(Path(path)) as archive:
         header = _header(archive)
         model = rebuild(header["model"]) if model is None else matching(header["model"], model)
-        predictor = Predictor(model, warmup=header["warmup"], memory=memory, hindsight=bool(header["hindsight"]))
+        flags = {name: bool(header[name]) for name in ("hindsight", "absent_is_missing")}
+        predictor = Predictor(model, alphabet=None, warmup=header["warmup"], memory=memory, **flags)
         arrays = {}
         for name in header["arrays"]:
             with archive.open(f"{name}.npy") as member:
@@ -93,6 +94,7 @@ def save(predictor: Predictor, path: str | os.PathLike[str]) -> None:
         "model": describe(predictor.model),
         "warmup": int(options.warmup),
         "hindsight": options.hindsight,
+        "absent_is_missing": options.absent_is_missing,
         "consumed": predictor.consumed,
         "arrays": list(arrays),
     }
