@@ -33,7 +33,8 @@ with tempfile.TemporaryDirectory() as name:
 
     table, graph, out = folder / "rows.csv", folder / "graph.dg", folder / "out.csv"
     graph.write_text(GRAPH)
-    rows = "round(random(), 4) a, round(40 * random(), 1) b, ['grey', 'blue'][1 + (random() < 0.4)::int] sky, (random() < 0.3)::int y"
+    rows = "round(random(), 4) a, round(40 * random(), 1) b,"
+    rows += " ['grey', 'blue'][1 + (random() < 0.4)::int] sky, (random() < 0.3)::int y"
     duckdb.sql("set enable_progress_bar = false")
     duckdb.sql(f"copy (select {rows} from range(10000000)) to '{table}'")
 

@@ -31,10 +31,8 @@ def seconds(*jobs, repeats=5):
 
 
 def show(work, ours, theirs, peer):
-    print(
-        f"{work}: {ours * 1e3:,.1f} ms; {peer} {theirs * 1e3:,.1f} ms; {theirs / ours:.2f}x as fast, {ours / theirs:.2f}x the time",
-        flush=True,
-    )
+    ratios = f"{theirs / ours:.2f}x as fast, {ours / theirs:.2f}x the time"
+    print(f"{work}: {ours * 1e3:,.1f} ms; {peer} {theirs * 1e3:,.1f} ms; {ratios}", flush=True)
 
 
 def run(*command, **options):

@@ -1,4 +1,4 @@
-"""Chooses the rates of seg with no settings, on simulated panels and on series that ship with this project and river."""
+"""Chooses the rates of seg with no settings, on simulated panels and on series from this project and river."""
 
 import itertools
 from pathlib import Path

@@ -40,10 +40,12 @@ def suited(model: Model, tables: Iterable[Table], where: str = "") -> Model:
         rows += table.rows
     if first and first[0].bits:
         return model.for_bytes() if isinstance(model, Auto) else model
-    with suppress(DataError):
-        if infer_alphabet(outcome_column(model, table)[0] for table in first) == BINARY:
-            return model
-    return replace(model, alphabet=infer_alphabet((outcome_column(model, t)[0] for t in chain(first, rest)), where))
+    if rows >= _CONVINCING:
+        with suppress(DataError):
+            if infer_alphabet(outcome_column(model, table)[0] for table in first) == BINARY:
+                return model
+    alphabet = infer_alphabet((outcome_column(model, table)[0] for table in chain(first, rest)), where)
+    return model if alphabet == BINARY else replace(model, alphabet=alphabet)
 
 
 def suited_to_source(model: Model, source: "Source") -> Model:

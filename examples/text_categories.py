@@ -36,6 +36,5 @@ advice = csr_array((columns % 2, columns, np.cumsum([0, *map(len, awake)])))
 labels = np.array([label for _, label in documents])
 report = dgprune.evaluate("sabs:eta=2", labels, advice)
 print(f"{len(documents)} documents, {advice.shape[1]} specialists, {len(columns) / len(documents):.0f} awake at a time")
-print(
-    f"online error rate {np.mean((report.p > 0.5) != labels):.1%}; always guessing one label gets {min(labels.mean(), 1 - labels.mean()):.1%}"
-)
+print(f"online error rate {np.mean((report.p > 0.5) != labels):.1%}")
+print(f"always guessing one label: {min(labels.mean(), 1 - labels.mean()):.1%}")

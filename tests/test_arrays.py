@@ -68,6 +68,7 @@ def test_a_missing_outcome_is_never_a_symbol(y):
         ("rain sun sun", ("rain", "sun")),
         (["rain", "sun", None, float("nan"), "fog", "sun"], ("fog", "rain", "sun")),
         ([10, 2, 2.0, 3], ("10", "2", "3")),
+        (list("a b"), (" ", "a", "b")),
         ([-1, 1, 1], ("-1", "1")),
     ],
 )
@@ -82,6 +83,7 @@ def test_a_built_in_model_infers_the_alphabet(y, alphabet):
         ({"y": [0.0, 10.9]}, "measurement"),
         ({"y": "0110" * 20 + "O1"}, "0 and 1 but for 1 of 82: 'O'"),
         ({"y": [0, 1] * 50 + [2]}, "0 and 1 but for 1 of 101: '2'"),
+        ({"y": ["rain", "sun", "Rain", "sun"]}, "look like one symbol"),
         ({"y": "AAAA"}, "every outcome is 'A'"),
         ({"y": np.arange(100_000)}, "256 distinct symbols"),
         ({"y": "ACX", "alphabet": "ACGT"}, "row 2, the outcome 'X' is not in the alphabet"),

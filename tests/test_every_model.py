@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 import dgprune
 from dgprune.models.methods import KINDS
 
-GRAPH = "node s = learn if a > 0.5 and y[-2] == 1 then m else vlmm(3)\nnode m = learn if b[-1] < 0.4 then x else markov(1)\nnode x = learn"
+GRAPH = """node s = learn if a > 0.5 and y[-2] == 1 then m else vlmm(3)
+node m = learn if b[-1] < 0.4 then x else markov(1)
+node x = learn"""
 MANY = f"alphabet {', '.join(map(str, range(20)))}\n"
 
 

@@ -6,9 +6,15 @@ import pandas as pd
 import pytest
 
 import dgprune
+from dgprune.data.alphabet import Alphabet
 from dgprune.files import sources
+from dgprune.files.sequences import text_tables
 
-GRAPH = 'node a = learn if wind > 2.25 then b else c\nnode b = learn if sky == "dark grey" then c else d\nnode c = learn\nnode d = 0.3\n'
+GRAPH = """node a = learn if wind > 2.25 then b else c
+node b = learn if sky == "dark grey" then c else d
+node c = learn
+node d = 0.3
+"""
 CLEAN = "wind,sky,y\n2.5,dark grey,1\n0.5,blue,0\n3.5,blue,1\n,dark grey,0\n2.5,dark grey,1\n"
 
 
@@ -34,6 +40,7 @@ CLEAN = "wind,sky,y\n2.5,dark grey,1\n0.5,blue,0\n3.5,blue,1\n,dark grey,0\n2.5,
         CLEAN.replace("blue", '"two\nlines, ""quoted"""'),
         CLEAN.replace("0.5,blue", '0.5,5" of snow'),
         CLEAN.replace("3.5", '"1,234.5"'),
+        CLEAN.replace("3.5", "1\xa0234.5"),
     ],
     ids=repr,
 )
@@ -65,6 +72,8 @@ def test_parquet_and_gzip_give_the_same_result(command):
         (CLEAN.replace(",", ";").replace("2.5", "2,5").replace("0.5", "1.234"), "decimal or thousands"),
         (CLEAN.replace("3.5,blue", '3.5,"blue'), "line 4 opens a quote"),
         ("wind,wind,sky,y\n1,2,a,1\n", "twice"),
+        (CLEAN.replace("2.5,dark", "2.5,Dark"), "'Dark grey' is nearly the graph's 'dark grey'"),
+        ("day,wind,sky,y\n1,3,a,1\n2,3,a,0\nTotal,6,,1\n", "looks like a total"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         (CLEAN.replace("blue", "bl\xe5").encode("latin-1"), "not UTF-8"),
     ],
@@ -128,3 +137,9 @@ def test_bits_are_read_high_bit_first(command):
         line.split(",")[2] for line in command("predict markov:0 b.bin --format bits", b_bin=b"\xc1").out.split()[1:]
     ] == list("11000001")
     assert "--format bits" in command("report markov:0 b.bin", 2).err
+
+
+@pytest.mark.parametrize("pieces", [[b"0", b"1", b"1", b"0"], [b"0\n", b"11\n", b"0\n"], [b"n", b"o yes ", b"yes\n0"]])
+def test_a_stream_may_arrive_in_any_pieces(pieces):
+    tables = text_tables(pieces, None, ("0", "1"))
+    assert [y for table in tables for y in Alphabet().encode(table, table.outcomes, None)] == [0, 1, 1, 0]

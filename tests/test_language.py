@@ -178,7 +178,8 @@ PIECES = [
     "bytes(1)",
     "loss",
 ]
-NAME_PIECES = "vlmm markov ctw lookup bytes auto seg bayes sabs : , = + .. over= 0 3 99999 -1 1e9 y a decay eta low high loss square .dg".split()
+NAME_WORDS = "vlmm markov ctw lookup bytes auto seg bayes sabs y a decay eta low high loss square .dg"
+NAME_PIECES = [*NAME_WORDS.split(), *":,=+03", "..", "over=", "99999", "-1", "1e9"]
 COLUMNS = {"next base": ["A", "7", None], "y": [0, 1, 1], "date": ["2024-01-05"] * 3} | {
     name: [1, 0, None] for name in ("wind speed", "wind", "s", "a")
 }

@@ -28,6 +28,11 @@ def _canonical(value: Any) -> str:
     return symbol_text(float(text.replace(",", "."))) if _DECIMAL.fullmatch(text) else text
 
 
+def _is_space(value: Any) -> bool:
+    """In list(text), a space is a symbol like any other."""
+    return isinstance(value, str) and len(value) == 1 and value.isspace()
+
+
 def _bit(text: str) -> float | None:
     return cells.TRUTH_WORDS.get(text.lower(), {"0": 0.0, "1": 1.0, "-0": 0.0}.get(text))
 
@@ -47,7 +52,7 @@ class Alphabet:
         """A symbol's place in the alphabet, or UNKNOWN for a missing value."""
         if isinstance(value, str) and value in self._numbers:
             return self._numbers[value]
-        if cells.is_missing(value):
+        if cells.is_missing(value) and not _is_space(value):
             return UNKNOWN
         for text in (symbol_text(value), _canonical(value)):
             if text in self._numbers:
@@ -64,7 +69,7 @@ class Alphabet:
                 return column.astype(np.int16)
             ones, unknown = column == 1, column != column
             if (ones | unknown | (column == 0)).all():
-                return ones.astype(np.int16) - unknown
+                return np.subtract(ones, unknown, dtype=np.int16)  # type: ignore[no-any-return]
         return table.convert(column, name, self.number_of, np.int16)
 
 
@@ -78,8 +83,8 @@ def infer_alphabet(columns: Iterable[Column], where: str = "") -> tuple[str, ...
             continue
         codes, values = coded(column)
         occurrences = np.bincount(codes, minlength=len(values))
-        for code in np.flatnonzero(occurrences):
-            if not cells.is_missing(values[code]):
+        for code in np.flatnonzero(occurrences).tolist():
+            if not cells.is_missing(values[code]) or _is_space(values[code]):
                 counts[_checked_symbol(values[code], where)] += int(occurrences[code])
             if len(counts) > limits.SYMBOLS:
                 raise LimitError(
@@ -98,6 +103,12 @@ def infer_alphabet(columns: Iterable[Column], where: str = "") -> tuple[str, ...
             f"{where}the outcomes are 0 and 1 but for {stray_count:,} of {total:,}: {listed(strays)};"
             f" correct them or, if they are meant, {_GIVE_ALPHABET}"
         )
+    spellings: dict[str, str] = {}
+    for symbol in strays:
+        if len(symbol) > 1 and (other := spellings.setdefault(cells.folded(symbol), symbol)) != symbol:
+            raise DataError(
+                f"{where}{listed([other, symbol])} look like one symbol; spell them alike or {_GIVE_ALPHABET}"
+            )
     if len(counts) == 1:
         raise DataError(
             f"{where}every outcome is {quoted(strays[0])}, so the other symbols are unknown; {_GIVE_ALPHABET}"

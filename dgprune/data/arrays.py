@@ -23,7 +23,7 @@ def as_column(values: Any, what: str) -> Column:
             if values and isinstance(values[0], str):
                 return _factorised(values, what)
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(object).filled(np.nan)
+        values = np.ma.filled(values.astype(object), np.nan)
     try:
         array = np.asarray(values)
     except ValueError:
@@ -56,6 +56,8 @@ def _length(column: Column) -> int:
 def _outcomes(y: Any, alphabet: Sequence[str] | None) -> Column:
     if isinstance(y, bytes | bytearray):
         return np.unpackbits(np.frombuffer(y, np.uint8))
+    if isinstance(y, str) and any(symbol.isspace() or symbol == "," for symbol in alphabet or ()):
+        y = list(y)
     if isinstance(y, str):
         advice = "pass list(text) for characters or text.split() for words"
         return words(y) if text_format(y, alphabet, advice) == "words" else characters(y)

@@ -3,6 +3,7 @@
 import datetime
 import math
 import re
+import unicodedata
 from bisect import bisect_left
 from collections.abc import Sequence
 from typing import Any
@@ -40,15 +41,27 @@ def presence(value: Any) -> float:
     return math.nan if is_missing(value) else 0.0
 
 
-def rank(literals: Sequence[str], value: Any) -> float:
+def folded(text: str) -> str:
+    """What is left of a text when spellings that are probably the same value are made alike."""
+    return unicodedata.normalize("NFKC", text).casefold().rstrip(".") or text
+
+
+class Ranks:
     """Where a text falls among the sorted strings that a graph compares it with: odd if it is one of them."""
-    text = symbol_text(value)
-    place = bisect_left(literals, text)
-    if isinstance(value, str) and place < len(literals) and literals[place] == text != "":
-        return 2 * place + 1
-    if is_missing(value):
-        return math.nan
-    return 2 * place + (place < len(literals) and literals[place] == text)
+
+    def __init__(self, literals: Sequence[str]) -> None:
+        self._literals, self._near = literals, {folded(literal): literal for literal in literals}
+        self._exact = {literal: 2.0 * place + 1 for place, literal in enumerate(literals) if literal}
+
+    def __call__(self, value: Any) -> float:
+        text = symbol_text(value)
+        if text in self._exact and (isinstance(value, str) or not is_missing(value)):
+            return self._exact[text]
+        if is_missing(value):
+            return math.nan
+        if near := self._near.get(folded(text)):
+            raise ValueError(f"is nearly the graph's {near!r}; spell them alike or, if they differ, test for both")
+        return 2.0 * bisect_left(self._literals, text)
 
 
 def _date(value: Any) -> datetime.date:

@@ -1,7 +1,6 @@
 """A feature is a column read in one way: every test then compares a double with a range."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +18,7 @@ class Feature(NamedTuple):
 
     @property
     def reader(self) -> Callable[[Any], float]:
-        return _READERS.get(self.view) or partial(cells.rank, self.literals)
+        return _READERS.get(self.view) or cells.Ranks(self.literals)
 
     def read(self, table: Table) -> Array:
         numeric = self.view in ("number", "presence")

@@ -48,7 +48,7 @@ def text_format(text: str, alphabet: Sequence[str] | None, advice: str) -> str:
     if len(text) >= SAMPLE and len(tokens) > 1:
         tokens.pop()  # it may be cut short
     distinct = set(tokens) - MISSING_WORDS
-    if alphabet is not None and not any(map(str.isspace, alphabet)):
+    if alphabet is not None:
         known = Alphabet(tuple(alphabet))
         runs = [token for token in distinct if len(token) > 1 and not _is_symbol(known, token)]
         spelled = any(sum(character in alphabet for character in run) * 2 > len(run) for run in runs)

@@ -4,13 +4,14 @@ import math
 import operator
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from itertools import groupby
 from typing import NoReturn
 
 import numpy as np
 
 from dgprune.data import cells
-from dgprune.data.alphabet import Alphabet
+from dgprune.data.alphabet import UNKNOWN, Alphabet
 from dgprune.data.features import Feature
 from dgprune.data.tables import Array
 from dgprune.errors import listed, quoted
@@ -40,10 +41,11 @@ class Comparisons:
         self._alphabet, self._fail = alphabet, fail
         self._rows: list[tuple[float, ...]] = []
         on_columns = [atom for atom in atoms if atom.operand.kind == "column"]
-        texts = defaultdict(set)
+        texts = defaultdict[str, set[str]](set)
         for atom in on_columns:
             texts[atom.operand.name].update(symbol_text(v) for v in values_of(atom) if isinstance(v, str))
         self._literals = {name: tuple(sorted(literals)) for name, literals in texts.items()}
+        self._ranks = {name: cells.Ranks(literals) for name, literals in self._literals.items()}
         lagged = dict.fromkeys(self._key(atom) for atom in on_columns if atom.operand.lag)
         self.lagged = len(lagged)
         self._numbers = {key: i for i, key in enumerate(lagged | dict.fromkeys(map(self._key, on_columns)))}
@@ -99,8 +101,7 @@ class Comparisons:
         if isinstance(atom, Truth):
             return [(0.0, 0.0)], True
         comparator = atom.comparator if isinstance(atom, Comparison) else "=="
-        literals = self._literals.get(atom.operand.name, ())
-        numbers = (cells.rank(literals, v) if isinstance(v, str) else v for v in values_of(atom))
+        numbers = (self._ranks[atom.operand.name](v) if isinstance(v, str) else v for v in values_of(atom))
         ranges = [_range(comparator, number) for number in numbers]
         if any(math.isnan(low) for low, _ in ranges):
             self._fail(atom.operand.position, "an empty cell is a missing value; test for it with missing(column)")
@@ -122,10 +123,10 @@ class Comparisons:
         return [(number in named) != inverted for number in range(len(symbols))]
 
     def _symbol(self, atom: Atom, value: Value) -> int:
-        try:
-            if (number := self._alphabet.number_of(value)) >= 0:
-                return number
-        except ValueError:
-            pass
-        symbols = listed(self._alphabet.symbols)
-        self._fail(atom.operand.position, f"{quoted(symbol_text(value))} is not in the alphabet {symbols}")
+        number = UNKNOWN
+        with suppress(ValueError):
+            number = self._alphabet.number_of(value)
+        if number == UNKNOWN:
+            symbols = listed(self._alphabet.symbols)
+            self._fail(atom.operand.position, f"{quoted(symbol_text(value))} is not in the alphabet {symbols}")
+        return number

@@ -26,6 +26,7 @@ class ExpertSteps:
         self._outcomes = {} if engine.real or engine.method.alphabet else {0: 0.0, 1: 1.0}
         self._bound: object = None
         self._loss: Any = [math.nan]
+        self._last_who: Sequence[int] = ()
 
     def predict(self, x: Any = None) -> Any:
         return self._round(math.nan, x, True)[0]
@@ -76,10 +77,10 @@ class ExpertSteps:
             losses=np.zeros(1),
             weights=np.zeros((0, count)),
         )
-        self._step, self._box = bind(expert_step, engine.machine, batch, 0.0, 0, 0.0, 0.0, False)
+        self._step, self._box, self._owners = bind(expert_step, engine.machine, batch, 0.0, 0, 0.0, 0.0, False)
         self._values, self._loss, self._who = batch.advice.data, batch.losses.data, batch.who
         self._bound, self._everyone, (self._low, self._high, _) = engine.machine, range(count), engine.allowed
-        self._last_who: Sequence[int] = ()
+        self._last_who = ()
 
     def _outcome(self, outcome: Any) -> float:
         if self._engine.real:

@@ -1,7 +1,6 @@
 """A panel of experts at work."""
 
 import json
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -16,10 +15,11 @@ from dgprune.data.tables import Array, Table
 from dgprune.engines.base import Engine, Forecasts, Options, Rounds, stored
 from dgprune.engines.history import History, Record
 from dgprune.engines.outcomes import outcome_column, symbol_numbers
-from dgprune.engines.panels import first_machine, with_room
+from dgprune.engines.panel_growth import learned_arrays, with_room
+from dgprune.engines.panels import first_machine
 from dgprune.errors import DataError, DgpruneError, ModelError, StateError, quoted, suggestion
 from dgprune.kernels.expert_rounds import ACTIVE, POSITION, ROWS, ExpertBatch, ExpertMachine, run_experts
-from dgprune.kernels.switches import FIRST_STATE, STATE_WIDTH
+from dgprune.kernels.switches import FIRST_STATE
 from dgprune.models.conditions import outcome_columns
 from dgprune.models.methods import Method
 
@@ -174,31 +174,8 @@ class ExpertEngine(Engine):
         names = {"experts": np.frombuffer(json.dumps(self._names).encode(), np.uint8)}
         if not self._names:
             return names
-        machine = self.machine
-        pool, lattice = self._in_use()
-        learned = {"pool": pool, "lattice": lattice, "clock": machine.clock, "tuning": machine.tuning}
-        return (
-            names
-            | learned
-            | {"caught_up": machine.caught_up}
-            | (self.history.arrays() if self.options.hindsight else {})
-        )
-
-    def _in_use(self) -> tuple[Array, Array]:
-        """The parts of the pool and lattice that hold something, without scratch space or room for later rounds."""
-        pool, lattice, rounds, count = (
-            self.machine.pool,
-            self.machine.moves.lattice,
-            int(self.machine.clock[ACTIVE]),
-            len(self._names),
-        )
-        if self.method.kind == "universal-share":
-            pool = pool[: FIRST_STATE + STATE_WIDTH * count * (rounds + 1)]
-        elif self.method.kind != "hmm":
-            pool = pool[: FIRST_STATE + STATE_WIDTH * len(self.machine.moves.offsets)]
-        if self.method.kind == "universal-mixture":
-            return pool, lattice[: 2 * math.comb(rounds + count - 1, rounds)]
-        return pool, lattice[: count * (self.method.kind == "switch-distribution")]
+        history = self.history.arrays() if self.options.hindsight else {}
+        return names | {"clock": self.machine.clock} | learned_arrays(self.machine, self.method.kind) | history
 
     def restore(self, arrays: Mapping[str, Array], trusted: bool = False) -> None:
         names = tuple(map(str, json.loads(stored(arrays, "experts", np.uint8, (None,)).tobytes())))
@@ -215,17 +192,10 @@ class ExpertEngine(Engine):
         machine = self.machine
         machine.clock[:] = clock
         machine.layers[:] += clock[ACTIVE] * (self.method.kind == "universal-share")
-        pool, lattice = self._in_use()
-        for name, array in {
-            "pool": pool,
-            "lattice": lattice,
-            "tuning": machine.tuning,
-            "caught_up": machine.caught_up,
-        }.items():
+        for name, array in learned_arrays(machine, self.method.kind).items():
             array[:] = stored(arrays, name, array.dtype, array.shape)
-        if not trusted and not all(
-            ((0 <= part) & (part < np.inf)).all() for part in (pool[2:], lattice, machine.caught_up)
-        ):
-            raise StateError("its weights are not weights")
+            weights = array[FIRST_STATE:] if name == "pool" else array
+            if not trusted and name != "tuning" and not ((weights >= 0) & (weights < np.inf)).all():
+                raise StateError("its weights are not weights")
         if self.options.hindsight:
             self.history.restore(arrays, self.rows, len(names))

@@ -27,7 +27,7 @@ class GraphSteps:
     def __init__(self, engine: "GraphEngine") -> None:
         self._engine, self._inputs, features = engine, engine.inputs, engine.plan.features
         self._batch = engine.batch(Rounds(np.zeros(1, np.int16), np.zeros((len(features), 1))), engine.forecasts(1))
-        self._cells = self._batch.features.ravel().data
+        self._cells: Any = self._batch.features.ravel().data
         self._binary, self._reads_x = len(engine.alphabet) == 2, bool(features or self._inputs.shadowed)
         symbols = engine.alphabet.symbols
         self._symbols = {
@@ -48,10 +48,8 @@ class GraphSteps:
         else:
             engine.make_room_to_peek()
         if self._bound is not engine.memory:
-            self._bound, (self._step, self._box) = (
-                engine.memory,
-                bind(graph_step, engine.machine(), self._batch, 0, False),
-            )
+            self._step, self._box, self._owners = bind(graph_step, engine.machine(), self._batch, 0, False)
+            self._bound = engine.memory
 
     def predict(self, x: Any = None) -> Any:
         if not self.left:
@@ -96,10 +94,10 @@ class GraphSteps:
             try:
                 value = x[feature.column]
             except (LookupError, TypeError):
-                self._cells[i] = self._absent(feature, x, symbol, peek)  # type: ignore[call-overload]
+                self._cells[i] = self._absent(feature, x, symbol, peek)
                 continue
             try:
-                self._cells[i] = value if numeric and type(value) in (float, bool) else reader(value)  # type: ignore[call-overload]
+                self._cells[i] = value if numeric and type(value) in (float, bool) else reader(value)
             except ValueError as error:
                 raise DataError(f"column {quoted(feature.column)}: {quoted(value)} {error}") from None
 

@@ -50,7 +50,7 @@ class _Audit:
 
     def lists(self, counters: Array) -> None:
         words, symbols = self._memory.words, self._plan.shape.symbols
-        entries, owners, pairs = counters, np.arange(len(counters)), []
+        entries, owners, pairs = counters, np.arange(len(counters)), list[Array]()
         while len(entries):
             self.numbers[entries + 1] = False
             entries = words[entries + 1] & OFFSET_MASK

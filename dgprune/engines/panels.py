@@ -1,16 +1,12 @@
-"""The arrays that each way of combining experts starts from, and how they grow."""
+"""The arrays that each way of combining experts starts from."""
 
 import math
-from bisect import bisect_left
 
 import numpy as np
 
-from dgprune import limits
 from dgprune.data.tables import Array
-from dgprune.errors import LimitError
 from dgprune.kernels import switches
 from dgprune.kernels.expert_rounds import (
-    ACTIVE,
     FIRST_CHANCE,
     FIRST_INFINITE,
     SELF_TUNING,
@@ -41,10 +37,8 @@ _SWITCHING = {
     "universal-mixture": switches.LEARNED_MIXTURE,
     "hmm": switches.BY_EDGES,
 }
-_RELATIVES = {"universal-share": "share-grid", "universal-mixture": "soft-bayes"}
 # The eta and share of each of seg's copies, chosen by benchmarks/tune_seg.py.
 SELF_TUNING_RATES = ((1.0, 0.0), (1.0, 0.01), (4.0, 0.0), (4.0, 0.01))
-_MOST_CHANCES = 2**20
 
 
 def _panel(method: Method, experts: int, warmup: int) -> Panel:
@@ -58,7 +52,7 @@ def _panel(method: Method, experts: int, warmup: int) -> Panel:
     )
 
 
-def _offsets(states: int) -> Array:
+def state_offsets(states: int) -> Array:
     return (FIRST_STATE + STATE_WIDTH * np.arange(states)).astype(np.uint32)
 
 
@@ -87,7 +81,7 @@ def first_machine(method: Method, experts: tuple[str, ...], warmup: int) -> Expe
         tuning=np.zeros(1),
         layers=np.full(count, layers),
         caught_up=np.zeros(count, np.int64),
-        moves=Moves(_offsets(layers * count), rates, np.zeros((0, 2), np.int64), np.zeros((0, 0)), lattice),
+        moves=Moves(state_offsets(layers * count), rates, np.zeros((0, 2), np.int64), np.zeros((0, 0)), lattice),
         awake=Awake.for_up_to(layers * count),
         followed=np.zeros(layers * count, np.uint32),
         gains=np.zeros(count),
@@ -102,7 +96,7 @@ def first_machine(method: Method, experts: tuple[str, ...], warmup: int) -> Expe
 def _with_copies(machine: ExpertMachine, log_priors: Array) -> ExpertMachine:
     """A layer for each copy, and then a state for each copy as a whole."""
     copies = len(SELF_TUNING_RATES)
-    offsets = _offsets(copies * (len(log_priors) + 1))
+    offsets = state_offsets(copies * (len(log_priors) + 1))
     return machine._replace(
         pool=_pool(np.append(np.tile(log_priors, copies), np.zeros(copies)), len(offsets)),
         tuning=np.zeros(copies + 2),
@@ -120,7 +114,7 @@ def _with_hmm(machine: ExpertMachine, hmm: Hmm, experts: tuple[str, ...]) -> Exp
     links = [(2 * tail, 2 * (head + states * (head < emitting))) for tail, head, _ in hmm.ordered_edges]
     pool = _pool(np.zeros(layers.max() * len(experts)), 0)
     moves = Moves(
-        _offsets(max(places) + 1)[places],
+        state_offsets(max(places) + 1)[places],
         machine.moves.rates,
         np.array(links),
         hmm.chances(0, 1),
@@ -133,72 +127,3 @@ def _with_hmm(machine: ExpertMachine, hmm: Hmm, experts: tuple[str, ...]) -> Exp
         switches.follow_edges(pool, moves, 0)
     followed = np.zeros(emitting, np.uint32)
     return machine._replace(pool=pool, layers=layers, moves=moves, awake=Awake.for_up_to(emitting), followed=followed)
-
-
-def with_room(machine: ExpertMachine, method: Method, rows: int) -> tuple[ExpertMachine, int]:
-    """The machine, grown if need be, and how many of `rows` rounds it can now run."""
-    done, experts = int(machine.clock[ACTIVE]), machine.panel.experts
-    if isinstance(method, Hmm) and method.varies:
-        rows = min(rows, max(_MOST_CHANCES // len(method.edges), 1))
-        machine.clock[FIRST_CHANCE] = done + 1
-        return machine._replace(moves=machine.moves._replace(chances=method.chances(done + 1, rows))), rows
-    if method.kind not in _RELATIVES:
-        return machine, rows
-    most = most_rounds(method.kind, experts)
-    if done + rows > most:
-        raise LimitError(
-            f"{method.kind} is exact, and with {experts:,} experts it takes at most {most:,} rounds;"
-            f" {_RELATIVES[method.kind]} is its linear-time relative"
-        )
-    ahead = min(most, max(done + rows, done + done // 4))
-    if method.kind == "universal-share" and len(machine.followed) < (done + rows + 1) * experts:
-        machine = _with_layers(machine, ahead + 1)
-    if method.kind == "universal-mixture" and len(machine.moves.links) < math.comb(
-        done + rows + experts - 1, experts - 1
-    ):
-        links = count_vectors(experts, ahead)
-        lattice = np.append(machine.moves.lattice, np.zeros(2 * len(links) - len(machine.moves.lattice)))
-        machine = machine._replace(moves=machine.moves._replace(links=links, lattice=lattice))
-    return machine, rows
-
-
-def most_rounds(kind: str, experts: int) -> int:
-    if kind == "universal-share":
-        return min(math.isqrt(2 * limits.EXACT_WORK // experts), limits.EXACT_STATES // experts - 1)
-
-    def too_large(rounds: int) -> bool:
-        cells = experts * math.comb(rounds + experts - 1, rounds)
-        return cells > limits.EXACT_STATES or cells * (rounds + experts) // experts > limits.EXACT_WORK
-
-    rounds = 1
-    while not too_large(rounds):
-        rounds *= 2
-    return bisect_left(range(rounds), True, key=too_large) - 1
-
-
-def _with_layers(machine: ExpertMachine, layers: int) -> ExpertMachine:
-    experts = machine.panel.experts
-    empty = machine.pool[FIRST_STATE : FIRST_STATE + STATE_WIDTH * experts].reshape(-1, STATE_WIDTH).copy()
-    empty[:, :PRIOR] = 0.0
-    return machine._replace(
-        pool=np.append(machine.pool, np.tile(empty.ravel(), layers - len(machine.followed) // experts)),
-        moves=machine.moves._replace(offsets=_offsets(layers * experts)),
-        awake=Awake.for_up_to(layers * experts),
-        followed=np.zeros(layers * experts, np.uint32),
-    )
-
-
-def count_vectors(experts: int, rounds: int) -> Array:
-    """Each way to give up to `rounds` draws to all experts but the last, beside the rank of each one-draw successor.
-
-    Vectors are ranked by the combinatorial number system on their partial sums, so ranks never change as rounds grow.
-    """
-    sums, sizes = np.zeros((1, 0), np.int64), [np.ones(rounds + 1, np.int64)]
-    for _ in range(experts - 1):
-        size = sizes[-1]  # of the shorter vectors whose sum is at most each number
-        earlier = np.arange(size.sum()) - np.repeat(size.cumsum() - size, size)
-        sums = np.column_stack([sums[earlier], np.repeat(np.arange(rounds + 1), size)])
-        sizes.append(size.cumsum())
-    steps = np.array(sizes)[np.arange(experts - 1), sums]
-    successors = np.arange(len(sums))[:, None] + steps[:, ::-1].cumsum(axis=1)[:, ::-1]
-    return np.ascontiguousarray(np.column_stack([np.diff(sums, prepend=0), successors]))

@@ -91,7 +91,7 @@ class Plan(Wiring):
 
     def _edge_table(self) -> tuple[Array, Array, int]:
         """The edges, the fixed predictions, and the slots that the written graph takes."""
-        used, heads, fixed = FIRST_ROOT + len(self.trees), {}, []
+        used, heads, fixed = FIRST_ROOT + len(self.trees), {}, list[tuple[float, ...]]()
         for name, jump in self.jumps.items():
             prediction = self.graph.nodes[name].prediction
             heads[name] = (prediction != "none", used if prediction == "learn" else 0, len(fixed), jump)

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -23,13 +24,17 @@ _TEXT = pa.dictionary(pa.int32(), pa.string())
 _DIGITS_AROUND_COMMA = re.compile(rb",(?<=[0-9],)[0-9]")
 _COMMA_DECIMAL = re.compile(r"[+-]?[0-9]+,[0-9]+(?:[eE][+-]?[0-9]+)?")
 _COMMA_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}(?:,[0-9]{3})+(\.[0-9]+)?")
+_SPACE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}(?:\s[0-9]{3})+(?:[.,][0-9]+)?")
 _POINT_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}(?:\.[0-9]{3})+(,[0-9]+)?")
 
 
 class Block:
     """Columns are parsed as doubles until one fails, or is wanted as text; `texts` remembers those for later blocks."""
 
-    def __init__(self, header: Header, records: Records, wanted: Collection[str] | None, texts: set[int]) -> None:
+    def __init__(
+        self, header: Header, records: Records, wanted: Collection[str] | None, texts: set[int], file: str
+    ) -> None:
+        self._file = file
         self._header, self._line, self._texts = header, records.line, texts
         self._data = _without_blank_rows(records.data, header)
         self._decimal_comma = header.delimiter == ";" and bool(_DIGITS_AROUND_COMMA.search(self._data))
@@ -99,7 +104,7 @@ class Block:
 
     def _column(self, name: str, as_text: bool) -> Column:
         if len(self._numbers) < len(self._header.names) and self._header.names.count(name) > 1:
-            raise DataError(f"the header names {quoted(name)} twice; rename one")
+            raise DataError(f"{self._file}: the header names {quoted(name)} twice; rename one")
         number = self._numbers[name]
         if not self._rows:
             return np.zeros(0)
@@ -119,12 +124,15 @@ class Block:
             _COMMA_DECIMAL.fullmatch(c) and not _COMMA_THOUSANDS.fullmatch(c) for c in cells if "," in c
         )
         for code, cell in enumerate(cells):
+            if _SPACE_THOUSANDS.fullmatch(cell):
+                cells[code] = "".join(cell.split()).replace(",", ".")
+                continue
             if not commas and "," not in cell:
                 continue
             if thousands := (_POINT_THOUSANDS if commas else _COMMA_THOUSANDS).fullmatch(cell):
                 if not thousands[1]:
                     row = int(np.argmax(column.codes == code))
-                    self.table().refuse(
+                    replace(self.table(), locate=lambda row: f"{self._file}, {self._place(row)}").refuse(
                         row, name, cell, "could be a decimal or thousands; save numbers without thousands separators"
                     )
                 cells[code] = cell.replace(".", "").replace(",", ".") if commas else cell.replace(",", "")

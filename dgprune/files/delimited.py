@@ -13,6 +13,8 @@ from dgprune.files.streams import line_count, not_text
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_LINES = 30
 _LINE = re.compile(rb"([^\r\n]*)(?:\r\n|\r|\n)")
+_TOTAL = re.compile(rb'"?(?:grand )?(?:totals?|sum):?"?[,;\t|]', re.IGNORECASE)
+_TAIL = 2**14
 
 
 class Header(NamedTuple):
@@ -92,16 +94,21 @@ def _end_of_records(data: bytes, delimiter: str) -> int:
 
 
 def whole_records(first: Records, chunks: Iterable[bytes], delimiter: str) -> Iterator[Records]:
-    (data, line), rest = first, iter(chunks)
+    (data, line), rest, latest, more = first, iter(chunks), b"", b"start"
     while True:
         if end := _end_of_records(data, delimiter):
             yield Records(data[:end], line)
-            data, line = data[end:], line + line_count(data[:end])
+            data, line, latest = (
+                data[end:],
+                line + line_count(data[:end]),
+                (latest + data[max(end - _TAIL, 0) : end])[-_TAIL:],
+            )
         _check_length(len(data))
-        if not (more := next(rest, b"")):
+        if not more:
             break
-        data += more
+        data += (more := next(rest, b"")) or b"\n" * bool(data)
     if data:
-        if _end_of_records(data + b"\n", delimiter) <= len(data):
-            raise DataError(f"line {line:,} opens a quote that is never closed")
-        yield Records(data + b"\n", line)
+        raise DataError(f"line {line:,} opens a quote that is never closed")
+    totals = [bool(_TOTAL.match(row)) for row in latest.splitlines() if row.strip(b" ,;\t")]
+    if len(totals) > 2 and totals[-1] and sum(totals) == 1:
+        raise DataError("its last row looks like a total, not a round; remove it")

@@ -49,9 +49,15 @@ def text_tables(chunks: Iterable[bytes], form: str | None, alphabet: Sequence[st
     if first.lstrip().startswith(">") and form != "words":
         yield from _fasta_tables(chain([first.lstrip()], texts))
         return
+    # A pipe's first line may be one symbol, and a later one many run together.
+    open_minded = form is None and alphabet is not None
+    if open_minded and alphabet and set(first) <= set(alphabet):
+        form = "chars"
     form, before = form or text_format(first, alphabet, _ADVICE), 0
     for text in _whole_words(chain([first], texts)) if form == "words" else chain([first], texts):
         symbols = words(text) if form == "words" else characters(text)
+        if open_minded and any(len(word) > 1 for word in symbols.values) and text_format(text, alphabet, "") == "chars":
+            symbols = characters(text)
         yield Table(len(symbols.codes), outcomes=symbols, locate=partial(_place, "symbol", before))
         before += len(symbols.codes)
 

@@ -161,4 +161,4 @@ class Source:
         # Wide rows come in larger blocks, so that a block holds about as many rows either way.
         joined = 1 if self.is_live else min(2 * len(found.names) - 1, _MOST_JOINED)
         blocks = whole_records(records, iter(lambda: b"".join(islice(parts, joined)), b""), found.delimiter)
-        return (map if self.is_live else ahead)(lambda part: Block(found, part, wanted, texts).table(), blocks)
+        return (map if self.is_live else ahead)(lambda part: Block(found, part, wanted, texts, name).table(), blocks)

@@ -29,7 +29,7 @@ def prior_cost(plan: Plan, terminals: int, terminal_depths: int) -> float:
                 mass += series * decay ** (tree.depth - middle)
         ratio = Decimal(mass) * (2 if plan.graph.kind == "lookup" else 1) / terminals
         excess = ratio - 1
-    with localcontext(prec=40, Emax=MAX_EMAX, Emin=MIN_EMIN):
+    with localcontext(prec=24, Emax=MAX_EMAX, Emin=MIN_EMIN):
         logarithm = excess if abs(excess) < 1e-20 else (+ratio).ln()
         return max(0.0, float(terminals * logarithm - rest * (+decay).ln()))
 

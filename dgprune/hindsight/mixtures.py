@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from dgprune.data.tables import Array
-from dgprune.engines.panels import count_vectors
+from dgprune.engines.panel_growth import count_vectors
 from dgprune.hindsight.losses import losses_of
 from dgprune.hindsight.panel import Played
 from dgprune.models.methods import Method

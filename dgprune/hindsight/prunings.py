@@ -114,7 +114,8 @@ class Hindsight:
         """How many scored rounds passed through each of these rows."""
         symbols = self.plan.shape.symbols
         slots = range(symbols if symbols <= MOST_DENSE else 1)
-        return np.sum([self.memory.pool[rows + (self._tally + slot)] for slot in slots], axis=0)
+        visits: Array = np.sum([self.memory.pool[rows + (self._tally + slot)] for slot in slots], axis=0)
+        return visits
 
     def traffic(self) -> dict[int, float]:
         """The scored rounds along each edge that leads to a node that predicts."""

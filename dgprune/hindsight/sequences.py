@@ -12,15 +12,13 @@ from dgprune.hindsight.panel import Played
 from dgprune.kernels.segmenting import best_sequences
 from dgprune.models.methods import GRID_RATES, Method
 
-_MOST_CELLS = 2**28
-
 Run = tuple[int, int]  # an expert, and the first played round that follows it
 
 
 def _search(played: Played, most: int, trace: bool) -> tuple[Array, Array]:
-    if not 0 <= most <= limits.SWITCHES or (most + 1) * max(played.experts, len(played) * trace) > _MOST_CELLS:
+    if not 0 <= most <= limits.SWITCHES or (most + 1) * max(played.experts, len(played) * trace) > limits.SWITCH_CELLS:
         raise LimitError(
-            f"switches may be from 0 to {limits.SWITCHES:,}, and switches times rounds at most {_MOST_CELLS:,}"
+            f"switches may be from 0 to {limits.SWITCHES:,}, and switches times rounds at most {limits.SWITCH_CELLS:,}"
         )
     shape = (played.experts, most + 1)
     best, ends = np.zeros(most + 1), np.zeros((len(played) * trace, most + 1, 2), np.int32)
@@ -46,7 +44,7 @@ def best_runs(played: Played, switches: int) -> tuple[float, list[Run]]:
 
 
 def sequence_bound(method: Method, log_priors: Sequence[float], runs: Sequence[Run], rounds: int) -> float | None:
-    """Minus the log of the prior probability that the method redraws at these switches alone, and draws these experts."""
+    """Minus the log of the prior probability of redrawing at these switches alone, and of drawing these experts."""
     if method.traits.rival != "sequence":
         return None
     if not runs:

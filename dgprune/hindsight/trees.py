@@ -8,7 +8,7 @@ import numpy as np
 from dgprune.data.tables import Array
 from dgprune.engines.program import Plan
 from dgprune.kernels import tree_search
-from dgprune.kernels.layout import CHILDREN, FIRST_ROOT, OFFSET_MASK, USED, Memory
+from dgprune.kernels.layout import CHILDREN, FIRST_ROOT, OFFSET_MASK, SCORED, USED, Memory
 from dgprune.kernels.tree_search import CHAIN, Costs
 from dgprune.models.expansion import Context
 
@@ -35,7 +35,10 @@ class Forest:
             first = self.chains[:roots]
             first["link"], first["tree"], first["top"] = links[self.visited], self.visited, 0
             starts = plan.shape.alpha, plan.shape.alpha * plan.shape.symbols
-            tables = [np.cumsum(np.log(np.append(1.0, start + np.arange(_TABULATED)))) for start in starts]
+            tables = [
+                np.cumsum(np.log(np.append(1.0, start + np.arange(min(_TABULATED, memory.clock[SCORED] + 1)))))
+                for start in starts
+            ]
             count = tree_search.list_chains(
                 memory.pool, memory.words, plan.shape, plan.program.trees, tables[0], tables[1], self.chains, roots
             )

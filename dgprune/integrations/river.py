@@ -43,6 +43,5 @@ class DecisionGraphClassifier(Classifier):  # type: ignore[misc]
         self.predictor.update(y, x)
 
     def predict_proba_one(self, x: dict[Any, Any], **kwargs: Any) -> dict[Any, float]:
-        p = self.predictor.predict(x)
-        labels = self._labels
+        p, labels = self.predictor.predict(x), self._labels
         return {labels[0]: 1 - p, labels[1]: p} if len(labels) == 2 else dict(zip(labels, p.tolist(), strict=True))

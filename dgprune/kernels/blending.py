@@ -49,8 +49,6 @@ def multiply_chances(p: Array, outcomes: Array, likelihoods: Array) -> None:
     """Multiply each member's wide number by its probability of each known outcome."""
     for row in range(len(outcomes)):
         for member in range(len(p) if outcomes[row] >= 0 else 0):
-            if p.shape[2] > 1:
-                chance = p[member, row, outcomes[row]]
-            else:
-                chance = abs(1 - outcomes[row] - p[member, row, 0])
+            y = outcomes[row]
+            chance = p[member, row, y] if p.shape[2] > 1 else abs(1 - y - p[member, row, 0])
             scale(likelihoods, 2 * member, chance)

@@ -1,18 +1,26 @@
 """How kernels are compiled, and where the machine code is kept."""
 
 import os
+import threading
 import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Casts for use inside kernels. numba compiles a function again for each literal or narrow argument type, and
+# tests a signed index for being negative.
+signed = cast(Callable[[Any], int], np.int64)
+unsigned = cast(Callable[[Any], int], np.uint32)
+flag = cast(Callable[[Any], bool], np.bool_)
 
 # Kernels allocate nothing, so reference counting would be pure overhead.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
@@ -31,14 +39,16 @@ def _cache_folder() -> str | None:
 
 
 _CACHE = _cache_folder()
+_SWAPPING = threading.Lock()
 
 
 def _cached(function: Function, **options: Any) -> Function:
-    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE
-    try:
-        return cast(Function, numba.njit(cache=_CACHE is not None, **(_OPTIONS | options))(function))
-    finally:
-        numba.config.CACHE_DIR = users_folder
+    with _SWAPPING:
+        users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE
+        try:
+            return cast(Function, numba.njit(cache=_CACHE is not None, **(_OPTIONS | options))(function))
+        finally:
+            numba.config.CACHE_DIR = users_folder
 
 
 class _FirstCompile(event.Listener):  # type: ignore[misc]
@@ -68,9 +78,9 @@ def kernel(function: Function) -> Function:
     return _cached(function, nogil=True)
 
 
-def counted_kernel(function: Function) -> Function:
-    """A kernel that makes or holds objects."""
-    return _cached(function, _nrt=True)
+def stepping_kernel(function: Function) -> Function:
+    """A kernel too short to be worth releasing the GIL for."""
+    return _cached(function)
 
 
 def inlined(function: Function) -> Function:

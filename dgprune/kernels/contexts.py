@@ -7,10 +7,9 @@ context: the bits themselves if they fit in a word, or else where to read them.
 
 from typing import Any, NamedTuple
 
-import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from dgprune.kernels.compiling import Array, inlined
+from dgprune.kernels.compiling import Array, inlined, signed, unsigned
 from dgprune.kernels.counters import MOST_DENSE, unshare_list
 from dgprune.kernels.layout import (
     BYTE,
@@ -90,16 +89,16 @@ def column_context(
             if value != value:
                 misses[0, feature] += not peek
             else:
-                words[position - (bit >> 6)] |= np.int64(value != 0.0) << (bit & 63)
+                words[position - (bit >> 6)] |= signed(value != 0.0) << (bit & 63)
             bit += 1
-    return Context(words[position], position, floor, np.int64(1))
+    return Context(words[position], position, floor, signed(1))
 
 
 @inlined
 def first_level_below(tree: Any, bits: int) -> int:
     """The shallowest predicting level that fixes more than `bits` bits."""
     level: int = (bits >> tree.shift) + 1
-    return level if level > tree.first_level else tree.first_level  # type: ignore[no-any-return]
+    return level if level > tree.first_level else tree.first_level
 
 
 @inlined
@@ -190,7 +189,7 @@ def descend(
     link = words[root]
     in_word = bits if bits < 64 else 64
     while link >> 32 < in_word:
-        rows[np.uint32(count)], depths[np.uint32(count)] = link & OFFSET_MASK, link >> 32
+        rows[unsigned(count)], depths[unsigned(count)] = link & OFFSET_MASK, link >> 32
         count += 1
         link = child(words, link, key.recent)
     while link >> 32 < bits:
@@ -252,7 +251,7 @@ def branch_off(
         above = depths[count - 1] if count > first else -1
         if count > first:
             slot = rows[count - 1] + CHILDREN + _bit(source, key, above)
-        old, new = np.int64(rows[count]), clock[USED]
+        old, new = signed(rows[count]), clock[USED]
         clock[USED] += shape.width
         for part in range(shape.width):
             words[new + part] = words[old + part]

@@ -3,9 +3,7 @@
 A list entry is two slots: a count, then the symbol in the high half and the next entry's offset in the low.
 """
 
-import numpy as np
-
-from dgprune.kernels.compiling import Array, helper, inlined
+from dgprune.kernels.compiling import Array, helper, inlined, unsigned
 from dgprune.kernels.layout import OFFSET_MASK, TALLY, USED
 from dgprune.kernels.wide import scale
 
@@ -61,12 +59,12 @@ def _fade_list(pool: Array, words: Array, counter: int, discount: float) -> None
 def observe(pool: Array, words: Array, clock: Array, counter: int, symbols: int, symbol: int, discount: float) -> float:
     """Count `symbol`, and return its count before."""
     dense = symbols <= MOST_DENSE
-    slot = np.uint32(counter + symbol if dense else _listed_slot(words, clock, counter, symbol))
+    slot = unsigned(counter + symbol if dense else _listed_slot(words, clock, counter, symbol))
     before: float = pool[slot]
     if discount != 1.0:
         if dense:
             for other in range(symbols):
-                pool[np.uint32(counter + other)] *= discount
+                pool[unsigned(counter + other)] *= discount
         else:
             _fade_list(pool, words, counter, discount)
     pool[slot] += 1.0
@@ -88,7 +86,7 @@ def add_counts(pool: Array, words: Array, counter: int, symbols: int, factor: fl
     """Add `factor` times each symbol's count to `sums`."""
     if symbols <= MOST_DENSE:
         for symbol in range(symbols):
-            sums[symbol] += factor * pool[np.uint32(counter + symbol)]
+            sums[symbol] += factor * pool[unsigned(counter + symbol)]
         return
     entry = next_entry(words, counter)
     while entry:

@@ -1,8 +1,6 @@
 """Context-tree weighting along one path. Each row holds its chances of stopping and of passing through."""
 
-import numpy as np
-
-from dgprune.kernels.compiling import Array, inlined
+from dgprune.kernels.compiling import Array, inlined, signed, unsigned
 from dgprune.kernels.specialists import Awake
 from dgprune.kernels.wide import SAFE, scale
 
@@ -25,9 +23,9 @@ def mix_and_update(pool: Array, awake: Awake, count: int, passing: int, learn: b
     forecast: float = awake.says[count - 1]
     below: float = awake.factors[count - 1]
     for step in range(2, count + 1):
-        i = np.uint32(count - step)
-        stop = np.int64(awake.offsets[i])
-        go = stop + np.uint32(passing)
+        i = unsigned(count - step)
+        stop = signed(awake.offsets[i])
+        go = stop + unsigned(passing)
         forecast = pool[stop] * awake.says[i] + pool[go] * forecast
         if learn:
             here = pool[stop] * awake.factors[i] + pool[go] * below

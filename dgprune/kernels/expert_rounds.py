@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dgprune.kernels.compiling import Array, inlined, kernel
+from dgprune.kernels.compiling import Array, flag, inlined, kernel, signed, unsigned
 from dgprune.kernels.layout import TOTAL_LOSS
 from dgprune.kernels.self_tuning import tuned_round
 from dgprune.kernels.specialists import (
@@ -89,15 +89,15 @@ def _gather(
 ) -> int:
     """List the states of the awake experts, and return their count."""
     panel, awake, now = machine.panel, machine.awake, machine.clock[ACTIVE]
-    count, layer_size = np.int64(0), np.uint32(STATE_WIDTH * panel.experts)
+    count, layer_size = signed(0), unsigned(STATE_WIDTH * panel.experts)
     base = batch.starts[row] if sparse else row * batch.row_step
     rate = redrawn(panel.switching, panel.rate, now - 1, now) if lazy else 0.0
     for cell in range(batch.starts[row + 1] - base if sparse else panel.experts):
         says = batch.advice[np.uint64(base + cell * batch.expert_step)]
         if says != says:
             continue
-        expert = np.uint32(batch.who[np.uint64(base + cell)] if sparse else cell)
-        at = np.int64(np.uint32(FIRST_STATE + STATE_WIDTH * expert))
+        expert = unsigned(batch.who[np.uint64(base + cell)] if sparse else cell)
+        at = signed(unsigned(FIRST_STATE + STATE_WIDTH * expert))
         if lazy:
             then = machine.caught_up[expert]
             catch_up(
@@ -119,14 +119,14 @@ def _gather(
 @kernel
 def run_experts(machine: ExpertMachine, batch: ExpertBatch, first: int, last: int, peek: bool) -> None:
     panel, pool, clock, tuning, layers, caught_up, moves, awake, followed, gains, copies = machine
-    experts, rule, prior, sparse = panel.experts, panel.rule, np.int64(PRIOR), len(batch.starts) > 0
+    experts, rule, prior, sparse = panel.experts, panel.rule, signed(PRIOR), len(batch.starts) > 0
     log_loss, lazy = rule in (BAYES, SOFT_BAYES), panel.switching in (FIXED_RATE, FALLING_RATE)
-    layered, layer_size = panel.switching in (RATE_GRID, LEARNED_RATE, BY_EDGES), np.uint32(STATE_WIDTH * experts)
+    layered, layer_size = panel.switching in (RATE_GRID, LEARNED_RATE, BY_EDGES), unsigned(STATE_WIDTH * experts)
     for row in range(first, last):
         outcome = (batch.outcomes[row] - panel.low) / panel.span
         learn = outcome == outcome and not peek and clock[POSITION] >= panel.warmup
 
-        now, no, yes = clock[ACTIVE], np.bool_(False), np.bool_(True)
+        now, no, yes = clock[ACTIVE], flag(False), flag(True)
         # Constant arguments let the compiler strip the loop bare for dense tables.
         if sparse or layered:
             count = _gather(machine, batch, row, outcome, sparse, lazy, layered)
@@ -141,7 +141,7 @@ def run_experts(machine: ExpertMachine, batch: ExpertBatch, first: int, last: in
                 forecast = tuning[-1] / clock[SCORED]
         elif rule == SELF_TUNING:
             known = outcome if learn else math.nan
-            forecast = tuned_round(pool, awake, count, copies, np.int64(layer_size), moves.rates, tuning, gains, known)
+            forecast = tuned_round(pool, awake, count, copies, signed(layer_size), moves.rates, tuning, gains, known)
             for i in range(count if len(batch.weights) else 0):
                 batch.weights[row, followed[i]] = gains[i]
         else:
@@ -166,7 +166,7 @@ def run_experts(machine: ExpertMachine, batch: ExpertBatch, first: int, last: in
         loss = math.nan
         if learn:
             if log_loss:
-                multiply(pool, np.int64(TOTAL_LOSS), chance)
+                multiply(pool, signed(TOTAL_LOSS), chance)
                 loss = nats(chance) if len(batch.losses) else 0.0
                 if chance[0] == 0.0 and clock[FIRST_INFINITE] < 0:
                     clock[FIRST_INFINITE] = clock[ROWS]
@@ -187,8 +187,8 @@ def run_experts(machine: ExpertMachine, batch: ExpertBatch, first: int, last: in
         clock[ACTIVE] += 1
         if lazy:
             for i in range(count):
-                copy = np.int64(awake.offsets[i])
-                at = np.int64(np.uint32(copy - layer_size))
+                copy = signed(awake.offsets[i])
+                at = signed(unsigned(copy - layer_size))
                 pool[at], pool[at + 1], caught_up[followed[i]] = pool[copy], pool[copy + 1], now
         elif panel.switching == SETTLING:
             settle(pool, moves.lattice, now + 1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dgprune.kernels.compiling import Array, helper, inlined, kernel
+from dgprune.kernels.compiling import Array, helper, inlined, kernel, signed, unsigned
 from dgprune.kernels.contexts import (
     Context,
     branch_off,
@@ -83,7 +83,7 @@ def _mix_distributions(
         forecast[symbol] = 0.0
     smoothing = 0.0
     for i in range(count):
-        counter = np.int64(edges[trail[i]].counter if i < written else awake.offsets[i] + COUNTER)
+        counter = signed(edges[trail[i]].counter if i < written else awake.offsets[i] + COUNTER)
         if counter:
             factor = awake.shares[i] / (total_count(pool, counter, shape.symbols) + shape.alpha * shape.symbols)
             add_counts(pool, words, counter, shape.symbols, factor, forecast)
@@ -116,44 +116,49 @@ def _consult(
 
 
 @inlined
-def _consult_chains(
-    pool: Array,
-    words: Array,
-    clock: Array,
-    awake: Awake,
-    first: int,
-    last: int,
-    symbols: int,
-    alpha: float,
-    discount: float,
-    outcome: int,
-) -> None:
-    for place in range(first, last):
-        i = np.int64(np.uint32(place))
-        _consult(pool, words, clock, awake, i, np.int64(awake.offsets[i]) + COUNTER, symbols, alpha, discount, outcome)
+def _consult_path(machine: Machine, written: int, count: int, symbols: int, outcome: int) -> None:
+    """Consult the head of each awake edge, and enter the outcome in the edge's ledger."""
+    shape, program, memory, awake, trail, _ = machine
+    pool, words, clock, alpha, discount = memory.pool, memory.words, memory.clock, shape.alpha, shape.discount
+    for i in range(written):
+        edge = program.edges[unsigned(trail[i])]
+        if edge.counter:
+            _consult(pool, words, clock, awake, i, signed(edge.counter), symbols, alpha, discount, outcome)
+        else:
+            awake.says[i] = program.fixed[edge.fixed, 1]
+            awake.factors[i] = program.fixed[edge.fixed, outcome]
+    for place in range(written, count):
+        i = signed(unsigned(place))
+        _consult(pool, words, clock, awake, i, signed(awake.offsets[i]) + COUNTER, symbols, alpha, discount, outcome)
+    for i in range(count if shape.ledger and outcome >= 0 else 0):
+        ledger = signed(awake.offsets[i]) + unsigned(shape.ledger)
+        if shape.rule == BAYES:
+            enter_in_ledger(pool, words, clock, ledger, symbols, outcome, awake.factors[i])
+        else:
+            pool[ledger + 1] += loss_of(shape.rule, awake.says[i], np.float64(outcome))
+            pool[ledger + TALLY + outcome] += 1.0
 
 
 @helper
 def _run_any_rounds(machine: Machine, batch: Batch, first: int, last: int, peek: bool) -> None:
     shape, program, memory, awake, trail, _ = machine
     pool, words, clock = memory.pool, memory.words, memory.clock
-    symbols, alpha, discount, rows = shape.symbols, shape.alpha, shape.discount, awake.offsets
-    log_loss = shape.rule == BAYES
+    symbols, rows, log_loss = shape.symbols, awake.offsets, shape.rule == BAYES
     for row in range(first, last):
         used = clock[USED]
-        known = np.int64(batch.outcomes[row])
+        known = signed(batch.outcomes[row])
         learn = known >= 0 and not peek and clock[POSITION] >= shape.warmup
         outcome = known if learn else -1
 
-        count, index = np.int64(0), np.int64(0)
+        count, index = signed(0), signed(0)
         while True:
-            edge = program.edges[np.uint32(index)]
-            rows[np.uint32(count)], trail[np.uint32(count)] = edge.row, index
+            edge = program.edges[unsigned(index)]
+            rows[unsigned(count)], trail[unsigned(count)] = edge.row, index
             count += edge.row != 0
             if edge.next < 0:
                 break
             index = decide(
-                program.comparisons, np.int64(edge.next), batch.features, row, memory.rings, clock, memory.misses, peek
+                program.comparisons, signed(edge.next), batch.features, row, memory.rings, clock, memory.misses, peek
             )
         written = count
 
@@ -164,10 +169,10 @@ def _run_any_rounds(machine: Machine, batch: Batch, first: int, last: int, peek:
             if tree.columns:
                 source = words
                 key = column_context(words, clock, memory.rings, memory.misses, program.context_columns, tree, peek)
-            shared = np.int64(-1)
+            shared = signed(-1)
             if words[root]:
                 count = descend(words, root, tree.bits, source, key, rows, trail, written)
-                shared = shared_bits(words, np.int64(rows[count - 1]), tree.bits, source, key)
+                shared = shared_bits(words, signed(rows[count - 1]), tree.bits, source, key)
             if shared < tree.bits:
                 count = branch_off(
                     pool, words, clock, shape, program.powers, program.sums, tree, root, source, key,
@@ -188,31 +193,15 @@ def _run_any_rounds(machine: Machine, batch: Batch, first: int, last: int, peek:
                 pool, words, shape, program.edges, program.fixed, awake, trail, written, count, memory.forecast
             )
 
-        for i in range(written):
-            edge = program.edges[np.uint32(trail[i])]
-            if edge.counter:
-                _consult(pool, words, clock, awake, i, np.int64(edge.counter), symbols, alpha, discount, outcome)
-            else:
-                awake.says[i] = program.fixed[edge.fixed, 1]
-                awake.factors[i] = program.fixed[edge.fixed, outcome]
         lead = pool[rows[0] + COUNTER + 1] - pool[rows[0] + COUNTER] if shape.style == LOOKUP_TREE else 0.0
-        if symbols == 2 and outcome >= 0:
-            # The same loop with a constant, which lets the compiler strip it bare.
-            _consult_chains(pool, words, clock, awake, written, count, np.int64(2), alpha, discount, outcome & 1)
+        if symbols == 2:
+            # A constant lets the compiler strip the loops bare.
+            _consult_path(machine, written, count, signed(2), outcome)
         else:
-            _consult_chains(pool, words, clock, awake, written, count, symbols, alpha, discount, outcome)
+            _consult_path(machine, written, count, symbols, outcome)
         if shape.style == LOOKUP_TREE:
             # A context's two specialists differ in weight by e^eta for each step of the lead of ones over zeros.
             awake.says[0] = 1.0 / (1.0 + math.exp(-shape.eta * lead))
-
-        if learn and shape.ledger:
-            for i in range(count):
-                ledger = np.int64(rows[i]) + np.uint32(shape.ledger)
-                if log_loss:
-                    enter_in_ledger(pool, words, clock, ledger, symbols, outcome, awake.factors[i])
-                else:
-                    pool[ledger + 1] += loss_of(shape.rule, awake.says[i], np.float64(outcome))
-                    pool[ledger + TALLY + outcome] += 1.0
 
         ruled = 0.0
         if not log_loss:
@@ -240,7 +229,7 @@ def _run_any_rounds(machine: Machine, batch: Batch, first: int, last: int, peek:
                 loss = loss_of(shape.rule, forecast, np.float64(outcome))
                 pool[TOTAL_LOSS + 1] += loss
             else:
-                multiply(pool, np.int64(TOTAL_LOSS), chance)
+                multiply(pool, signed(TOTAL_LOSS), chance)
                 if chance[0] == 0.0 and clock[FIRST_INFINITE] < 0:
                     clock[FIRST_INFINITE] = clock[ROWS]
                 if len(batch.losses):

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from dgprune.kernels.compiling import helper, inlined
+from dgprune.kernels.compiling import flag, helper, inlined, signed, unsigned
 from dgprune.kernels.contexts import child, pushed
 from dgprune.kernels.counters import enter_in_ledger, observe
 from dgprune.kernels.layout import (
@@ -36,16 +36,16 @@ def _run(
     shape: Shape, memory: Memory, awake: Awake, batch: Batch, bits: int, first: int, last: int, peek: bool, bare: bool
 ) -> int:
     pool, words, clock = memory.pool, memory.words, memory.clock
-    rows, inverses, alpha, two = awake.offsets, awake.factors, shape.alpha, np.int64(2)
-    discount, share, ledger = (1.0, 0.0, np.int64(0)) if bare else (shape.discount, shape.share, shape.ledger)
+    rows, inverses, alpha, two = awake.offsets, awake.factors, shape.alpha, signed(2)
+    discount, share, ledger = (1.0, 0.0, signed(0)) if bare else (shape.discount, shape.share, shape.ledger)
     mask = (1 << bits) - 1 if bits < 64 else -1
     recent, byte, row, unknown = clock[RECENT], clock[BYTE], first, 0
     while row < last:
-        outcome = np.int64(batch.outcomes[np.uint64(row)])
-        link = words[np.uint32(FIRST_ROOT + byte - 1)]
+        outcome = signed(batch.outcomes[np.uint64(row)])
+        link = words[unsigned(FIRST_ROOT + byte - 1)]
         if not link:
             break
-        count, zero, one = np.int64(0), 0.0, 0.0
+        count, zero, one = signed(0), 0.0, 0.0
         while True:
             at = link & OFFSET_MASK
             zeros, ones = pool[at + COUNTER] + alpha, pool[at + COUNTER + 1] + alpha
@@ -71,17 +71,17 @@ def _run(
             kept = one if outcome else zero
             ratio = total / kept
             for i in range(count):
-                at = np.int64(rows[i])
+                at = signed(rows[i])
                 factor = (observe(pool, words, clock, at + COUNTER, two, outcome, discount) + alpha) * inverses[i]
                 scale(pool, at, factor * ratio)
                 if ledger:
                     enter_in_ledger(pool, words, clock, at + ledger, two, outcome, factor)
             if share:
                 redraw(pool, rows[:count], rows[:count], shape.prior, share)
-            scale(pool, np.int64(TOTAL_LOSS), kept / total)
+            scale(pool, signed(TOTAL_LOSS), kept / total)
             if len(batch.losses):
                 batch.losses[row] = math.log(ratio)
-            recent, byte = pushed(recent, byte, shape.style, np.int64(1), outcome)
+            recent, byte = pushed(recent, byte, shape.style, signed(1), outcome)
         row += 1
     if not peek:
         clock[RECENT], clock[BYTE] = recent, byte
@@ -99,5 +99,5 @@ def run_plain_rounds(
     """Run rounds until one is not plain, and return its row."""
     if shape.discount == 1.0 and shape.share == 0.0 and not peek:
         # Constant arguments let the compiler strip the loops bare.
-        return _run(shape, memory, awake, batch, bits, first, last, np.bool_(False), np.bool_(True))
-    return _run(shape, memory, awake, batch, bits, first, last, peek, np.bool_(False))
+        return _run(shape, memory, awake, batch, bits, first, last, flag(False), flag(True))
+    return _run(shape, memory, awake, batch, bits, first, last, peek, flag(False))

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from dgprune.kernels.compiling import Array, inlined, kernel
+from dgprune.kernels.compiling import Array, flag, inlined, kernel, signed, unsigned
 from dgprune.kernels.layout import CELL, EARLIER_CELL, EARLIER_OUTCOME, KNOWN, POSITION
 
 
@@ -26,11 +26,11 @@ def decide(
 ) -> int:
     """Follow comparisons from `jump` until they choose an edge."""
     while jump >= 0:
-        test = comparisons[np.uint32(jump)]
+        test = comparisons[unsigned(jump)]
         if test.reads == CELL:
             value = features[test.feature, np.uint64(row)]
         elif test.reads == EARLIER_CELL:
-            value = earlier_cell(rings, clock, np.int64(test.feature), test.lag)
+            value = earlier_cell(rings, clock, signed(test.feature), test.lag)
         elif test.reads == EARLIER_OUTCOME:
             value = earlier_outcome(rings, clock, test.lag)
         else:
@@ -59,4 +59,4 @@ def remember_row(rings: Array, clock: Array, features: Array, row: int, lagged: 
 def decide_rows(comparisons: Array, start: int, features: Array, clock: Array, misses: Array, edges: Array) -> None:
     """The edge that a test of same-row cells chooses in each row."""
     for row in range(len(edges)):
-        edges[row] = decide(comparisons, start, features, row, features, clock, misses, np.bool_(False))
+        edges[row] = decide(comparisons, start, features, row, features, clock, misses, flag(False))

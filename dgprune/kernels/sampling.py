@@ -1,8 +1,6 @@
 """Drawing a sequence from a graph."""
 
-import numpy as np
-
-from dgprune.kernels.compiling import Array, kernel
+from dgprune.kernels.compiling import Array, flag, kernel, signed
 from dgprune.kernels.graph_rounds import Machine, run_rounds
 from dgprune.kernels.layout import Batch
 
@@ -11,8 +9,8 @@ from dgprune.kernels.layout import Batch
 def sample_rounds(machine: Machine, batch: Batch, draws: Array, first: int, last: int) -> None:
     """Fill in each outcome from its forecast and a uniform draw, and learn it."""
     for row in range(first, last):
-        run_rounds(machine, batch, row, row + 1, np.bool_(True))
-        symbol = np.int64(draws[row] < batch.p[row, 0])
+        run_rounds(machine, batch, row, row + 1, flag(True))
+        symbol = signed(draws[row] < batch.p[row, 0])
         if machine.shape.symbols > 2:
             left = draws[row]
             for candidate in range(machine.shape.symbols):
@@ -20,4 +18,4 @@ def sample_rounds(machine: Machine, batch: Batch, draws: Array, first: int, last
                     symbol = candidate
                 left -= batch.p[row, candidate]
         batch.outcomes[row] = symbol
-        run_rounds(machine, batch, row, row + 1, np.bool_(False))
+        run_rounds(machine, batch, row, row + 1, flag(False))

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from dgprune.kernels.compiling import Array, helper
+from dgprune.kernels.compiling import Array, helper, signed, unsigned
 from dgprune.kernels.contexts import child, pushed
 from dgprune.kernels.layout import BYTE, FIRST_ROOT, OFFSET_MASK, RECENT, Shape
 
@@ -40,7 +39,7 @@ def scout(
         room[2 * walking], room[2 * walking + 1] = link, recent
         walking += link != 0 and link >> 32 < end
         if outcomes[row] >= 0:
-            recent, byte = pushed(recent, byte, shape.style, shape.symbol_bits, np.int64(outcomes[row]))
+            recent, byte = pushed(recent, byte, shape.style, shape.symbol_bits, signed(outcomes[row]))
     while walking:
         still = 0
         for i in range(walking):
@@ -48,6 +47,6 @@ def scout(
             link = child(words, room[2 * i], key)
             _prefetch(words, link & OFFSET_MASK)
             _prefetch(words, (link & OFFSET_MASK) + shape.width - 1)
-            room[np.uint32(2 * still)], room[np.uint32(2 * still + 1)] = link, key
+            room[unsigned(2 * still)], room[unsigned(2 * still + 1)] = link, key
             still += link >> 32 < end
         walking = still

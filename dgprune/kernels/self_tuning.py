@@ -2,9 +2,7 @@
 
 import math
 
-import numpy as np
-
-from dgprune.kernels.compiling import Array, helper
+from dgprune.kernels.compiling import Array, flag, helper, signed
 from dgprune.kernels.specialists import Awake, find_shares, predict_and_update, redraw, shared_mean
 from dgprune.kernels.switches import PRIOR
 
@@ -23,7 +21,7 @@ def _learn(
         norms[copy] = math.hypot(norms[copy], steepest)
         for i in range(count):
             awake.factors[i] = math.exp(eta * (awake.factors[i] / norms[copy]))
-        predict_and_update(pool, awake, count, np.int64(PRIOR), np.bool_(True))
+        predict_and_update(pool, awake, count, signed(PRIOR), flag(True))
 
 
 @helper
@@ -42,7 +40,7 @@ def tuned_round(
 
     `rates` holds each copy's eta and share.
     """
-    prior, last = np.int64(PRIOR), len(copies.offsets)
+    prior, last = signed(PRIOR), len(copies.offsets)
     find_shares(pool, copies, last, prior)
     for copy in range(last):
         find_shares(pool, awake, count, prior)

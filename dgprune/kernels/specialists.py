@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dgprune.kernels.compiling import Array, helper, inlined
+from dgprune.kernels.compiling import Array, helper, inlined, signed, unsigned
 from dgprune.kernels.wide import SAFE, Wide, deposit, load, over, plain, plus, scale, store, times, wide
 
 BAYES, ABSOLUTE, AGGREGATING, GRADIENT, MAJORITY = range(5)
@@ -45,10 +45,10 @@ def total_of(pool: Array, offsets: Array, count: int, slot: int) -> Wide:
 @helper
 def find_shares(pool: Array, awake: Awake, count: int, prior: int) -> None:
     """Fill in `awake.shares`, from the priors if every awake weight is 0."""
-    slot = np.int64(0)
+    slot = signed(0)
     total = total_of(pool, awake.offsets, count, slot)
     if total[0] == 0.0:
-        slot = np.int64(prior)
+        slot = signed(prior)
         total = total_of(pool, awake.offsets, count, slot)
     for i in range(count):
         at = awake.offsets[i] + slot
@@ -71,7 +71,7 @@ def shared_mean(shares: Array, values: Array, count: int) -> float:
 def _update_widely(pool: Array, awake: Awake, count: int, prior: int) -> Wide:
     total, kept = (0.0, 0.0), (0.0, 0.0)
     for i in range(count):
-        weight = load(pool, np.int64(awake.offsets[i]))
+        weight = load(pool, signed(awake.offsets[i]))
         total = plus(total, weight)
         kept = plus(kept, times(weight, wide(awake.factors[i], 0.0)))
     if total[0] == 0.0:
@@ -80,7 +80,7 @@ def _update_widely(pool: Array, awake: Awake, count: int, prior: int) -> Wide:
     mean = over(kept, total)
     if mean[0] > 0.0:
         for i in range(count):
-            at = np.int64(awake.offsets[i])
+            at = signed(awake.offsets[i])
             store(pool, at, over(times(load(pool, at), wide(awake.factors[i], 0.0)), mean))
     return mean
 
@@ -107,36 +107,36 @@ def predict_and_update(pool: Array, awake: Awake, count: int, prior: int, learn:
         return forecast, _update_widely(pool, awake, count, prior)
     ratio = total / kept
     for i in range(count):
-        scale(pool, np.int64(awake.offsets[i]), awake.factors[i] * ratio)
+        scale(pool, signed(awake.offsets[i]), awake.factors[i] * ratio)
     return forecast, (kept / total, 0.0)
 
 
 @helper
 def _redraw_widely(pool: Array, givers: Array, takers: Array, prior: int, rate: float) -> None:
-    moved = times(total_of(pool, givers, len(givers), np.int64(0)), wide(rate, 0.0))
+    moved = times(total_of(pool, givers, len(givers), signed(0)), wide(rate, 0.0))
     factor = over(moved, total_of(pool, takers, len(takers), prior))
     for at in givers:
-        scale(pool, np.int64(at), 1.0 - rate)
+        scale(pool, signed(at), 1.0 - rate)
     for at in takers:
-        deposit(pool, np.int64(at), np.int64(at) + prior, factor)
+        deposit(pool, signed(at), signed(at) + prior, factor)
 
 
 @inlined
 def redraw(pool: Array, givers: Array, takers: Array, prior: int, rate: float) -> None:
     """Take `rate` of each giver's weight, and hand it to the takers in proportion to their priors."""
-    total, priors, slot = 0.0, 0.0, np.uint32(prior)
+    total, priors, slot = 0.0, 0.0, unsigned(prior)
     for i in range(len(givers)):
         total += pool[givers[i]]
     for i in range(len(takers)):
-        priors += pool[np.int64(takers[i]) + slot]
+        priors += pool[signed(takers[i]) + slot]
     if rate * total < SAFE or priors < SAFE:
         _redraw_widely(pool, givers, takers, prior, rate)
         return
     for i in range(len(givers)):
-        scale(pool, np.int64(givers[i]), 1.0 - rate)
+        scale(pool, signed(givers[i]), 1.0 - rate)
     factor = (rate * total / priors, 0.0)
     for i in range(len(takers)):
-        deposit(pool, np.int64(takers[i]), np.int64(takers[i]) + slot, factor)
+        deposit(pool, signed(takers[i]), signed(takers[i]) + slot, factor)
 
 
 @inlined

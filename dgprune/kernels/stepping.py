@@ -1,71 +1,65 @@
-"""One round at a time. Unpacking a kernel's arguments costs more than a round, so they are boxed once."""
+"""One round at a time. Unpacking a kernel's arguments costs more than a round, so that is done once, into a box."""
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
-from numba.experimental import structref
-from numba.extending import intrinsic
+import numpy as np
+from numba.extending import NativeValue, models, register_model, unbox
 
-from dgprune.kernels.compiling import counted_kernel
+from dgprune.kernels.compiling import signed, stepping_kernel
 from dgprune.kernels.expert_rounds import run_experts
 from dgprune.kernels.graph_rounds import run_rounds
 
-
-@structref.register
-class _BoxType(numba.types.StructRef):  # type: ignore[misc]
-    pass
+# An array takes nine words at most, and a machine and its batch hold under fifty arrays and numbers.
+_BOX_WORDS = 1024
 
 
-class _Box(structref.StructRefProxy):  # type: ignore[misc]
-    pass
+class _Box(numba.types.CPointer):  # type: ignore[misc]
+    """A pointer that Python passes as an integer."""
 
 
-structref.define_proxy(_Box, _BoxType, ["machine", "batch"])
+register_model(_Box)(models.PointerModel)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _borrowed(typing_context: Any, value: Any) -> Any:
-    """Nested tuples of arrays without their owners, so that reading the box counts no references."""
-
-    def strip(context: Any, builder: Any, kind: Any, part: Any) -> Any:
-        if isinstance(kind, numba.types.Array):
-            array = context.make_array(kind)(context, builder, part)
-            array.meminfo = array.meminfo.type(None)
-            return array._getvalue()
-        for place, inner in enumerate(kind if isinstance(kind, numba.types.BaseTuple) else ()):
-            part = builder.insert_value(part, strip(context, builder, inner, builder.extract_value(part, place)), place)
-        return part
-
-    return value(value), lambda context, builder, signature, arguments: strip(context, builder, value, arguments[0])
+@unbox(_Box)  # type: ignore[untyped-decorator]
+def _unbox(kind: Any, address: Any, c: Any) -> Any:
+    return NativeValue(c.builder.bitcast(c.pyapi.long_as_voidptr(address), c.context.get_value_type(kind)))
 
 
-@counted_kernel
-def _box(machine: Any, batch: Any) -> Any:
-    return _Box(_borrowed(machine), _borrowed(batch))
+@stepping_kernel
+def _fill(box: Any, contents: Any) -> None:
+    box[0] = contents
 
 
-@counted_kernel
+@stepping_kernel
 def graph_step(box: Any, outcome: int, peek: bool) -> Any:
-    box.batch.outcomes[0] = outcome
-    run_rounds(box.machine, box.batch, numba.int64(0), numba.int64(1), peek)
-    return box.batch.p[0, 0]
+    machine, batch = box[0]
+    batch.outcomes[0] = outcome
+    run_rounds(machine, batch, signed(0), signed(1), peek)
+    return batch.p[0, 0]
 
 
-@counted_kernel
+@stepping_kernel
 def expert_step(box: Any, outcome: float, awake: int, low: float, high: float, peek: bool) -> Any:
+    machine, batch = box[0]
     for cell in range(awake):
-        if not low <= box.batch.advice[cell] <= high:
+        if not low <= batch.advice[cell] <= high:
             return math.nan
-    box.batch.outcomes[0] = outcome
-    box.batch.starts[1] = awake
-    run_experts(box.machine, box.batch, numba.int64(0), numba.int64(1), peek)
-    return box.batch.p[0]
+    batch.outcomes[0], batch.starts[1] = outcome, awake
+    run_experts(machine, batch, signed(0), signed(1), peek)
+    return batch.p[0]
 
 
-def bind(step: Any, machine: Any, batch: Any, *examples: Any) -> tuple[Callable[..., float], Any]:
-    """The compiled step, without numba's dispatch on types, and the box to pass it."""
-    box = _box(machine, batch)
-    box.owners = machine, batch
-    return step.compile(tuple(map(numba.typeof, (box, *examples)))), box
+class Bound(NamedTuple):
+    step: Callable[..., float]  # compiled, and called without numba's dispatch on types
+    box: int
+    owners: object  # the box is valid as long as these live
+
+
+def bind(step: Any, machine: Any, batch: Any, *examples: Any) -> Bound:
+    contents, room = (machine, batch), np.zeros(_BOX_WORDS, np.int64)
+    kind = numba.typeof(contents)
+    _fill.compile((_Box(kind), kind))(room.ctypes.data, contents)  # type: ignore[attr-defined]
+    return Bound(step.compile((_Box(kind), *map(numba.typeof, examples))), room.ctypes.data, (room, contents))

@@ -7,9 +7,7 @@ follows that expert. What a layer means depends on the method.
 import math
 from typing import NamedTuple
 
-import numpy as np
-
-from dgprune.kernels.compiling import Array, helper, inlined, kernel
+from dgprune.kernels.compiling import Array, helper, inlined, kernel, signed
 from dgprune.kernels.specialists import redraw
 from dgprune.kernels.wide import SAFE, deposit, scale
 
@@ -74,7 +72,7 @@ def switch_layers(pool: Array, offsets: Array, rates: Array, switching: int, exp
         givers = offsets[layer * experts : (layer + 1) * experts]
         takers = givers if grid else offsets[(layer + 1) * experts : (layer + 2) * experts]
         if rate := rates[layer] if grid else (layer + 0.5) / rounds:
-            redraw(pool, givers, takers, np.int64(PRIOR), rate)
+            redraw(pool, givers, takers, signed(PRIOR), rate)
 
 
 @kernel
@@ -85,9 +83,7 @@ def follow_edges(pool: Array, moves: Moves, row: int) -> None:
     for state in range(states):
         lattice[2 * state], lattice[2 * state + 1] = pool[moves.offsets[state]], pool[moves.offsets[state] + 1]
     for edge in range(len(moves.links)):
-        deposit(
-            lattice, np.int64(moves.links[edge, 1]), np.int64(moves.links[edge, 0]), (moves.chances[row, edge], 0.0)
-        )
+        deposit(lattice, signed(moves.links[edge, 1]), signed(moves.links[edge, 0]), (moves.chances[row, edge], 0.0))
     for state in range(states):
         for part in range(2):
             pool[moves.offsets[state] + part] = lattice[arrivals + 2 * state + part]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dgprune.kernels.compiling import Array, inlined, kernel
+from dgprune.kernels.compiling import Array, inlined, kernel, unsigned
 from dgprune.kernels.counters import MOST_DENSE, next_entry, total_count
 from dgprune.kernels.layout import CHILDREN, COUNTER, LOOKUP_TREE, OFFSET_MASK, Shape
 from dgprune.kernels.specialists import BAYES
@@ -36,7 +36,7 @@ class Costs(NamedTuple):
 @inlined
 def _log_rising(table: Array, start: float, count: float) -> float:
     """ln(start (start + 1) ... (start + count - 1)), from a table of the first few."""
-    return table[np.uint32(count)] if count < len(table) else math.lgamma(start + count) - math.lgamma(start)
+    return table[unsigned(count)] if count < len(table) else math.lgamma(start + count) - math.lgamma(start)
 
 
 @inlined

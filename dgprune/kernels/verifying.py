@@ -1,8 +1,6 @@
 """The one check of a loaded tree that needs a walk for each leaf."""
 
-import numpy as np
-
-from dgprune.kernels.compiling import Array, kernel
+from dgprune.kernels.compiling import Array, kernel, signed
 from dgprune.kernels.contexts import Context, context_word, descend
 from dgprune.kernels.layout import CHILDREN
 
@@ -14,8 +12,8 @@ def leaves_are_found(
     """Whether each leaf's own context leads to it."""
     for leaf in leaves:
         position, floor = words[leaf + CHILDREN], words[leaf + CHILDREN + 1]
-        recent = context_word(source, position, floor, stride, np.int64(0)) if bits > 64 else position
-        count = descend(words, root, bits, source, Context(recent, position, floor, stride), rows, depths, np.int64(0))
+        recent = context_word(source, position, floor, stride, signed(0)) if bits > 64 else position
+        count = descend(words, root, bits, source, Context(recent, position, floor, stride), rows, depths, signed(0))
         if rows[count - 1] != leaf:
             return False
     return True

@@ -19,6 +19,7 @@ try:
     import matplotlib
     import pygraphviz  # noqa: F401
     from matplotlib.figure import Figure
+    from matplotlib.text import Text
     from matplotlib.ticker import MaxNLocator
 except ImportError:
     raise MissingExtraError("plot") from None
@@ -37,7 +38,7 @@ def _axes(x_label: str, y_label: str) -> Any:
 
 
 def _svg(axes: Any) -> str:
-    for text in axes.figure.findobj(matplotlib.text.Text):  # type: ignore[attr-defined]
+    for text in axes.figure.findobj(Text):
         text.set_parse_math(
             text.get_text().startswith(r"$\mathdefault") or not text.get_text()
         )  # a $ in a name is text

@@ -32,7 +32,8 @@ class Sketch:
     lines: list[str] = field(default_factory=list)
 
     def node(self, role: str, *label: str) -> int:
-        colours = f'color="{_LINES[role]}", fillcolor="{_FILLS[role]}", fontcolor="{"#77808a" if role == DROPPED else "#1c2530"}"'
+        ink = "#77808a" if role == DROPPED else "#1c2530"
+        colours = f'color="{_LINES[role]}", fillcolor="{_FILLS[role]}", fontcolor="{ink}"'
         self.lines.append(f"  n{len(self.lines)} [label={_label(*label)}, {colours}];")
         return len(self.lines) - 1
 

@@ -15,8 +15,10 @@ _STYLE = """
 .dgprune { font: 16px/1.5 system-ui, sans-serif; color: #1c2530; background: #fff; max-width: 68rem; margin: auto;
   padding: 1rem; overflow-wrap: anywhere }
 .dgprune h1 { font-size: 1.5rem; margin: 0 } .dgprune h2 { font-size: 1.05rem; margin: 1.2rem 0 0 }
-.dgprune .verdict { font-size: 1.15rem } .dgprune figure { margin: 0 } .dgprune figcaption { color: #55606c; font-size: .9rem }
-.dgprune .charts { display: grid; gap: 0 1.5rem; grid-template-columns: repeat(auto-fit, minmax(min(19rem, 100%), 1fr)) }
+.dgprune .verdict { font-size: 1.15rem } .dgprune figure { margin: 0 }
+.dgprune figcaption { color: #55606c; font-size: .9rem }
+.dgprune .charts { display: grid; gap: 0 1.5rem;
+  grid-template-columns: repeat(auto-fit, minmax(min(19rem, 100%), 1fr)) }
 .dgprune svg { display: block; max-width: 100%; height: auto; margin: .5rem auto }
 .dgprune .drawing { overflow-x: auto } .dgprune .drawing svg { min-width: 34rem; max-height: 36rem }
 .dgprune pre { background: #f3f5f7; padding: 1rem; overflow-x: auto; font-size: .85rem }
@@ -56,5 +58,6 @@ def page(report: Report) -> str:
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
-        f"<title>dgprune: {escape(clipped(report.model.name, 80))}</title></head><body>{fragment(report)}</body></html>\n"
+        f"<title>dgprune: {escape(clipped(report.model.name, 80))}</title></head>"
+        f"<body>{fragment(report)}</body></html>\n"
     )

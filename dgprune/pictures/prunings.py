@@ -13,7 +13,7 @@ _MOST_RULES = 16
 
 def pruning_sketch(report: GraphReport) -> tuple[Sketch, str]:
     """The drawing and its caption."""
-    if 0 < len(report.model.nodes) and len(report.hindsight.plan.edges) <= _MOST_EDGES:
+    if len(report.model.nodes) > 0 and len(report.hindsight.plan.edges) <= _MOST_EDGES:
         caption = "Blue tests are kept, orange edges end the compact pruning, and grey is cut away."
         return _whole_graph(report), f"{caption} An edge's width shows its share of the rounds."
     rules, sketch = report.compact.rules(_MOST_RULES, stepwise=True), Sketch()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from dgprune import limits
 from dgprune.data.tables import Array
 from dgprune.errors import ModelError
 from dgprune.hindsight.bounds import absolute_loss_bound
@@ -128,7 +129,7 @@ class ExpertReport(Report):
         return Mixture(mixtures.loss(weights), bound, dict(zip(self.names, weights.tolist(), strict=True)))
 
     def losses_by_switches(self, most: int = _SWITCHES_TRIED) -> Array:
-        """The loss of the best sequence of awake experts with at most 0, 1, ... `most` switches; inf if there is none."""
+        """The least loss of a sequence of awake experts with at most 0, 1, ... `most` switches; inf if none fits."""
         return losses_by_switches(self._played, most)
 
     def best_sequence(self, switches: int) -> ExpertSequence:
@@ -145,7 +146,9 @@ class ExpertReport(Report):
             runs = [(typical, rounds * part // (switches + 1)) for part in range(switches + 1)]
             return float(losses[switches]) + (sequence_bound(self.method, priors, runs, rounds) or 0.0)
 
-        switches = min(range(min(len(losses), rounds)), key=guarantee, default=None)
+        switches = min(
+            range(min(len(losses), rounds, limits.SWITCH_CELLS // max(rounds, 1))), key=guarantee, default=None
+        )
         return None if switches is None or guarantee(switches) == math.inf else self.best_sequence(switches)
 
     def _segments(self, runs: Sequence[Run]) -> list[Segment]:

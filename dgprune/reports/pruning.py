@@ -71,7 +71,7 @@ class Pruning(Comparator):
         return super().to_dict() | shape | {"rules": rules}
 
     def rules(self, most: int | None = None, stepwise: bool = False) -> list[Rule]:
-        """The terminal edges that were taken, busiest first. `stepwise` spells a context out as a test for each level."""
+        """The terminal edges that were taken, busiest first. `stepwise` spells contexts out, a test a level."""
         hindsight, cut = self._hindsight, self._cut
         rows = np.concatenate([hindsight.plan.program.edges["row"][self._written], hindsight.forest.rows(cut.chains)])
         visits = hindsight.visits(rows)
@@ -92,7 +92,7 @@ class Pruning(Comparator):
 
     @cached_property
     def _written(self) -> Array:
-        return self._cut.edges[self._hindsight.plan.program.edges["row"][self._cut.edges] != 0]
+        return np.intersect1d(self._cut.edges, self._hindsight.plan.specialists, assume_unique=True)
 
     @cached_property
     def entrances(self) -> dict[str, list[int]]:
@@ -178,7 +178,7 @@ class Pruning(Comparator):
                 prefix = next(prefixes)
                 nodes.update((node.name, node) for node in self._tree_nodes(head, edge, prefix, freeze))
                 head = prefix
-            targets[tail and tail.name].append(head)
+            targets[tail.name if tail else None].append(head)
         for name in interior:
             nodes[name] = replace(nodes[name], tests=graph.nodes[name].tests, targets=tuple(targets[name]))
         return replace(graph, name=f"{graph.name}, pruned", nodes=nodes, start=targets[None][0], source=None)

@@ -84,7 +84,8 @@ def verdict(report: "Report", rival: str) -> str:
     text = f"dgprune lost {number_text(abs(regret))}{unit} {'less' if regret < 0 else 'more'} than {rival} in hindsight"
     if bound is None:
         return f"{text}; no bound applies."
-    return f"{text}; the proven bound on that regret is {number_text(bound)}, and {'holds' if report.within_bound else 'IS BROKEN'}."
+    state = "holds" if report.within_bound else "IS BROKEN"
+    return f"{text}; the proven bound on that regret is {number_text(bound)}, and {state}."
 
 
 def infinite_note(report: "Report") -> list[str]:

@@ -56,8 +56,8 @@ class Consumed:
             raise StateError(
                 "--resume needs data that starts with all the data already consumed, and this does not"
                 if repeats
-                else f"the data starts with the {self.rows:,} rounds that the state has already learned; use --key COLUMN"
-                " from the first run, --resume to skip them, or --append if they are new"
+                else f"the data starts with the {self.rows:,} rounds that the state has already learned;"
+                " use --key COLUMN from the first run, --resume to skip them, or --append if they are new"
             )
 
     def refuse_repeat(self, engine: Engine, tables: Iterable[Table]) -> None:

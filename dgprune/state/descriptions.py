@@ -19,7 +19,11 @@ from dgprune.models.symbols import with_alphabet
 
 def describe(model: Model) -> dict[str, Any]:
     outcome = condition_text(model.outcome or DEFAULT_OUTCOME)
-    common = {"name": model.name, "outcome": outcome, "alphabet": model.alphabet and list(model.alphabet)}
+    common: dict[str, Any] = {
+        "name": model.name,
+        "outcome": outcome,
+        "alphabet": model.alphabet and list(model.alphabet),
+    }
     if isinstance(model, Graph):
         return common | {
             "graph": graph_text(replace(model, outcome=None) if model.outcome == DEFAULT_OUTCOME else model)
