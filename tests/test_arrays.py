@@ -1,4 +1,5 @@
 import datetime
+import json
 
 import numpy as np
 import pandas as pd
@@ -140,6 +141,18 @@ def test_every_form_of_x_gives_the_same_result(frame, day):
     }
     report = dgprune.evaluate(model, X=frame(columns | {"mm": [0.0, 3.5, 1.0, None]}))
     assert (report.p.tolist(), report.rounds, report.next) == ([0.2, 0.1, 0.3, 0.4], 3, 0.4)
+
+
+@pytest.mark.parametrize("form", ["pandas", "polars", "csv", "parquet"])
+def test_a_timestamp_has_the_date_of_its_own_time_zone(form, command):
+    graph = "node a = none if weekday(when) == 5 then yes else no\nnode yes = 1\nnode no = 0"
+    when = pd.date_range("2024-03-01", periods=6000, freq="37min", tz="Asia/Tokyo")
+    frame = pd.DataFrame({"when": when, "y": when.weekday == 5})
+    if form in ("pandas", "polars"):
+        assert dgprune.evaluate(dgprune.parse(graph), X=frame if form == "pandas" else pl.from_pandas(frame)).loss == 0
+    else:
+        getattr(frame, f"to_{form}")(f"d.{form}")
+        assert json.loads(command(f"report g.dg d.{form} --json", g_dg=graph).out)["loss"] == 0
 
 
 def test_a_lag_on_the_outcomes_column_counts_rows_and_y_counts_known_outcomes():

@@ -111,6 +111,16 @@ def test_a_saved_or_pickled_run_resumes_bit_for_bit(model, cut, tmp_path):
 
 
 @every_model
+def test_groups_equal_restarts(model):
+    (ys, rows), predictor = data_for(model, 4), dgprune.Predictor(model, warmup=1)
+    for first in (0, 10, 20, 30):
+        predictor.restart()
+        predictor.run(ys[first : first + 10], rows[first : first + 10])
+    grouped = dgprune.evaluate(model, ys, rows, groups=np.arange(40) // 10, warmup=1)
+    assert predictor.report().to_dict() | {"next": None} == grouped.to_dict() | {"next": None}
+
+
+@every_model
 def test_predicting_many_rows_changes_nothing(model):
     ys, rows = data_for(model, 1)
     predictor = dgprune.Predictor(model)

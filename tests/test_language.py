@@ -39,9 +39,9 @@ def test_every_construct_round_trips_in_any_order():
     st.text(st.characters(codec="utf-8", exclude_characters="\r\n"), min_size=1), st.text(st.characters(codec="utf-8"))
 )
 def test_any_name_and_string_round_trips(name, text):
-    written = name_text(name, ("t", "y"))
+    written, other = name_text(name, ("t", "y")), name_text(name + "!")
     model = dgprune.parse(
-        f"outcome `the outcome`\nnode {written} = learn if {written} == {value_text(text)} then vlmm(1) else vlmm(2)"
+        f"outcome {other}\nnode {written} = 1 if {written} == {value_text(text)} then vlmm(1) else vlmm(2)"
     )
     assert (model.start, model.columns, model.nodes[name].tests[0].value) == (name, [name], text)
 

@@ -109,7 +109,7 @@ class _Run:
         groups = Groups(self._consumed.groups if self._consumed else None)
         for table in self._source.tables(self._predictor.model, groups, self._new_rows):
             rounds, first = engine.read(table), engine.rows
-            keys = coded(table.column(key, as_text=True)) if key else None
+            keys = coded(table.column(key, "text")) if key else None
             out = engine.forecasts(len(rounds), losses=True, weights=self._job.weights)
             full = None
             try:

@@ -8,12 +8,13 @@ import numpy as np
 from dgprune.data.features import Feature
 from dgprune.data.tables import Array, Table
 from dgprune.errors import DataError
+from dgprune.kernels.records import list_awake
 
 NO_WHO, NO_STARTS = np.zeros(0, np.int32), np.zeros(0, np.int64)
 
 
 class Advice(NamedTuple):
-    """Dense: `values` has a row for each round, with NaN for a sleeper. Sparse: as a CSR matrix of the awake."""
+    """Dense: contiguous `values`, a row a round, with NaN for a sleeper. Sparse: a CSR matrix of the awake."""
 
     values: Array
     who: Array = NO_WHO
@@ -21,16 +22,23 @@ class Advice(NamedTuple):
 
     def rows(self, first: int, last: int) -> "Advice":
         if not len(self.starts):
-            return Advice(self.values[first:last])
+            part = self.values[first:last]
+            return Advice(part if part.flags.f_contiguous else np.ascontiguousarray(part))
         begin, end = self.starts[first], self.starts[last]
         return Advice(self.values[begin:end], self.who[begin:end], self.starts[first : last + 1] - begin)
 
+    @property
+    def flat(self) -> tuple[Array, int, int]:
+        """The values in one dimension, with the steps from round to round and from expert to expert."""
+        row_step, expert_step = (0, 1) if len(self.starts) else (stride // 8 for stride in self.values.strides)
+        return self.values.ravel("K"), row_step, expert_step
+
+    @property
+    def length(self) -> int:
+        return len(self.starts) - 1 if len(self.starts) else len(self.values)
+
     def sparse(self) -> "Advice":
-        if len(self.starts):
-            return self
-        awake = self.values == self.values
-        who = np.broadcast_to(np.arange(awake.shape[1], dtype=np.int32), awake.shape)
-        return Advice(self.values[awake], who[awake], np.append(0, awake.sum(axis=1).cumsum()))
+        return self if len(self.starts) else joined([self])
 
     def rounds(self) -> Array:
         """The round of each value of sparse advice."""
@@ -38,9 +46,21 @@ class Advice(NamedTuple):
 
 
 def joined(blocks: Sequence[Advice]) -> Advice:
-    parts = [Advice(np.zeros(0), NO_WHO, np.zeros(1, np.int64)), *(block.sparse() for block in blocks)]
-    starts = np.append(0, np.concatenate([np.diff(part.starts) for part in parts]).cumsum())
-    return Advice(np.concatenate([part.values for part in parts]), np.concatenate([part.who for part in parts]), starts)
+    """The blocks as one sparse advice."""
+    cells, row = sum(block.values.size for block in blocks), 0
+    values, who, starts = (
+        np.empty(cells),
+        np.empty(cells, np.int32),
+        np.zeros(sum(b.length for b in blocks) + 1, np.int64),
+    )
+    for block in blocks:
+        part = starts[row : (row := row + block.length) + 1]
+        if len(block.starts):
+            part[:] = part[0] + block.starts
+            values[part[0] : part[-1]], who[part[0] : part[-1]] = block.values, block.who
+        else:
+            list_awake(*block.flat, block.values.shape[1], values, who, part)
+    return Advice(values[: starts[-1]], who[: starts[-1]], starts)
 
 
 def read_advice(table: Table, experts: Sequence[str], low: float, high: float, reason: str) -> Advice:

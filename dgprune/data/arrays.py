@@ -8,20 +8,24 @@ from typing import Any
 import numpy as np
 
 from dgprune.data.groups import Groups
-from dgprune.data.tables import Array, Coded, Column, Table
+from dgprune.data.tables import Array, Coded, Column, Form, Table
 from dgprune.data.text import characters, text_format, words
 from dgprune.errors import DataError, listed
 
 _USE_SEQUENCES = "for several sequences, pass sequences=[...] in place of y"
 
 
-def as_column(values: Any, what: str) -> Column:
+def as_column(values: Any, what: str, form: Form = "number") -> Column:
     if isinstance(values, list | tuple):
         try:
             return np.frombuffer(bytes(values), np.uint8)  # small whole numbers, several times faster than asarray
         except (TypeError, ValueError):
             if values and isinstance(values[0], str):
                 return _factorised(values, what)
+    if form == "date" and getattr(getattr(values, "dtype", None), "tz", None):
+        values = getattr(values, "dt", values).tz_localize(None)  # pandas: the date where it happened
+    elif form == "date" and getattr(getattr(values, "dtype", None), "time_zone", None):
+        values = values.dt.date()  # polars likewise
     if isinstance(values, np.ma.MaskedArray):
         values = np.ma.filled(values.astype(object), np.nan)
     try:
@@ -36,7 +40,7 @@ def as_column(values: Any, what: str) -> Column:
     if array.dtype.kind in "biuf":
         return array.astype(array.dtype.newbyteorder("="), copy=False)
     if array.dtype.kind == "M":
-        moments, codes = np.unique(array, return_inverse=True)
+        moments, codes = np.unique(array.astype("M8[D]") if form == "date" else array, return_inverse=True)
         return Coded(codes, np.datetime_as_string(moments, unit="auto").tolist())
     return _factorised(values if isinstance(values, list) and np.ndim(values[0]) == 0 else array.tolist(), what)
 
@@ -102,7 +106,7 @@ def _features(x: Any) -> Table:
     return Table(
         rows or 0,
         list(columns),
-        lambda name, as_text: as_column(columns[name], f"column {name!r}"),
+        lambda name, form: as_column(columns[name], f"column {name!r}", form),
         matrix=matrix if numeric else None,
         ragged=ragged,
     )

@@ -22,7 +22,7 @@ class Feature(NamedTuple):
 
     def read(self, table: Table) -> Array:
         numeric = self.view in ("number", "presence")
-        column = table.column(self.column, as_text=not numeric)
+        column = table.column(self.column, "number" if numeric else "text" if self.view == "text" else "date")
         if numeric and isinstance(column, np.ndarray):
             return column
         return table.convert(column, self.column, self.reader)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, Literal, NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from dgprune.errors import DataError, quoted, suggestion
 
 Array = NDArray[Any]
+# How a column will be read: text needs a file's cells as they were typed, and a date does not need its time of day.
+Form = Literal["number", "text", "date"]
 
 
 class Coded(NamedTuple):
@@ -41,7 +43,7 @@ def rows_of(column: Column, rows: Array | slice) -> Column:
     return Coded(column.codes[rows], column.values) if isinstance(column, Coded) else column[rows]
 
 
-def _no_column(name: str, as_text: bool) -> Column:
+def _no_column(name: str, form: Form) -> Column:
     raise KeyError(name)
 
 
@@ -51,7 +53,7 @@ class Table:
 
     rows: int
     names: Sequence[str] = ()
-    fetch: Callable[[str, bool], Column] = _no_column  # True asks for a file's cells as they were typed
+    fetch: Callable[[str, Form], Column] = _no_column
     outcomes: Column | None = None  # if they do not come from the columns
     starts: Sequence[int] = ()  # the rows that begin a new sequence
     locate: Callable[[int], str] = field(default=lambda row: f"row {row}")
@@ -67,12 +69,12 @@ class Table:
     def padded(self, names: Sequence[str]) -> "Table":
         """The table with an empty column for each of `names` that it lacks."""
         present, empty = set(self.names), np.full(self.rows, np.nan)
-        return replace(self, names=names, fetch=lambda name, text: self.fetch(name, text) if name in present else empty)
+        return replace(self, names=names, fetch=lambda name, form: self.fetch(name, form) if name in present else empty)
 
-    def column(self, name: str, as_text: bool = False) -> Column:
+    def column(self, name: str, form: Form = "number") -> Column:
         if not self.has(name):
             raise DataError(self.unknown(name))
-        return self.fetch(name, as_text)
+        return self.fetch(name, form)
 
     def has(self, name: str) -> bool:
         return name in self._known
@@ -110,7 +112,7 @@ class Table:
         return replace(
             self,
             rows=len(rows),
-            fetch=lambda name, as_text: rows_of(self.fetch(name, as_text), rows),
+            fetch=lambda name, form: rows_of(self.fetch(name, form), rows),
             outcomes=None if self.outcomes is None else rows_of(self.outcomes, rows),
             starts=np.intersect1d(rows, self.starts, return_indices=True)[1].tolist(),
             locate=lambda row: self.locate(int(rows[row])),

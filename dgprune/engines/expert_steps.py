@@ -40,9 +40,9 @@ class ExpertSteps:
         if self._grows:
             self._awake(x)
             engine.make_room(1)
-        p, who, values = self._round(number, x, False)
+        _, who, values = self._round(number, x, False)
         if engine.options.hindsight:
-            engine.history.steps.append((number, p, self._loss[0], who, values))
+            engine.history.steps.append((number, self._loss[0], who, values))
 
     def _round(self, outcome: float, x: Any, peek: bool) -> tuple[float, Sequence[int], Sequence[float]]:
         if x.__class__ is dict and self._bound is self._engine.machine and tuple(x) == self._engine.experts:

@@ -122,28 +122,28 @@ class ExpertEngine(Engine):
 
     def run(self, rounds: Rounds, first: int, last: int, out: Forecasts, peek: bool = False) -> None:
         keep = self.options.hindsight and not peek
-        p = out.p[first:last, 0] if len(out.p) else np.empty((last - first) * keep)
+        p = out.p[first:last, 0] if len(out.p) else np.empty(0)
         losses = out.losses[first:last] if len(out.losses) else np.empty((last - first) * keep)
         outcomes = rounds.outcomes[first:last]
         self._run(outcomes, rounds.inputs, first, p, losses, out.weights[first:last], peek)
         if keep:
             scored = np.where(np.isnan(losses), np.nan, outcomes)
-            self.history.add(Record(scored, p.copy(), rounds.inputs.rows(first, last), losses.copy()))
+            self.history.add(Record(scored, rounds.inputs.rows(first, last), losses.copy()))
 
     def _run(
         self, outcomes: Array, advice: Advice, first: int, p: Array, losses: Array, weights: Array, peek: bool
     ) -> None:
-        steps = [0, 1] if len(advice.starts) else [stride // 8 for stride in advice.values.strides]
-        values = advice.values.ravel("K")[first * steps[0] :]
-        batch = ExpertBatch(outcomes, values, advice.who, advice.starts[first:], steps[0], steps[1], p, losses, weights)
+        values, row_step, expert_step = advice.flat
+        said = values[first * row_step :], advice.who, advice.starts[first:]
+        batch = ExpertBatch(outcomes, *said, row_step, expert_step, p, losses, weights)
         run_experts(self.machine, batch, 0, len(outcomes), peek)
 
     def _inputs_between(self, inputs: Advice, first: int, last: int) -> Advice:
-        part = inputs.rows(first, last)
-        return part._replace(values=np.ascontiguousarray(part.values))
+        return inputs.rows(first, last)
 
     def restart(self) -> None:
-        self.machine.clock[POSITION] = 0
+        if self._names:
+            self.machine.clock[POSITION] = 0
 
     @cached_property
     def steps(self) -> "ExpertSteps":

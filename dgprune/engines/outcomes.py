@@ -28,7 +28,7 @@ def outcome_column(model: Model, table: Table) -> tuple[Column, str | None]:
         if name not in table.names:
             raise DataError(f"no outcome was given, and it is read from an {table.unknown(name)}")
     if (column := plain_column(model)) is not None:
-        return table.column(column, as_text=model.alphabet is not None or model.infers_alphabet), column
+        return table.column(column, "text" if model.alphabet or model.infers_alphabet else "number"), column
     return _tested(model.outcome or DEFAULT_OUTCOME, table), None
 
 

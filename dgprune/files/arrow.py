@@ -8,6 +8,9 @@ import pyarrow as pa
 
 from dgprune.data.tables import Array, Coded, Column
 
+# As in "2024-01-31T": one character past the date shows that it ends there.
+_DATE_WIDTH = 11
+
 
 def _values(array: Any, dtype: Any, null: float) -> Array:
     validity, data = array.buffers()[:2]
@@ -26,6 +29,15 @@ def from_arrow(array: Any) -> Column:
         return _values(array, np.float64, np.nan)
     values = array.dictionary.to_pylist()
     return Coded(_values(array.indices, np.int32, len(values)), [*values, None])
+
+
+def dates_from_arrow(texts: Any) -> Column:
+    """Cutting off the time of day leaves few distinct values to interpret."""
+    from pyarrow import compute
+
+    return from_arrow(
+        compute.utf8_slice_codeunits(compute.utf8_trim(texts, ' \t"'), 0, _DATE_WIDTH).dictionary_encode()
+    )
 
 
 def to_arrow(values: Array, valid: Array | None = None) -> Any:

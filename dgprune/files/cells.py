@@ -14,13 +14,15 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from dgprune.data.cells import MISSING_WORDS
-from dgprune.data.tables import Coded, Column, Table
+from dgprune.data.tables import Coded, Column, Form, Table
 from dgprune.errors import DataError, quoted
-from dgprune.files.arrow import from_arrow
+from dgprune.files.arrow import dates_from_arrow, from_arrow
 from dgprune.files.delimited import Header, Records
 from dgprune.files.streams import not_text
 
-_TEXT = pa.dictionary(pa.int32(), pa.string())
+_TYPES = {"number": pa.float64(), "text": pa.dictionary(pa.int32(), pa.string()), "date": pa.string()}
+# With so few, interpreting every cell is quicker than importing what cuts dates short.
+_FEW_ROWS = 5000
 _DIGITS_AROUND_COMMA = re.compile(rb",(?<=[0-9],)[0-9]")
 _COMMA_DECIMAL = re.compile(r"[+-]?[0-9]+,[0-9]+(?:[eE][+-]?[0-9]+)?")
 _COMMA_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}(?:,[0-9]{3})+(\.[0-9]+)?")
@@ -29,38 +31,40 @@ _POINT_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}(?:\.[0-9]{3})+(,[0-9]+)?")
 
 
 class Block:
-    """Columns are parsed as doubles until one fails, or is wanted as text; `texts` remembers those for later blocks."""
+    """Columns are parsed as numbers until one fails or is wanted otherwise; `forms` remembers that for later blocks."""
 
     def __init__(
-        self, header: Header, records: Records, wanted: Collection[str] | None, texts: set[int], file: str
+        self, header: Header, records: Records, wanted: Collection[str] | None, forms: dict[int, Form], file: str
     ) -> None:
-        self._file = file
-        self._header, self._line, self._texts = header, records.line, texts
+        self._header, self._line, self._forms, self._file = header, records.line, forms, file
         self._data = _without_blank_rows(records.data, header)
         self._decimal_comma = header.delimiter == ";" and bool(_DIGITS_AROUND_COMMA.search(self._data))
-        self._columns: dict[tuple[int, bool], Column] = {}
+        self._columns: dict[tuple[int, Form], Column] = {}
         self._numbers = {name: number for number, name in enumerate(header.names) if name}
         chosen = [number for name, number in self._numbers.items() if wanted is None or name in wanted]
-        self._rows = self._parse(chosen) if self._data.strip(b"\r\n") else 0
+        self._rows = self._parse({n: forms.get(n, "number") for n in chosen}) if self._data.strip(b"\r\n") else 0
 
     def table(self) -> Table:
         return Table(self._rows, list(self._numbers), self._column, locate=self._place)
 
-    def _parse(self, chosen: list[int]) -> int:
+    def _parse(self, forms: dict[int, Form]) -> int:
         while True:
-            as_text = {number: number in self._texts for number in chosen}
             try:
-                parsed = self._read({str(number): _TEXT if text else pa.float64() for number, text in as_text.items()})
+                parsed = self._read({str(number): _TYPES[form] for number, form in forms.items()})
                 break
             except pa.ArrowInvalid as error:
                 failed = re.match(r"In CSV column #(\d+)", str(error))
                 if not failed:
                     raise self._ragged(error) from None
-                if as_text[int(failed[1])]:
+                if forms[int(failed[1])] != "number":
                     raise not_text() from None
-                self._texts.update([int(failed[1]), *self._wordy_columns()])
-        for number, text in as_text.items():
-            self._columns[number, text] = from_arrow(parsed.column(str(number)))
+                for number in (int(failed[1]), *self._wordy_columns()):
+                    if forms.get(number) == "number":
+                        forms[number] = self._forms[number] = "text"
+        for number, form in forms.items():
+            self._columns[number, form] = (dates_from_arrow if form == "date" else from_arrow)(
+                parsed.column(str(number))
+            )
         return int(parsed.num_rows)
 
     def _read(self, types: dict[str, Any]) -> Any:
@@ -102,20 +106,21 @@ class Block:
                 )
         return DataError(str(error))
 
-    def _column(self, name: str, as_text: bool) -> Column:
+    def _column(self, name: str, form: Form) -> Column:
         if len(self._numbers) < len(self._header.names) and self._header.names.count(name) > 1:
             raise DataError(f"{self._file}: the header names {quoted(name)} twice; rename one")
         number = self._numbers[name]
         if not self._rows:
             return np.zeros(0)
-        if not as_text and (number, False) in self._columns:
-            return self._columns[number, False]
-        if (number, True) not in self._columns:
-            self._texts.add(number)
-            self._parse([number])
-        codes, values = self._columns[number, True]
+        if form == "number" and (number, form) in self._columns:
+            return self._columns[number, form]
+        parsed_as: Form = "date" if form == "date" and self._rows > _FEW_ROWS else "text"
+        if (number, parsed_as) not in self._columns:
+            self._forms[number] = parsed_as
+            self._parse({number: parsed_as})
+        codes, values = self._columns[number, parsed_as]
         cells = [_unquoted(value.strip()) if value else "" for value in values]
-        return Coded(codes, cells if as_text else self._with_points(name, Coded(codes, cells)))
+        return Coded(codes, self._with_points(name, Coded(codes, cells)) if form == "number" else cells)
 
     def _with_points(self, name: str, column: Coded) -> list[str]:
         """Numbers as Python writes them. One that could be read in two ways is refused."""

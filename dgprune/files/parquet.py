@@ -7,14 +7,14 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import parquet
 
-from dgprune.data.tables import Column, Table
+from dgprune.data.tables import Column, Form, Table
 from dgprune.errors import DataError, quoted
-from dgprune.files.arrow import from_arrow
+from dgprune.files.arrow import dates_from_arrow, from_arrow
 
 _ROWS = 2**18
 
 
-def _column(batch: Any, name: str, as_text: bool) -> Column:
+def _column(batch: Any, name: str, form: Form) -> Column:
     try:
         array = batch.column(name)
         if pa.types.is_dictionary(array.type):
@@ -22,9 +22,13 @@ def _column(batch: Any, name: str, as_text: bool) -> Column:
         if (
             pa.types.is_floating(array.type)
             or pa.types.is_decimal(array.type)
-            or (pa.types.is_integer(array.type) and not as_text)
+            or (pa.types.is_integer(array.type) and form == "number")
         ):
             return from_arrow(array.cast(pa.float64(), safe=False))
+        if form == "date" and pa.types.is_timestamp(array.type):
+            array = array.cast(pa.date32())
+        if form == "date" and pa.types.is_string(array.type):
+            return dates_from_arrow(array)
         return from_arrow(array.cast(pa.string()).dictionary_encode())
     except (pa.ArrowException, KeyError):
         raise DataError(f"column {quoted(name)} is there twice, or does not hold plain values") from None

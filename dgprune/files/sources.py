@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 from dgprune.data.groups import Groups
-from dgprune.data.tables import Table
+from dgprune.data.tables import Form, Table
 from dgprune.errors import DataError, DgpruneError
 from dgprune.files.delimited import header_in, split_header, whole_records
 from dgprune.files.sequences import bit_tables, text_tables
@@ -106,7 +106,7 @@ class Source:
                 table = replace(table, starts=sorted({*table.starts, *[0] * fresh}))
                 table, fresh = keep(table) if keep else table, False
                 if self.group:
-                    table = replace(table, starts=groups.starts(table, table.column(self.group, as_text=True)))
+                    table = replace(table, starts=groups.starts(table, table.column(self.group, "text")))
                 yield table
 
     def features(self, model: Model) -> Iterator[Table]:
@@ -157,8 +157,8 @@ class Source:
         from dgprune.files.cells import Block
 
         found, records = split_header(parts, needed)
-        texts: set[int] = set()
+        forms: dict[int, Form] = {}
         # Wide rows come in larger blocks, so that a block holds about as many rows either way.
         joined = 1 if self.is_live else min(2 * len(found.names) - 1, _MOST_JOINED)
         blocks = whole_records(records, iter(lambda: b"".join(islice(parts, joined)), b""), found.delimiter)
-        return (map if self.is_live else ahead)(lambda part: Block(found, part, wanted, texts, name).table(), blocks)
+        return (map if self.is_live else ahead)(lambda part: Block(found, part, wanted, forms, name).table(), blocks)

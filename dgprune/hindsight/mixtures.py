@@ -24,7 +24,7 @@ class Mixtures:
         from scipy.sparse import csr_array
 
         self._played, advice, self._log = played, played.advice, played.loss_name == "log"
-        outcomes = played.each_cell(played.outcomes)
+        outcomes = np.repeat(played.outcomes, played.counts)
         cells = np.where(outcomes == 1, advice.values, 1 - advice.values) if self._log else advice.values - outcomes
         shape = (len(played), played.experts)
         self._cells = csr_array((cells, advice.who, advice.starts), shape)
@@ -32,6 +32,9 @@ class Mixtures:
             csr_array((np.ones(len(cells)), advice.who, advice.starts), shape) if played.has_sleepers else None
         )
         self._own = np.exp(-played.losses) if self._log else played.losses
+        if not self._log and self._awake is None and len(played) > played.experts:
+            # A sum of squares is the same over the rows of a triangular factor, and those are few.
+            self._cells, self._own = np.linalg.qr(self._cells.toarray(), mode="r"), np.zeros(played.experts)
 
     def _terms(self, mixture: Array) -> tuple[Array, Array, Array]:
         """Each round's loss, and its slopes in the sum over cells and in the awake weight."""
@@ -68,7 +71,7 @@ class Mixtures:
             value = np.minimum(losses, ceiling).sum() / unit + (size - 1) ** 2
             return value, (slope - slope @ weights / size) / size / unit + 2 * (size - 1)
 
-        options = {"ftol": 1e-15, "gtol": 1e-11, "maxiter": 2000, "maxcor": 30}
+        options = {"ftol": 1e-13, "gtol": 1e-8, "maxiter": 2000, "maxcor": 30}
         found: Array = minimize(
             objective, uniform, jac=True, method="L-BFGS-B", bounds=Bounds(0, np.inf), options=options
         ).x

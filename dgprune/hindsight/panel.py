@@ -1,13 +1,14 @@
 """The scored rounds of a panel of experts, in the form that its comparators share."""
 
-from functools import cached_property
+from collections.abc import Iterable
 
 import numpy as np
 
 from dgprune.data.advice import Advice
-from dgprune.data.tables import Array
 from dgprune.engines.history import Record
-from dgprune.hindsight.losses import losses_of
+from dgprune.kernels.records import score_advice
+
+_POWERS = {"log": 0, "absolute": 1, "square": 2}
 
 
 class Played:
@@ -15,35 +16,35 @@ class Played:
 
     def __init__(self, record: Record, experts: int, loss_name: str) -> None:
         self.experts, self.loss_name = experts, loss_name
-        counts, scored = np.diff(record.advice.starts), ~np.isnan(record.outcomes)
-        played = scored & (counts > 0)
-        self.rows, self.counts = np.flatnonzero(played), counts[played]
-        self.outcomes, self.p, self.losses = record.outcomes[played], record.p[played], record.losses[played]
+        self.outcomes, self.losses, self.advice = record.outcomes, record.losses, record.advice
+        self.counts, scored = np.diff(record.advice.starts), ~np.isnan(record.outcomes)
+        played = scored & (self.counts > 0)
+        self.rows, self.has_sleepers = np.flatnonzero(played), bool((scored & (self.counts < experts)).any())
         self.idle_loss = float(record.losses[scored & ~played].sum())
-        self.advice = record.advice
-        if len(self.rows) < len(counts):
-            cells = np.repeat(played, counts)
+        if not played.all():
+            cells = np.repeat(played, self.counts)
+            self.outcomes, self.losses, self.counts = self.outcomes[played], self.losses[played], self.counts[played]
             self.advice = Advice(self.advice.values[cells], self.advice.who[cells], np.append(0, self.counts.cumsum()))
-        self.has_sleepers = bool((counts[scored] < experts).any())
+        self.cell_losses, self.totals = np.empty(len(self.advice.values)), np.zeros((experts, 4))
+        score_advice(*self.advice, self.outcomes, self.losses, _POWERS[loss_name], self.cell_losses, self.totals)
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def each_cell(self, by_round: Array) -> Array:
-        return np.repeat(by_round, self.counts)
 
-    def by_expert(self, by_cell: Array | None = None) -> Array:
-        return np.bincount(self.advice.who, by_cell, self.experts)
+class Standings:
+    """Each expert's totals. They are summed a block at a time, which needs far less memory than the whole record."""
 
-    @cached_property
-    def cell_losses(self) -> Array:
-        return losses_of(self.loss_name, self.advice.values, self.each_cell(self.outcomes))
-
-    def asleep_losses(self) -> Array:
-        """The method's loss over the rounds in which each expert slept."""
-        if not self.has_sleepers:
-            return np.zeros(self.experts)
-        infinite = np.isinf(self.losses)
-        finite = np.where(infinite, 0.0, self.losses)
-        rest = np.maximum(finite.sum() - self.by_expert(self.each_cell(finite)), 0.0) + self.idle_loss
-        return np.where(self.by_expert(self.each_cell(infinite)) < infinite.sum(), np.inf, rest)
+    def __init__(self, blocks: Iterable[Record], experts: int, loss_name: str) -> None:
+        totals, overall, self.has_sleepers = np.zeros((experts, 4)), np.zeros(4), False
+        for block in blocks:
+            played = Played(block, experts, loss_name)
+            infinities = np.isinf(played.losses)
+            totals += played.totals
+            overall += len(played), played.idle_loss, played.losses.sum(where=~infinities), infinities.sum()
+            self.has_sleepers |= played.has_sleepers
+        (self.rounds, self.losses, finite, infinite), (rounds, idle, all_finite, all_infinite) = totals.T, overall
+        # The method's own loss, over the rounds when each expert was awake and over the others.
+        self.own_awake = np.where(infinite > 0, np.inf, finite)
+        rest = np.maximum(all_finite - finite, 0.0) * (self.rounds < rounds)
+        self.own_asleep = np.where(infinite < all_infinite, np.inf, rest + idle)

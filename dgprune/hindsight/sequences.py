@@ -23,7 +23,9 @@ def _search(played: Played, most: int, trace: bool) -> tuple[Array, Array]:
     shape = (played.experts, most + 1)
     best, ends = np.zeros(most + 1), np.zeros((len(played) * trace, most + 1, 2), np.int32)
     paths, began, seen = np.zeros(shape), np.zeros(shape, np.int64), np.full(played.experts, -1)
-    best_sequences(played.cell_losses, played.advice.who, played.advice.starts, paths, began, seen, best, ends)
+    best_sequences(
+        played.cell_losses, played.advice.who, played.advice.starts, paths, began, seen, best, best.copy(), ends
+    )
     return best + played.idle_loss, ends
 
 

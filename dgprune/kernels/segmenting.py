@@ -2,42 +2,53 @@
 
 import math
 
-from dgprune.kernels.compiling import Array, inlined, kernel
+from dgprune.kernels.compiling import Array, inlined, kernel, unsigned
 
 
 @kernel
 def best_sequences(
-    losses: Array, who: Array, starts: Array, paths: Array, began: Array, seen: Array, best: Array, ends: Array
+    losses: Array,
+    who: Array,
+    starts: Array,
+    paths: Array,
+    began: Array,
+    seen: Array,
+    best: Array,
+    leading: Array,
+    ends: Array,
 ) -> None:
     """Leave in best[s] the least loss of a sequence of awake experts with at most s switches.
 
     paths[e, s] is that loss for the sequences that now follow e, since round began[e, s]. Unless empty,
     ends[round, s] gets the expert and first round of the best sequence's last segment.
     """
-    previous = -1
+    previous, lanes, trace = -1, len(best), len(ends) > 0
     for row in range(len(starts) - 1):
         if starts[row] == starts[row + 1]:
             continue
+        for switches in range(lanes):
+            leading[switches] = math.inf
         for cell in range(starts[row], starts[row + 1]):
-            expert = who[cell]
-            path, since, loss = paths[expert], began[expert], losses[cell]
+            expert, loss = unsigned(who[cell]), losses[cell]
+            path, since = paths[expert], began[expert]
             if seen[expert] != previous:
-                for switches in range(len(best)):
+                for switches in range(lanes):
                     path[switches], since[switches] = math.inf, row
             seen[expert] = row
+            for switches in range(lanes if trace else 0):
+                if switches and best[switches - 1] < path[switches]:
+                    since[switches] = row
+                before = best[switches - 1] if since[switches] == row and switches else path[switches]
+                if cell == starts[row] or before + loss < leading[switches]:
+                    ends[row, switches, 0], ends[row, switches, 1] = expert, since[switches]
             path[0] += loss
-            for fewer in range(len(best) - 1):
-                switch = best[fewer] < path[fewer + 1]
-                path[fewer + 1] = (best[fewer] if switch else path[fewer + 1]) + loss
-                since[fewer + 1] = row if switch else since[fewer + 1]
-        for cell in range(starts[row], starts[row + 1]):
-            path, first = paths[who[cell]], cell == starts[row]
-            if len(ends):
-                for switches in range(len(best)):
-                    if first or path[switches] < best[switches]:
-                        ends[row, switches, 0], ends[row, switches, 1] = who[cell], began[who[cell], switches]
-            for switches in range(len(best)):
-                best[switches] = path[switches] if first or path[switches] < best[switches] else best[switches]
+            leading[0] = path[0] if path[0] < leading[0] else leading[0]
+            for fewer in range(lanes - 1):
+                value = (best[fewer] if best[fewer] < path[fewer + 1] else path[fewer + 1]) + loss
+                path[fewer + 1] = value
+                leading[fewer + 1] = value if value < leading[fewer + 1] else leading[fewer + 1]
+        for switches in range(lanes):
+            best[switches] = leading[switches]
         previous = row
 
 

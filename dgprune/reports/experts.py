@@ -13,7 +13,7 @@ from dgprune.data.tables import Array
 from dgprune.errors import ModelError
 from dgprune.hindsight.bounds import absolute_loss_bound
 from dgprune.hindsight.mixtures import Mixtures, mixture_bound
-from dgprune.hindsight.panel import Played
+from dgprune.hindsight.panel import Played, Standings
 from dgprune.hindsight.paths import Paths
 from dgprune.hindsight.sequences import Run, best_runs, losses_by_switches, sequence_bound
 from dgprune.kernels.expert_rounds import ALL_ASLEEP, FIRST_INFINITE, SCORED
@@ -52,12 +52,16 @@ class ExpertReport(Report):
         return Played(self._engine.history.whole(), len(self.names), self.loss_name)
 
     @cached_property
+    def _standings(self) -> Standings:
+        return Standings(self._engine.history.pages(), len(self.names), self.loss_name)
+
+    @cached_property
     def _log_priors(self) -> Array:
         return np.array(self.method.log_priors(self.names))
 
     @property
     def has_sleepers(self) -> bool:
-        return self._played.has_sleepers
+        return self._standings.has_sleepers
 
     @cached_property
     def weights(self) -> Array:
@@ -82,10 +86,10 @@ class ExpertReport(Report):
 
     @cached_property
     def experts(self) -> list[Expert]:
-        played = self._played
-        own, rounds, asleep = played.by_expert(played.cell_losses), played.by_expert(), played.asleep_losses()
+        standings = self._standings
+        own, rounds, asleep = standings.losses, standings.rounds.astype(int), standings.own_asleep
         with np.errstate(invalid="ignore"):
-            regrets = played.by_expert(played.each_cell(played.losses)) - own
+            regrets = standings.own_awake - own
         columns = zip(self.names, rounds.tolist(), own.tolist(), asleep.tolist(), regrets.tolist(), strict=True)
         return [
             Expert(loss + rest, self._expert_bound(i, loss), name, count, loss, None if math.isnan(regret) else regret)
@@ -132,6 +136,10 @@ class ExpertReport(Report):
         """The least loss of a sequence of awake experts with at most 0, 1, ... `most` switches; inf if none fits."""
         return losses_by_switches(self._played, most)
 
+    @cached_property
+    def _default_curve(self) -> Array:
+        return self.losses_by_switches()
+
     def best_sequence(self, switches: int) -> ExpertSequence:
         loss, runs = best_runs(self._played, switches)
         bound = sequence_bound(self.method, self._log_priors.tolist(), runs, len(self._played))
@@ -139,7 +147,7 @@ class ExpertReport(Report):
 
     def _tightest_sequence(self) -> ExpertSequence | None:
         """The best sequence with as many switches as pay for themselves, at the cost that the method puts on one."""
-        losses, rounds, priors = self.losses_by_switches(), len(self._played), self._log_priors.tolist()
+        losses, rounds, priors = self._default_curve, len(self._played), self._log_priors.tolist()
         typical = int(np.argmax(priors))
 
         def guarantee(switches: int) -> float:
@@ -186,7 +194,7 @@ class ExpertReport(Report):
         """The loss for each number of switches, if the comparator is such a sequence."""
         if self.switches is None and self.method.traits.rival != "sequence":
             return None
-        return self.losses_by_switches(_SWITCHES_TRIED if self.switches is None else self.switches)
+        return self._default_curve if self.switches is None else self.losses_by_switches(self.switches)
 
     @property
     def sleeper_rule(self) -> str | None:

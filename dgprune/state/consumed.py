@@ -20,7 +20,7 @@ def _summed(checksum: int, fingerprints: Array) -> int:
 
 
 def _labels(table: Table, column: str) -> list[str]:
-    codes, values = coded(table.column(column, as_text=True))
+    codes, values = coded(table.column(column, "text"))
     texts = ["" if value is None or value != value else symbol_text(value) for value in values]
     return [texts[code] for code in codes.tolist()]
 
