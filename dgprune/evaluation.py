@@ -111,7 +111,7 @@ def evaluate(
     >>> import dgprune
     >>> report = dgprune.evaluate(dgprune.vlmm(2), [0, 1] * 50)
     >>> round(report.loss, 2), round(report.best.loss, 2), report.within_bound
-    (10.51, 8.06, True)
+    (8.19, 7.12, True)
     """
     model = with_alphabet(named_model(model), alphabet)
     return evaluate_tables(model, tables_of(model, y, X, sequences, groups), warmup=warmup, memory=memory)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Predictor:
-    """Predicts one round at a time or block by block, with the same numbers either way.
+    """Takes single rounds or blocks of them, with the same numbers either way.
 
     The first `warmup` rounds of each sequence are history only. `memory` limits a growing tree, in bytes.
     Without `hindsight` it keeps nothing that only `report` needs. A column that one round's `x` lacks is

@@ -31,6 +31,7 @@ graph_settings = st.fixed_dictionaries(
         "share": st.sampled_from([0.01, 0.5]),
     },
 )
+losses = st.sampled_from([{}, {}, {"loss": "absolute", "eta": 0.7}, {"loss": "square", "eta": 2}])
 
 
 @st.composite

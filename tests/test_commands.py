@@ -12,8 +12,8 @@ import pytest
 
 import dgprune
 
-EXAMPLES = Path(__file__).parent.parent / "examples"
-DGPRUNE = [sys.executable, "-m", "dgprune"]
+from helpers import DGPRUNE, EXAMPLES
+
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
 PANEL = "day,y,a,b\nmon,1,0.9,0.4\ntue,0,,0.3\nwed,,0.5,0.5\n"
 

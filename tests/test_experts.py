@@ -11,9 +11,9 @@ import dgprune
 from dgprune.models.methods import GRID_RATES, KINDS
 
 import naive_experts as slow
+from helpers import close, run
 from strategies import panels
-from test_every_model import mean, reweigh
-from test_graphs import close
+from zoo import mean, reweigh
 
 TIMINGS = {
     "bayes": slow.at_rates(lambda t, redraws: 0),
@@ -24,10 +24,6 @@ TIMINGS = {
     "switch-distribution": slow.settling,
     "share-grid": lambda redraws: np.mean([slow.at_rates(lambda *_, rate=rate: rate)(redraws) for rate in GRID_RATES]),
 }
-
-
-def run(kind, rows, ys, prior=None, **chosen):
-    return dgprune.evaluate(dgprune.combine(kind, prior=prior, **chosen), ys, np.array(rows, float))
 
 
 @pytest.mark.parametrize("kind", ["sbayes", "sabs", "seg", "aggregating", "weighted-majority", "soft-bayes"])

@@ -8,14 +8,8 @@ from hypothesis import strategies as st
 import dgprune
 
 import naive
-from strategies import graph_settings, graphs, tables
-
-PENALTY = 2 * math.log(2)
-losses = st.sampled_from([{}, {}, {"loss": "absolute", "eta": 0.7}, {"loss": "square", "eta": 2}])
-
-
-def close(value):
-    return None if value is None else pytest.approx(value, rel=1e-9, abs=1e-9)
+from helpers import PENALTY, close
+from strategies import graph_settings, graphs, losses, tables
 
 
 @st.composite

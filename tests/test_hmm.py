@@ -8,9 +8,8 @@ from hypothesis import given
 import dgprune
 
 import naive_experts as slow
+from helpers import close, run
 from strategies import panels
-from test_experts import run
-from test_graphs import close
 
 
 def redrawing(prior, rate):

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 import dgprune
 
-from test_commands import DGPRUNE
-from test_every_model import MODELS, data_for
+from helpers import DGPRUNE
+from zoo import MODELS, data_for
 
 FIXTURES = Path(__file__).parent / "states"
 GRAPH = "outcome rain > 0\nnode s = learn if rain[-1] > 1 or t % 2 == 0 then vlmm(2) else x\nnode x = learn"

@@ -9,8 +9,8 @@ import dgprune
 from dgprune.models.expansion import written_out
 
 import naive
-from strategies import graph_settings, sequences, tables
-from test_graphs import PENALTY, close, losses
+from helpers import PENALTY, close
+from strategies import graph_settings, losses, sequences, tables
 
 
 def assert_same_run(one, other):

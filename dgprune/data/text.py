@@ -1,4 +1,4 @@
-"""Sequences written as text: symbols run together, or separated by spaces, commas or line ends."""
+"""Sequences written as text, and whether their symbols are characters or words."""
 
 import re
 from collections.abc import Sequence

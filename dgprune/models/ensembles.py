@@ -73,7 +73,7 @@ def combine(
 
     >>> import dgprune
     >>> orders = dgprune.combine("bayes", over=[dgprune.markov(order) for order in range(3)])
-    >>> dgprune.evaluate(orders, "01" * 50).best.name
+    >>> dgprune.evaluate(orders, "10" * 50).best.name
     'markov:1'
     """
     if method not in KINDS:

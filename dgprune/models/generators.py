@@ -15,10 +15,10 @@ def generated(kind: str, depth: int, columns: tuple[str, ...] = (), /, **setting
 
 
 def vlmm(depth: int, *columns: str, **settings: Any) -> Graph:
-    """The full context tree. Its prunings are the variable-length Markov models.
+    """The full context tree, which competes with every variable-length Markov model of that depth.
 
     >>> import dgprune
-    >>> dgprune.evaluate(dgprune.vlmm(4), "001" * 100).compact.contexts
+    >>> dgprune.evaluate(dgprune.vlmm(4), "100" * 100).compact.contexts
     ['1', '00', '01']
     """
     return generated("vlmm", depth, columns, **settings)

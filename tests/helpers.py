@@ -1,0 +1,21 @@
+import math
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import dgprune
+
+PROJECT = Path(__file__).parent.parent
+EXAMPLES = PROJECT / "examples"
+DGPRUNE = [sys.executable, "-m", "dgprune"]
+PENALTY = 2 * math.log(2)
+
+
+def close(value):
+    return None if value is None else pytest.approx(value, rel=1e-9, abs=1e-9)
+
+
+def run(kind, rows, ys, prior=None, **chosen):
+    return dgprune.evaluate(dgprune.combine(kind, prior=prior, **chosen), ys, np.array(rows, float))

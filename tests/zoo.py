@@ -1,0 +1,58 @@
+"""One model of every kind, and data that suits them all."""
+
+import numpy as np
+
+import dgprune
+from dgprune.models.methods import KINDS
+
+GRAPH = """node s = learn if a > 0.5 and y[-2] == 1 then m else vlmm(3)
+node m = learn if b[-1] < 0.4 then x else markov(1)
+node x = learn"""
+MANY = f"alphabet {', '.join(map(str, range(20)))}\n"
+
+
+def settle(t):
+    return 1 / (t + 1)
+
+
+def stay(t):
+    return t / (t + 1)
+
+
+def mean(weights, advice):
+    return weights @ advice
+
+
+def reweigh(weights, advice, outcome):
+    return weights * (advice if outcome else 1 - advice)
+
+
+EDGES = [("draw", "A", 0.5), ("draw", "B", 0.5), ("A", "A", 0.9), ("A", "draw", 0.1)]
+MODELS = {
+    **{name: dgprune.model(name) for name in KINDS},
+    **{
+        name: dgprune.model(name)
+        for name in ("vlmm:6", "vlmm:70,discount=0.9,share=0.1", "vlmm:5,discount=0.9", "markov:2")
+    },
+    **{
+        name: dgprune.model(name)
+        for name in ("ctw:6", "bytes:9", "lookup:2", "auto", "auto:bytes", "vlmm:4,loss=square")
+    },
+    **{name: dgprune.model(name) for name in ("vlmm:40,y,c", "seg:eta=1", "switching:over=markov:0..2")},
+    "graph": dgprune.parse(GRAPH),
+    "graph of 20 symbols": dgprune.parse(MANY + GRAPH),
+    "combination of 20 symbols": dgprune.combine("fixed-share", over=[dgprune.parse(MANY + GRAPH), dgprune.ctw(2)]),
+    "hmm": dgprune.hmm("draw", {"A": "a", "B": "b"}, [*EDGES, ("B", "B", 1)]),
+    "hmm of functions": dgprune.hmm("draw", {"A": "a", "B": "b"}, [*EDGES, ("B", "B", stay), ("B", "draw", settle)]),
+    "plug-in": dgprune.specialist_version(mean, reweigh),
+}
+
+
+def data_for(model, seed, rounds=40):
+    random = np.random.default_rng(seed)
+    ys = [
+        None if random.random() < 0.1 else int(y)
+        for y in random.integers(0, min(len(model.alphabet or "01"), 4), rounds)
+    ]
+    cells = np.where(random.random((rounds, 3)) < 0.25, np.nan, random.random((rounds, 3)))
+    return ys, [{"a": a, "b": b, "c": float(c > 0.5) * 0.9} for a, b, c in cells.tolist()]
