@@ -15,6 +15,8 @@ class ModelError(DgpruneError):
 class DataError(DgpruneError):
     """The data is wrong, or does not fit the model."""
 
+    row: int = 0  # within its block, if one row is to blame
+
 
 class LimitError(DgpruneError):
     """The job is past a stated limit."""

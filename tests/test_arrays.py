@@ -147,7 +147,7 @@ def test_every_form_of_x_gives_the_same_result(frame, day):
 def test_a_timestamp_has_the_date_of_its_own_time_zone(form, command):
     graph = "node a = none if weekday(when) == 5 then yes else no\nnode yes = 1\nnode no = 0"
     when = pd.date_range("2024-03-01", periods=6000, freq="37min", tz="Asia/Tokyo")
-    frame = pd.DataFrame({"when": when, "y": when.weekday == 5})
+    frame = pd.DataFrame({"when": when, "y": when.day_of_week == 5})
     if form in ("pandas", "polars"):
         assert dgprune.evaluate(dgprune.parse(graph), X=frame if form == "pandas" else pl.from_pandas(frame)).loss == 0
     else:

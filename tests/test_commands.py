@@ -1,4 +1,5 @@
 import csv
+import io
 import json
 import math
 import os
@@ -108,7 +109,8 @@ def test_users_text_stays_text_in_a_spreadsheet_and_a_terminal(command):
         ("report vlmm:2 empty.txt", "empty"),
         ("predict vlmm:2 empty.txt", "empty"),
         ("report vlmm:2 s.txt --set dekay=1", "did you mean 'decay'"),
-        ("report vlmm:2 s.txt --pruned s.txt", "would overwrite"),
+        ("report vlmm:2 d.csv --pruned s.txt", "not overwritten"),
+        ("simulate vlmm:2,a s.txt -o s.txt", "would overwrite"),
         ("report vlmm:2 s.txt --html no/page.html", "folder does not exist"),
         ("report vlmm:2 s.txt --penalty -1", "penalty"),
         ("report vlmm:2 s.txt --ahead 40", "4,096 continuations"),
@@ -153,6 +155,13 @@ def test_a_pipe_is_answered_line_by_line_and_ctrl_c_is_quiet(folder, header, lin
         assert process.wait() == 130
         assert "Traceback" not in process.stderr.read()
     assert dgprune.Predictor.load("state").rows == 3
+
+
+@pytest.mark.parametrize("text", ["1\n0\n7\n1\n", "a,y\n5,1\n5,0\n5,7\n", "a,y\n5,1\n5,0\n5\n5,1\n"])
+def test_the_lines_before_a_bad_one_on_a_pipe_are_answered_and_saved(command, monkeypatch, text):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
+    assert len(command("predict markov:0 - --state state", 2).out.splitlines()) == 3
+    assert dgprune.Predictor.load("state").rows == 2
 
 
 def test_a_closed_pipe_is_quiet_and_saves_nothing(folder):

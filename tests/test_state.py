@@ -2,6 +2,7 @@ import io
 import json
 import resource
 import subprocess
+import sys
 import zipfile
 from contextlib import suppress
 from pathlib import Path
@@ -108,6 +109,15 @@ def test_a_full_disk_leaves_the_old_state_whole(command):
     )
     assert (done.returncode, "unchanged" in done.stderr, Path("s").read_bytes()) == (2, True, before)
     assert sorted(path.name for path in Path().iterdir()) == ["a.txt", "b.txt", "s", "s.lock"]
+
+
+def test_a_kill_while_saving_leaves_the_old_state_whole(command):
+    command("predict vlmm:3 a.txt --state s", a_txt="0110")
+    script = "import dgprune, os; p = dgprune.Predictor.load('s'); p.update(1)"
+    script += "; os.fsync = lambda _: os.kill(os.getpid(), 9); p.save('s')"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == -9
+    command("predict vlmm:3 a.txt --state s --append")
+    assert dgprune.Predictor.load("s").rows == 8
 
 
 def test_two_runs_on_one_state_lose_nothing(command):

@@ -16,7 +16,8 @@ from dgprune.engines.base import Engine, Forecasts, Rounds
 from dgprune.errors import DataError, LimitError, MemoryLimitError, StateError
 from dgprune.evaluation import suited, suited_to_source
 from dgprune.files.output import csv_lines, header_line
-from dgprune.files.sources import Source, ahead
+from dgprune.files.sources import Source
+from dgprune.files.threads import ahead
 from dgprune.models.base import Model
 from dgprune.predictor import Predictor
 from dgprune.state.consumed import Consumed
@@ -90,6 +91,17 @@ class _Run:
         if consumed and self._job.resume and self._rows_offered < consumed.rows:
             raise StateError("--resume needs data that starts with all the data already consumed, and this is shorter")
 
+    def _usable(self, table: Table) -> Iterator[Table]:
+        """On a pipe, the rows before a bad one are answered even if they arrived with it."""
+        try:
+            if self._source.is_live:
+                self._engine.read(table)
+        except DataError as error:
+            if error.row:
+                yield from self._usable(table.select(np.arange(error.row)))
+            raise
+        yield self._new_rows(table)
+
     def _new_rows(self, table: Table) -> Table:
         before, self._rows_offered = self._rows_offered, self._rows_offered + table.rows
         if self._consumed is None or self._job.append:
@@ -107,7 +119,7 @@ class _Run:
         """Functions that format the output, so that other threads can."""
         engine, key, headed = self._engine, self._source.key, False
         groups = Groups(self._consumed.groups if self._consumed else None)
-        for table in self._source.tables(self._predictor.model, groups, self._new_rows):
+        for table in self._source.tables(self._predictor.model, groups, self._usable):
             rounds, first = engine.read(table), engine.rows
             keys = coded(table.column(key, "text")) if key else None
             out = engine.forecasts(len(rounds), losses=True, weights=self._job.weights)

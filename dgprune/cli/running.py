@@ -57,6 +57,9 @@ def report(
         raise DgpruneError(f"--switches goes with a way to combine experts, and {chosen.name} is not one")
     if freeze and not pruned:
         raise DgpruneError("--freeze goes with --pruned FILE.dg")
+    for output, suffixes in ((html, (".html", ".htm")), (pruned, (".dg",))):
+        if output and Path(output).is_file() and not output.lower().endswith(suffixes):
+            raise DgpruneError(f"{output} exists and is not a {suffixes[0]} file, so it is not overwritten")
     check_outputs([html, pruned], [model, *data])
     if html:
         import dgprune.pictures.page  # noqa: F401  (a missing extra is reported before the run)

@@ -89,7 +89,9 @@ class Table:
 
     def refuse(self, row: int, name: str | None, value: object, reason: str) -> NoReturn:
         what = "the outcome" if name is None else f"column {quoted(name)}:"
-        raise DataError(f"{self.locate(row)}, {what} {quoted(value)} {reason}")
+        error = DataError(f"{self.locate(row)}, {what} {quoted(value)} {reason}")
+        error.row = row
+        raise error
 
     def convert(
         self, column: Column, name: str | None, reader: Callable[[Any], float], dtype: Any = np.float64

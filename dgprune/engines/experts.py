@@ -91,7 +91,8 @@ class ExpertEngine(Engine):
             advice = read_advice(table, names, *self.allowed)
         except DataError as error:
             hint = "" if self.method.experts else "; if that column is not an expert, list the experts with --experts"
-            raise DataError(f"{error}{hint}") from None
+            error.args = (f"{error}{hint}",)
+            raise
         if names != self._names or not names:
             self.seat(names)
         return Rounds(outcomes, advice, list(table.starts))

@@ -48,6 +48,8 @@ def _no_header(lines: Sequence[str], needed: Collection[str]) -> DataError:
         (_cells(line, delimiter) for line in lines for delimiter in _DELIMITERS if delimiter != "," or ";" not in line),
         key=len,
     )
+    if len(names) == 1 and not names[0][:1].isalpha():
+        return DataError(f"this needs a table, but no header names its columns, such as {quoted(next(iter(needed)))}")
     name = next((name for name in needed if name not in names), next(iter(needed)))
     return DataError(
         f"no header names {quoted(name)}, the outcome's column (set it with --outcome); {suggestion(name, names)}"

@@ -1,49 +1,25 @@
 """The data named on a command line, as tables for a given model."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, count, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeVar
 
 from dgprune.data.groups import Groups
 from dgprune.data.tables import Form, Table
-from dgprune.errors import DataError, DgpruneError
-from dgprune.files.delimited import header_in, split_header, whole_records
+from dgprune.errors import DataError
+from dgprune.files.delimited import Records, header_in, split_header, whole_records
 from dgprune.files.sequences import bit_tables, text_tables
 from dgprune.files.streams import BLOCK, STDIN, chunks
+from dgprune.files.threads import ahead
 from dgprune.models.base import Model
 from dgprune.models.conditions import outcome_columns
 from dgprune.models.expansion import BINARY
 
 _TABLES = (".csv", ".tsv", ".tab")
-_AHEAD = 2
 _MOST_JOINED = 32
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-
-def ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Like map, with the next few results in the making on other threads."""
-    with ThreadPoolExecutor(_AHEAD) as pool:
-        pending: deque[Future[Result]] = deque()
-        rest = iter(items)
-        while True:
-            try:
-                pending.append(pool.submit(work, next(rest)))
-            except StopIteration:
-                break
-            except DgpruneError:
-                yield from (future.result() for future in pending)
-                raise
-            if len(pending) > _AHEAD:
-                yield pending.popleft().result()
-        yield from (future.result() for future in pending)
 
 
 def _is_pipe(path: str) -> bool:
@@ -97,17 +73,20 @@ class Source:
             yield replace(self, paths=tuple(paths), shown=self.paths)
 
     def tables(
-        self, model: Model, groups: Groups | None = None, keep: Callable[[Table], Table] | None = None
+        self,
+        model: Model,
+        groups: Groups | None = None,
+        keep: Callable[[Table], Iterable[Table]] = lambda table: [table],
     ) -> Iterator[Table]:
         """`groups` carries on from an earlier run, and `keep` picks the rows to use from each block."""
         for number in range(len(self.paths)):
             fresh, groups = number > 0, groups if groups and not number else Groups()
-            for table in self._blocks(number, model, outcome_columns(model.outcome)):
-                table = replace(table, starts=sorted({*table.starts, *[0] * fresh}))
-                table, fresh = keep(table) if keep else table, False
-                if self.group:
-                    table = replace(table, starts=groups.starts(table, table.column(self.group, "text")))
-                yield table
+            for block in self._blocks(number, model, outcome_columns(model.outcome)):
+                for table in keep(replace(block, starts=sorted({*block.starts, *[0] * fresh}))):
+                    if self.group:
+                        table = replace(table, starts=groups.starts(table, table.column(self.group, "text")))
+                    yield table
+                fresh = False
 
     def features(self, model: Model) -> Iterator[Table]:
         """The blocks of a table that need not hold the outcome."""
@@ -161,4 +140,18 @@ class Source:
         # Wide rows come in larger blocks, so that a block holds about as many rows either way.
         joined = 1 if self.is_live else min(2 * len(found.names) - 1, _MOST_JOINED)
         blocks = whole_records(records, iter(lambda: b"".join(islice(parts, joined)), b""), found.delimiter)
-        return (map if self.is_live else ahead)(lambda part: Block(found, part, wanted, forms, name).table(), blocks)
+
+        def parsed(part: Records) -> Table:
+            return Block(found, part, wanted, forms, name).table()
+
+        return _up_to_a_bad_line(parsed, blocks) if self.is_live else ahead(parsed, blocks)
+
+
+def _up_to_a_bad_line(parsed: Callable[[Records], Table], blocks: Iterable[Records]) -> Iterator[Table]:
+    """What a pipe's good lines give must not depend on whether a bad one arrived with them."""
+    for block in blocks:
+        try:
+            yield parsed(block)
+        except DataError:
+            yield from map(parsed, map(Records, block.data.splitlines(keepends=True), count(block.line)))
+            raise

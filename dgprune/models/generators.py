@@ -38,7 +38,7 @@ def ctw(depth: int, *columns: str, **settings: Any) -> Graph:
     """Context-tree weighting. The report's compact pruning is its most probable tree.
 
     >>> import dgprune
-    >>> dgprune.evaluate(dgprune.ctw(4), "01" * 100).compact.contexts
+    >>> dgprune.evaluate(dgprune.ctw(4), "10" * 100).compact.contexts
     ['0', '1']
     """
     return generated("ctw", depth, columns, **settings)

@@ -63,7 +63,9 @@ def loss_headings(loss_name: str) -> tuple[str, str]:
 
 
 def loss_cells(loss_name: str, loss: float, rounds: int) -> tuple[str, str]:
-    mean = loss / max(rounds, 1)
+    if not rounds:
+        return number_text(loss), "-"
+    mean = loss / rounds
     scaled = mean / math.log(2) if loss_name == "log" else math.sqrt(mean) if loss_name == "square" else mean
     return number_text(loss), f"{scaled:,.4f}" if scaled == 0 or 0.001 <= scaled < 1e9 else f"{scaled:.4g}"
 
