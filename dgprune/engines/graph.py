@@ -14,7 +14,7 @@ from dgprune.engines.outcomes import symbol_numbers
 from dgprune.engines.program import Plan
 from dgprune.errors import MemoryLimitError
 from dgprune.kernels import layout
-from dgprune.kernels.graph_rounds import Machine, run_rounds
+from dgprune.kernels.graph_rounds import Machine, run_any_rounds, run_rounds
 from dgprune.kernels.layout import TAPE_HEAD, USED, Batch, Memory
 from dgprune.kernels.scouting import SCOUTS
 from dgprune.kernels.specialists import Awake
@@ -94,7 +94,9 @@ class GraphEngine(Engine):
         return rows
 
     def run(self, rounds: Rounds, first: int, last: int, out: Forecasts, peek: bool = False) -> None:
-        run_rounds(self.machine(), self.batch(rounds, out), first, last, peek)
+        # A written graph has no use for the lanes, so its first run need not compile them.
+        kernel = run_any_rounds if self.shape.lane == layout.GENERAL else run_rounds
+        kernel(self.machine(), self.batch(rounds, out), first, last, peek)
 
     @staticmethod
     def batch(rounds: Rounds, out: Forecasts) -> Batch:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dgprune.kernels.compiling import Array, helper, inlined, kernel, signed, unsigned
+from dgprune.kernels.compiling import Array, inlined, kernel, signed, unsigned
 from dgprune.kernels.contexts import (
     Context,
     branch_off,
@@ -139,8 +139,9 @@ def _consult_path(machine: Machine, written: int, count: int, symbols: int, outc
             pool[ledger + TALLY + outcome] += 1.0
 
 
-@helper
-def _run_any_rounds(machine: Machine, batch: Batch, first: int, last: int, peek: bool) -> None:
+@kernel
+def run_any_rounds(machine: Machine, batch: Batch, first: int, last: int, peek: bool) -> None:
+    """Run rows `first` to `last`, or just predict them if `peek`. The caller has made room in the pool and tape."""
     shape, program, memory, awake, trail, _ = machine
     pool, words, clock = memory.pool, memory.words, memory.clock
     symbols, rows, log_loss = shape.symbols, awake.offsets, shape.rule == BAYES
@@ -251,10 +252,10 @@ def _run_any_rounds(machine: Machine, batch: Batch, first: int, last: int, peek:
 
 @kernel
 def run_rounds(machine: Machine, batch: Batch, first: int, last: int, peek: bool) -> None:
-    """Run rows `first` to `last`, or just predict them if `peek`. The caller has made room in the pool and tape."""
+    """The same, by the quickest lane."""
     shape, memory = machine.shape, machine.memory
     if shape.lane == GENERAL:
-        _run_any_rounds(machine, batch, first, last, peek)
+        run_any_rounds(machine, batch, first, last, peek)
         return
     row, bits = first, machine.program.trees[0].bits
     while row < last:
@@ -266,5 +267,5 @@ def run_rounds(machine: Machine, batch: Batch, first: int, last: int, peek: bool
             if shape.lane == FAST and memory.clock[POSITION] >= shape.warmup:
                 row = run_plain_rounds(shape, memory, machine.awake, batch, bits, row, stop, peek)
             end = min(stop, row + 1) if shape.lane == FAST else stop
-            _run_any_rounds(machine, batch, row, end, peek)
+            run_any_rounds(machine, batch, row, end, peek)
             row = end
