@@ -1,5 +1,7 @@
 """Checks that a graph's loaded memory cannot take a kernel out of bounds."""
 
+from typing import Any
+
 import numpy as np
 
 from dgprune.data.tables import Array
@@ -11,8 +13,8 @@ from dgprune.kernels.layout import CHILDREN, COUNTER, FIRST_ROOT, OFFSET_MASK, T
 from dgprune.kernels.verifying import leaves_are_found
 
 
-def _require(condition: object) -> None:
-    if not np.all(condition):  # type: ignore[call-overload]
+def _require(condition: Any) -> None:
+    if not np.all(condition):
         raise StateError("its weights and counts do not fit its model")
 
 

@@ -8,6 +8,8 @@ from dgprune.kernels.layout import OFFSET_MASK, TALLY, USED
 from dgprune.kernels.wide import scale
 
 MOST_DENSE = 12
+# Far too small to show beside alpha, this keeps a fading count from turning subnormal, which is slow.
+_TRACE = 1e-100
 
 
 def counter_size(symbols: int) -> int:
@@ -51,7 +53,7 @@ def _listed_slot(words: Array, clock: Array, counter: int, symbol: int) -> int:
 def _fade_list(pool: Array, words: Array, counter: int, discount: float) -> None:
     entry = counter
     while entry:
-        pool[entry] *= discount
+        pool[entry] = pool[entry] * discount + _TRACE
         entry = next_entry(words, entry)
 
 
@@ -64,7 +66,7 @@ def observe(pool: Array, words: Array, clock: Array, counter: int, symbols: int,
     if discount != 1.0:
         if dense:
             for other in range(symbols):
-                pool[unsigned(counter + other)] *= discount
+                pool[unsigned(counter + other)] = pool[unsigned(counter + other)] * discount + _TRACE
         else:
             _fade_list(pool, words, counter, discount)
     pool[slot] += 1.0

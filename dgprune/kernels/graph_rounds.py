@@ -139,6 +139,64 @@ def _consult_path(machine: Machine, written: int, count: int, symbols: int, outc
             pool[ledger + TALLY + outcome] += 1.0
 
 
+@inlined
+def _walk_graph(machine: Machine, batch: Batch, row: int, peek: bool) -> tuple[int, int]:
+    """Wake the written edges on this round's path. Returns their count, and the tree that comes next or -1."""
+    _, program, memory, awake, trail, _ = machine
+    rows, clock = awake.offsets, memory.clock
+    count, index = signed(0), signed(0)
+    while True:
+        edge = program.edges[unsigned(index)]
+        rows[unsigned(count)], trail[unsigned(count)] = edge.row, index
+        count += edge.row != 0
+        if edge.next < 0:
+            break
+        index = decide(
+            program.comparisons, signed(edge.next), batch.features, row, memory.rings, clock, memory.misses, peek
+        )
+    return count, signed(edge.tree)
+
+
+@inlined
+def _walk_tree(machine: Machine, number: int, written: int, learn: bool, peek: bool) -> int:
+    """Wake the chains of a generated tree too, and return the count of all that are awake."""
+    shape, program, memory, awake, trail, _ = machine
+    pool, words, clock, rows, used = memory.pool, memory.words, memory.clock, awake.offsets, memory.clock[USED]
+    number = clock[BYTE] - 1 if shape.style == BYTE_TREES else number
+    tree, root, source = program.trees[number], FIRST_ROOT + number, memory.tape
+    key = Context(clock[RECENT], clock[TAPE_HEAD], clock[TAPE_FLOOR], tree.stride)
+    if tree.columns:
+        source = words
+        key = column_context(words, clock, memory.rings, memory.misses, program.context_columns, tree, peek)
+    count, shared = written, signed(-1)
+    if words[root]:
+        count = descend(words, root, tree.bits, source, key, rows, trail, written)
+        shared = shared_bits(words, signed(rows[count - 1]), tree.bits, source, key)
+    if shared < tree.bits:
+        count = branch_off(
+            pool, words, clock, shape, program.powers, program.sums, tree, root, source, key,
+            rows, trail, written, shared, learn,
+        )  # fmt: skip
+    if shared == tree.bits:
+        clock[USED] = used  # a context of columns that is already in the tree need not be kept
+    if tree.shift or tree.first_level:
+        count = drop_silent(tree, rows, trail, written, count)
+    return count
+
+
+@inlined
+def _remember(machine: Machine, batch: Batch, row: int, known: int) -> None:
+    """Add a round to the history that later tests and contexts read."""
+    shape, memory, clock = machine.shape, machine.memory, machine.memory.clock
+    if memory.rings.shape[1]:
+        remember_row(memory.rings, clock, batch.features, row, shape.lagged, known)
+    if known >= 0:
+        remember_outcome(memory.tape, clock, shape.style, shape.symbol_bits, known)
+        clock[KNOWN] += 1
+    clock[POSITION] += 1
+    clock[ROWS] += 1
+
+
 @kernel
 def run_any_rounds(machine: Machine, batch: Batch, first: int, last: int, peek: bool) -> None:
     """Run rows `first` to `last`, or just predict them if `peek`. The caller has made room in the pool and tape."""
@@ -151,38 +209,8 @@ def run_any_rounds(machine: Machine, batch: Batch, first: int, last: int, peek: 
         learn = known >= 0 and not peek and clock[POSITION] >= shape.warmup
         outcome = known if learn else -1
 
-        count, index = signed(0), signed(0)
-        while True:
-            edge = program.edges[unsigned(index)]
-            rows[unsigned(count)], trail[unsigned(count)] = edge.row, index
-            count += edge.row != 0
-            if edge.next < 0:
-                break
-            index = decide(
-                program.comparisons, signed(edge.next), batch.features, row, memory.rings, clock, memory.misses, peek
-            )
-        written = count
-
-        if edge.tree >= 0:
-            number = clock[BYTE] - 1 if shape.style == BYTE_TREES else edge.tree
-            tree, root, source = program.trees[number], FIRST_ROOT + number, memory.tape
-            key = Context(clock[RECENT], clock[TAPE_HEAD], clock[TAPE_FLOOR], tree.stride)
-            if tree.columns:
-                source = words
-                key = column_context(words, clock, memory.rings, memory.misses, program.context_columns, tree, peek)
-            shared = signed(-1)
-            if words[root]:
-                count = descend(words, root, tree.bits, source, key, rows, trail, written)
-                shared = shared_bits(words, signed(rows[count - 1]), tree.bits, source, key)
-            if shared < tree.bits:
-                count = branch_off(
-                    pool, words, clock, shape, program.powers, program.sums, tree, root, source, key,
-                    rows, trail, written, shared, learn,
-                )  # fmt: skip
-            if shared == tree.bits:
-                clock[USED] = used
-            if tree.shift or tree.first_level:
-                count = drop_silent(tree, rows, trail, written, count)
+        written, tree = _walk_graph(machine, batch, row, peek)
+        count = _walk_tree(machine, tree, written, learn, peek) if tree >= 0 else written
 
         whole = symbols > 2 and (len(batch.p) > 0 or not learn)
         if whole and shape.style == CTW_TREE:
@@ -241,13 +269,7 @@ def run_any_rounds(machine: Machine, batch: Batch, first: int, last: int, peek: 
             batch.losses[row] = loss
 
         if not peek:
-            if memory.rings.shape[1]:
-                remember_row(memory.rings, clock, batch.features, row, shape.lagged, known)
-            if known >= 0:
-                remember_outcome(memory.tape, clock, shape.style, shape.symbol_bits, known)
-                clock[KNOWN] += 1
-            clock[POSITION] += 1
-            clock[ROWS] += 1
+            _remember(machine, batch, row, known)
 
 
 @kernel
