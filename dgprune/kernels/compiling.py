@@ -78,6 +78,11 @@ def kernel(function: Function) -> Function:
     return _cached(function, nogil=True)
 
 
+def many_array_kernel(function: Function) -> Function:
+    """A kernel with dozens of arrays. Read from far up the stack, they can stall a short loop threefold."""
+    return _cached(function, nogil=True, forceinline=True)
+
+
 def stepping_kernel(function: Function) -> Function:
     """A kernel too short to be worth releasing the GIL for."""
     return _cached(function)

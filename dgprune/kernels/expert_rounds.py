@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dgprune.kernels.compiling import Array, flag, inlined, kernel, signed, unsigned
+from dgprune.kernels.compiling import Array, flag, inlined, many_array_kernel, signed, unsigned
 from dgprune.kernels.layout import TOTAL_LOSS
 from dgprune.kernels.self_tuning import tuned_round
 from dgprune.kernels.specialists import (
@@ -116,7 +116,7 @@ def _gather(
     return int(count)
 
 
-@kernel
+@many_array_kernel
 def run_experts(machine: ExpertMachine, batch: ExpertBatch, first: int, last: int, peek: bool) -> None:
     panel, pool, clock, tuning, layers, caught_up, moves, awake, followed, gains, copies = machine
     experts, rule, prior, sparse = panel.experts, panel.rule, signed(PRIOR), len(batch.starts) > 0
