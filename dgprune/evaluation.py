@@ -19,7 +19,7 @@ from dgprune.language.names import model as named_model
 from dgprune.models.auto import Auto
 from dgprune.models.base import Model
 from dgprune.models.expansion import BINARY
-from dgprune.models.symbols import with_alphabet
+from dgprune.models.symbols import known_alphabet, with_alphabet
 from dgprune.predictor import Predictor
 from dgprune.reports.base import Report
 
@@ -83,7 +83,7 @@ def evaluate_tables(model: Model, tables: list[Table], **options: Any) -> Report
 
 
 def tables_of(model: Model, y: Any, x: Any, sequences: Iterable[Any] | None = None, groups: Any = None) -> list[Table]:
-    alphabet = model.alphabet or (None if model.infers_alphabet else BINARY)
+    alphabet = known_alphabet(model)
     if sequences is None:
         return [as_table(y, x, alphabet, groups)]
     if not (y is None and x is None and groups is None):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dgprune.data.groups import Groups
-from dgprune.data.tables import Array, Coded, Column, Form, Table
+from dgprune.data.tables import Array, Coded, Column, Form, Table, factorised
 from dgprune.data.text import characters, text_format, words
 from dgprune.errors import DataError, listed
 
@@ -47,10 +47,9 @@ def as_column(values: Any, what: str, form: Form = "number") -> Column:
 
 def _factorised(values: Sequence[Any], what: str) -> Coded:
     try:
-        codes = {value: code for code, value in enumerate(dict.fromkeys(values))}
+        return factorised(values)
     except TypeError:
         raise DataError(f"{what} must hold single values; {_USE_SEQUENCES}") from None
-    return Coded(np.fromiter(map(codes.__getitem__, values), np.int32, len(values)), list(codes))
 
 
 def _length(column: Column) -> int:

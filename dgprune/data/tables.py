@@ -26,6 +26,11 @@ class Coded(NamedTuple):
 Column = Array | Coded
 
 
+def factorised(values: Sequence[Any]) -> Coded:
+    codes = {value: code for code, value in enumerate(dict.fromkeys(values))}
+    return Coded(np.fromiter(map(codes.__getitem__, values), np.int32, len(values)), list(codes))
+
+
 def coded(column: Column) -> Coded:
     if isinstance(column, Coded):
         return column

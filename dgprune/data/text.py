@@ -8,7 +8,7 @@ import numpy as np
 from dgprune import limits
 from dgprune.data.alphabet import Alphabet
 from dgprune.data.cells import MISSING_WORDS
-from dgprune.data.tables import Coded
+from dgprune.data.tables import Coded, factorised
 from dgprune.errors import DataError, listed
 
 SAMPLE = 2**16
@@ -29,9 +29,7 @@ def words(text: str) -> Coded:
         inked = np.frombuffer(text.encode().translate(_INKED), np.bool_)
         if not (inked[1:] & inked[:-1]).any():
             return characters(text)  # the same answer, many times faster
-    tokens = _tokens(text)
-    codes = {token: code for code, token in enumerate(dict.fromkeys(tokens))}
-    return Coded(np.fromiter(map(codes.__getitem__, tokens), np.int32, len(tokens)), list(codes))
+    return factorised(_tokens(text))
 
 
 def characters(text: str) -> Coded:

@@ -155,8 +155,6 @@ class GraphEngine(Engine):
         }
 
     def restore(self, arrays: Mapping[str, Array], trusted: bool = False) -> None:
-        from dgprune.engines.integrity import check_whole
-
         fresh = self.memory
         words = stored(arrays, "pool", np.int64, (None,))
         fresh.misses[0] = stored(arrays, "misses", np.int64, fresh.misses[0].shape)
@@ -168,4 +166,6 @@ class GraphEngine(Engine):
             rings=stored(arrays, "rings", np.float64, fresh.rings.shape),
         )
         if not trusted:
+            from dgprune.engines.integrity import check_whole
+
             check_whole(self.plan, self.memory)

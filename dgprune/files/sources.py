@@ -16,7 +16,7 @@ from dgprune.files.streams import BLOCK, STDIN, chunks
 from dgprune.files.threads import ahead
 from dgprune.models.base import Model
 from dgprune.models.conditions import outcome_columns
-from dgprune.models.expansion import BINARY
+from dgprune.models.symbols import known_alphabet
 
 _TABLES = (".csv", ".tsv", ".tab")
 _MOST_JOINED = 32
@@ -132,7 +132,7 @@ class Source:
                 header and len(set(header.names)) == len(header.names) and "y" not in (model.alphabet or ())
             )
         if not is_table:
-            return text_tables(parts, self.form, model.alphabet or (None if model.infers_alphabet else BINARY))
+            return text_tables(parts, self.form, known_alphabet(model))
         from dgprune.files.cells import Block
 
         found, records = split_header(parts, needed)

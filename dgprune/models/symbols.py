@@ -8,6 +8,7 @@ from numbers import Integral, Real
 from dgprune import limits
 from dgprune.errors import LimitError, ModelError, quoted
 from dgprune.models.base import Model
+from dgprune.models.expansion import BINARY
 
 
 def symbol_text(value: object) -> str:
@@ -31,6 +32,11 @@ def checked_alphabet(symbols: Iterable[object]) -> tuple[str, ...]:
     if count > 1:
         raise ModelError(f"the alphabet lists {quoted(symbol)} twice")
     return alphabet
+
+
+def known_alphabet(model: Model) -> tuple[str, ...] | None:
+    """None if only the data can tell."""
+    return model.alphabet or (None if model.infers_alphabet else BINARY)
 
 
 def with_alphabet(model: Model, alphabet: Iterable[object] | None) -> Model:

@@ -76,13 +76,9 @@ class ExpertReport(Report):
             return self.best_sequence(self.switches)
         if rival == "sequence":
             return self._tightest_sequence() or self.best_expert
-        return (
-            self.best_mixture
-            if rival == "mixture"
-            else self.likeliest_sequence
-            if rival == "path"
-            else self.best_expert
-        )
+        if rival == "mixture":
+            return self.best_mixture
+        return self.likeliest_sequence if rival == "path" else self.best_expert
 
     @cached_property
     def experts(self) -> list[Expert]:
@@ -114,11 +110,9 @@ class ExpertReport(Report):
             return absolute_loss_bound(-math.log(method.setting("beta")), loss, cost, randomised=False)
         if method.kind == "seg" and not method.self_tuning:
             return eta / (2 - eta) * loss + span**2 * cost / eta
-        return (
-            {"aggregating": span**2, "soft-bayes": 1.0}[method.kind] * cost / eta
-            if method.kind in ("aggregating", "soft-bayes")
-            else None
-        )
+        if method.kind == "aggregating":
+            return span**2 * cost / eta
+        return cost / eta if method.kind == "soft-bayes" else None
 
     @cached_property
     def best_mixture(self) -> Mixture:
@@ -205,7 +199,7 @@ class ExpertReport(Report):
             return "each expert is compared over the rounds when it was awake"
         if isinstance(self.best, Mixture) and self.loss_name == "square":
             return "each round counts as much as the mixture's awake weight, as in Freund et al. (1997)"
-        if isinstance(self.best, Mixture) or self.best is self.__dict__.get("likeliest_sequence"):
+        if isinstance(self.best, Mixture) or (self.switches is None and self.method.traits.rival == "path"):
             return "a sleeping expert counts as saying what the method said"
         return "the sequence follows awake experts only"
 
