@@ -82,8 +82,8 @@ def test_another_model_a_newer_format_and_damage_are_refused_by_name(command):
     Path("cut").write_bytes(Path("s").read_bytes()[:-40])
     assert "cut is damaged" in command("predict vlmm:2 a.txt --state cut", 2).err
     with zipfile.ZipFile("new", "w") as archive:
-        archive.writestr("dgprune.json", '{"format": 2}')
-    assert "format 2" in command("predict vlmm:2 a.txt --state new", 2).err
+        archive.writestr("dgprune.json", '{"format": 3}')
+    assert "format 3" in command("predict vlmm:2 a.txt --state new", 2).err
 
 
 def test_a_graph_matches_its_state_whatever_its_comments_and_order(command):

@@ -40,7 +40,7 @@ def predict_all(model: Model, job: Job) -> None:
     if job.state is None:
         _Run(_fresh(model, job), job).write()
         return
-    from dgprune.state.files import locked
+    from dgprune.state.disk import locked
 
     with locked(job.state):
         predictor = (

@@ -145,15 +145,15 @@ class EnsembleEngine(Engine):
 
         return (AutoReport if self.model.auto else EnsembleReport)(self)
 
-    def _parts(self) -> dict[str, Engine]:
+    def parts(self) -> dict[str, Engine]:
         return {f"member{number}": member for number, member in enumerate(self.members)} | {"panel": self.panel}
 
     def arrays(self) -> dict[str, Array]:
-        parts = {f"{name}.{key}": array for name, part in self._parts().items() for key, array in part.arrays().items()}
+        parts = {f"{name}.{key}": array for name, part in self.parts().items() for key, array in part.arrays().items()}
         return parts | {"exponents": self.exponents, "likelihoods": self.likelihoods}
 
     def restore(self, arrays: Mapping[str, Array], trusted: bool = False) -> None:
-        for name, part in self._parts().items():
+        for name, part in self.parts().items():
             own = {key.removeprefix(f"{name}."): array for key, array in arrays.items() if key.startswith(f"{name}.")}
             part.restore(own, trusted)
         self.exponents = stored(arrays, "exponents", np.float64, self.exponents.shape)

@@ -1,6 +1,5 @@
 """A panel of experts at work."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -12,14 +11,14 @@ from dgprune.data import cells
 from dgprune.data.advice import Advice, read_advice
 from dgprune.data.alphabet import Alphabet
 from dgprune.data.tables import Array, Table
-from dgprune.engines.base import Engine, Forecasts, Options, Rounds, stored
+from dgprune.engines.base import Engine, Forecasts, Options, Rounds
+from dgprune.engines.expert_state import expert_arrays, restore_experts
 from dgprune.engines.history import History, Record
 from dgprune.engines.outcomes import outcome_column, symbol_numbers
-from dgprune.engines.panel_growth import learned_arrays, with_room
+from dgprune.engines.panel_growth import with_room
 from dgprune.engines.panels import first_machine
-from dgprune.errors import DataError, DgpruneError, ModelError, StateError, quoted, suggestion
-from dgprune.kernels.expert_rounds import ACTIVE, POSITION, ROWS, ExpertBatch, ExpertMachine, run_experts
-from dgprune.kernels.switches import FIRST_STATE
+from dgprune.errors import DataError, DgpruneError, ModelError, quoted, suggestion
+from dgprune.kernels.expert_rounds import POSITION, ROWS, ExpertBatch, ExpertMachine, run_experts
 from dgprune.models.conditions import outcome_columns
 from dgprune.models.methods import Method
 
@@ -172,31 +171,7 @@ class ExpertEngine(Engine):
         return ExpertReport(self)
 
     def arrays(self) -> dict[str, Array]:
-        names = {"experts": np.frombuffer(json.dumps(self._names).encode(), np.uint8)}
-        if not self._names:
-            return names
-        history = self.history.arrays() if self.options.hindsight else {}
-        return names | {"clock": self.machine.clock} | learned_arrays(self.machine, self.method.kind) | history
+        return expert_arrays(self)
 
     def restore(self, arrays: Mapping[str, Array], trusted: bool = False) -> None:
-        names = tuple(map(str, json.loads(stored(arrays, "experts", np.uint8, (None,)).tobytes())))
-        if names != (self.method.experts or names) or len(set(names)) < len(names):
-            raise StateError("its experts do not fit its model")
-        if not names:
-            return
-        self.seat(names)
-        clock = stored(arrays, "clock", np.int64, self.machine.clock.shape)
-        if not 0 <= clock[ACTIVE] <= clock[ROWS] < 2**62:
-            raise StateError("its count of rounds is impossible")
-        if self.method.kind.startswith("universal"):
-            self.make_room(int(clock[ACTIVE]))
-        machine = self.machine
-        machine.clock[:] = clock
-        machine.layers[:] += clock[ACTIVE] * (self.method.kind == "universal-share")
-        for name, array in learned_arrays(machine, self.method.kind).items():
-            array[:] = stored(arrays, name, array.dtype, array.shape)
-            weights = array[FIRST_STATE:] if name == "pool" else array
-            if not trusted and name != "tuning" and not ((weights >= 0) & (weights < np.inf)).all():
-                raise StateError("its weights are not weights")
-        if self.options.hindsight:
-            self.history.restore(arrays, self.rows, len(names))
+        restore_experts(self, arrays, trusted)

@@ -3,23 +3,23 @@
 import json
 import os
 import secrets
-import shutil
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
 
 from dgprune.errors import DgpruneError, StateError
 from dgprune.models.base import Model
 from dgprune.predictor import Predictor
+from dgprune.state import format_1
 from dgprune.state.descriptions import describe, matching, rebuild
+from dgprune.state.disk import locked, replacing
 
-FORMAT = 1
+FORMAT = 2
 _HEADER = "dgprune.json"
 # What reading arbitrary bytes as a zip, as JSON or as arrays can raise.
 _DAMAGE = (
@@ -28,25 +28,11 @@ _DAMAGE = (
 )  # fmt: skip
 
 
-@contextmanager
-def locked(path: str | os.PathLike[str]) -> Iterator[None]:
-    """Wait for any other process that is using this state file."""
-    lock = FileLock(f"{Path(path).resolve()}.lock", is_singleton=True)
-    try:
-        lock.acquire()
-    except OSError as error:
-        raise StateError(f"cannot write beside {path}: {error.strerror}") from None
-    try:
-        yield
-    finally:
-        lock.release()
-
-
 def _header(archive: zipfile.ZipFile) -> dict[str, Any]:
     if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
         raise ValueError("compressed")
     header: dict[str, Any] = json.loads(archive.read(_HEADER))
-    if header["format"] != FORMAT:
+    if header["format"] not in (1, FORMAT):
         raise StateError(
             f"it has format {int(header['format'])}, and this dgprune reads up to {FORMAT}; upgrade dgprune"
         )
@@ -80,7 +66,7 @@ def load(path: str | os.PathLike[str], model: Model | None, memory: int) -> Pred
                 arrays[name] = np.lib.format.read_array(member, allow_pickle=False)
                 if member.read(1):  # reaching the end is what checks the checksum
                     raise ValueError("longer than its array")
-        predictor.engine.restore(arrays)
+        predictor.engine.restore(format_1.upgraded(predictor.engine, arrays) if header["format"] == 1 else arrays)
         predictor.consumed = dict(header["consumed"])
         predictor.revisions[str(Path(path).resolve())] = header["revision"]
     return predictor
@@ -107,22 +93,9 @@ def save(predictor: Predictor, path: str | os.PathLike[str]) -> None:
                     raise StateError(
                         "another run has saved to it since this one read it; load it again, or save elsewhere"
                     )
-        draft = file.with_name(f".{file.name}.partial")  # the lock makes this name ours
-        try:
-            with draft.open("wb") as stream:
-                with suppress(FileNotFoundError):
-                    shutil.copymode(file, draft)
-                with zipfile.ZipFile(stream, "w") as archive:
-                    archive.writestr(_HEADER, json.dumps(header))
-                    for name, array in arrays.items():
-                        with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                            np.lib.format.write_array(member, array, allow_pickle=False)
-                stream.flush()
-                os.fsync(stream.fileno())
-            draft.replace(file)
-        except OSError as error:
-            raise StateError(f"cannot write {path}: {error.strerror}; what it held before is unchanged") from None
-        finally:
-            with suppress(OSError):
-                draft.unlink()
+        with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+            archive.writestr(_HEADER, json.dumps(header))
+            for name, array in arrays.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.lib.format.write_array(member, array, allow_pickle=False)
     predictor.revisions[str(file)] = str(header["revision"])
