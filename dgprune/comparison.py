@@ -1,6 +1,7 @@
 """Many models on many data sets, on all cores or on a cluster."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -8,6 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from dgprune import limits
+from dgprune.data.arranging import Roles
 from dgprune.engines.base import Options
 from dgprune.errors import DataError, DgpruneError, MissingExtraError, ModelError
 from dgprune.evaluation import evaluate_source, evaluate_tables, tables_of
@@ -16,6 +19,7 @@ from dgprune.language.names import model as named_model
 from dgprune.models.base import Model
 from dgprune.models.symbols import with_alphabet
 from dgprune.reports import text
+from dgprune.sizes import byte_count
 
 _CONNECT_SECONDS = 10
 
@@ -51,13 +55,17 @@ class Scores(list[Score]):
         )
 
 
-def _score(name: str, data: Any, model: Model, options: dict[str, Any]) -> Score:
+def _is_table(data: Any) -> bool:
+    return isinstance(data, Mapping) or hasattr(type(data), "columns")
+
+
+def _score(name: str, data: Any, model: Model, roles: Roles, options: dict[str, Any]) -> Score:
     try:
         if isinstance(data, Source):
             report = evaluate_source(model, data, hindsight=False, **options)
         else:
-            y, x = data if isinstance(data, tuple) else (None, data) if hasattr(data, "columns") else (data, None)
-            report = evaluate_tables(model, tables_of(model, y, x), hindsight=False, **options)
+            y, x = data if isinstance(data, tuple) else (None, data) if _is_table(data) else (data, None)
+            report = evaluate_tables(model, tables_of(model, y, x, roles), hindsight=False, **options)
     except DgpruneError as error:
         return Score(name, model.name, error=str(error))
     return Score(name, model.name, report.loss_name, report.rounds, report.loss, report.bits_per_symbol)
@@ -97,6 +105,15 @@ def _on_one_outcome(models: list[Model]) -> list[Model]:
     ]
 
 
+def _told_apart(models: list[Model]) -> list[Model]:
+    """Models that share a name, as parsed graphs do, are numbered in the order given."""
+    totals, seen, result = Counter(model.name for model in models), Counter[str](), []
+    for model in models:
+        seen[model.name] += 1
+        result.append(replace(model, name=f"{model.name} ({seen[model.name]})") if totals[model.name] > 1 else model)
+    return result
+
+
 def _result(future: Future[Score], name: str, model: Model) -> Score:
     try:
         return future.result()
@@ -110,18 +127,22 @@ def compare(
     *,
     jobs: int | None = None,
     scheduler: str | None = None,
-    **options: Any,
+    warmup: int = 0,
+    memory: int | str = limits.DEFAULT_MEMORY,
+    order_by: str | None = None,
+    keep_order: bool = False,
 ) -> Scores:
     """Run each model on each data set. One that fails gets a score with an `error`, and the rest go on.
 
     `data` is a file, a list of files, or a dict from names to a y, a pair (y, X), a frame or a pathlib path.
-    `options` are `warmup` and `memory`, as for `evaluate`.
+    `warmup`, `memory`, `order_by` and `keep_order` are as for `evaluate`.
 
     >>> import dgprune
     >>> [score.model for score in dgprune.compare({"beat": "001" * 50}, ["markov:0", "markov:2"])]
     ['markov:2', 'markov:0']
     """
-    Options(**options)
+    roles, options = Roles(order_by=order_by, keep_order=keep_order), {"warmup": warmup, "memory": byte_count(memory)}
+    Options(warmup, byte_count(memory))
     if jobs is not None and jobs < 1:
         raise DgpruneError("jobs must be at least 1")
     if not isinstance(data, Mapping):
@@ -129,15 +150,16 @@ def compare(
         if not all(isinstance(path, str | os.PathLike) for path in paths):
             raise DataError('data must be files, or a dict such as {"name": y}')
         data = {str(path): Path(path) for path in paths}
-    sets = {str(name): Source((str(each),)) if isinstance(each, Path) else each for name, each in data.items()}
+    sets = {
+        str(name): Source((str(each),), roles=roles) if isinstance(each, Path) else each for name, each in data.items()
+    }
     sets = {name: each.absolute() if isinstance(each, Source) else each for name, each in sets.items()}
-    chosen = _on_one_outcome(
-        [named_model(model) for model in ([models] if isinstance(models, str | Model) else models)]
-    )
+    named = [named_model(model) for model in ([models] if isinstance(models, str | Model) else models)]
+    chosen = _told_apart(_on_one_outcome(named))
     scores = Scores()
     with _executor(jobs, scheduler) as executor:
         futures = {
-            name: [executor.submit(_score, name, each, model, options) for model in chosen]
+            name: [executor.submit(_score, name, each, model, roles, options) for model in chosen]
             for name, each in sets.items()
         }
         for name, started in futures.items():

@@ -1,8 +1,9 @@
 """Running a model over all of some data."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,10 @@ import numpy as np
 
 from dgprune import limits
 from dgprune.data.alphabet import infer_alphabet
-from dgprune.data.arrays import as_table, as_tables
+from dgprune.data.arranging import Roles, arranged
+from dgprune.data.arrays import as_table, with_column
+from dgprune.data.groups import Groups
+from dgprune.data.sequences import sequences_table
 from dgprune.data.tables import Table
 from dgprune.engines.base import Rounds
 from dgprune.engines.outcomes import outcome_column
@@ -22,12 +26,15 @@ from dgprune.models.expansion import BINARY
 from dgprune.models.symbols import known_alphabet, with_alphabet
 from dgprune.predictor import Predictor
 from dgprune.reports.base import Report
+from dgprune.reports.reading import Census
 
 if TYPE_CHECKING:
     from dgprune.files.sources import Source
 
 # So many rounds of 0 and 1 settle the alphabet without a second pass over the data.
 _CONVINCING = 100_000
+# Stands for the labels in groups=, among the columns.
+_GROUPS = "groups="
 
 
 def suited(model: Model, tables: Iterable[Table], where: str = "") -> Model:
@@ -52,43 +59,67 @@ def suited_to_source(model: Model, source: "Source") -> Model:
     return suited(model, replace(source, progress=None).tables(model), source.prefix)
 
 
-def _run_all(predictor: Predictor, blocks: Callable[[Predictor], Iterator[Rounds]], name: str, keep_p: bool) -> Report:
-    """Run a fresh predictor over `blocks`, which the report may call again."""
-    kept, last_row = [], None
-    for rounds in blocks(predictor):
-        if len(rounds):
-            open_ended = not rounds.known(slice(-1, None))[0]
-            out = predictor.feed(rounds, p=keep_p or open_ended)
-            last_row = out.p[-1].copy() if open_ended else None
-            kept += [out.p[:, 0]] * keep_p
+def _run_all(predictor: Predictor, tables: Iterable[Table], where: str, blocks: list[Rounds] | None = None) -> Report:
+    """Run a fresh predictor over the tables. If `blocks` is given, the rounds are kept in it."""
+    keep_p = blocks is not None and len(predictor.alphabet) == 2
+    census, kept, last_row = Census(), [], None
+    for table in census.counting(tables):
+        rounds = predictor.read(table)
+        if not len(rounds):
+            continue
+        known = rounds.known()
+        census.missing += len(known) - int(np.count_nonzero(known))
+        out = predictor.feed(rounds, p=keep_p or not known[-1])
+        last_row = None if known[-1] else out.p[-1].copy()
+        if keep_p:
+            kept.append(out.p[:, 0])
+        if blocks is not None:
+            blocks.append(rounds)
     if not predictor.rows:
-        raise DataError(f"{name}the data is empty: there are no rounds")
+        raise DataError(f"{where}the data is empty: there are no rounds")
     report = predictor.engine.report()
-    report.replay, report.last_row = blocks, last_row
+    report.last_row, report.read = last_row, census.reading(report.model, report.alphabet, report.columns)
     if keep_p:
         report.p = kept[0] if len(kept) == 1 else np.concatenate(kept)
     return report
 
 
+def _read_again(source: "Source", fresh: Predictor) -> Iterator[Rounds]:
+    return map(fresh.read, source.tables(fresh.model))
+
+
+def _kept_blocks(blocks: list[Rounds], fresh: Predictor) -> Iterator[Rounds]:
+    return iter(blocks)
+
+
 def evaluate_source(model: Model, source: "Source", **options: Any) -> Report:
     """Reads in blocks and keeps none of them."""
     predictor = Predictor(suited_to_source(model, source), **options)
-    return _run_all(predictor, lambda fresh: map(fresh.read, source.tables(fresh.model)), source.prefix, False)
+    report = _run_all(predictor, source.tables(predictor.model), source.prefix)
+    report.replay = partial(_read_again, source)
+    return report
 
 
 def evaluate_tables(model: Model, tables: list[Table], **options: Any) -> Report:
-    predictor = Predictor(suited(model, tables), **options)
-    blocks = [predictor.read(table) for table in tables]
-    return _run_all(predictor, lambda fresh: iter(blocks), "", len(predictor.alphabet) == 2)
+    blocks: list[Rounds] = []
+    report = _run_all(Predictor(suited(model, tables), **options), tables, "", blocks)
+    report.replay = partial(_kept_blocks, blocks)
+    return report
 
 
-def tables_of(model: Model, y: Any, x: Any, sequences: Iterable[Any] | None = None, groups: Any = None) -> list[Table]:
-    alphabet = known_alphabet(model)
-    if sequences is None:
-        return [as_table(y, x, alphabet, groups)]
-    if not (y is None and x is None and groups is None):
-        raise DataError("sequences goes in place of y; with X, give one table and groups=")
-    return as_tables(sequences, alphabet)
+def tables_of(model: Model, y: Any, x: Any, roles: Roles, groups: Any = None) -> list[Table]:
+    """`groups` is a column's name, or a label for each row."""
+    table = as_table(y, x, known_alphabet(model))
+    if isinstance(groups, str):
+        roles = replace(roles, group=groups)
+    elif groups is not None:
+        table, roles = with_column(table, _GROUPS, groups), replace(roles, group=_GROUPS)
+    tables = []
+    for block in arranged([table], model, roles):
+        labels = roles.groups(block)
+        block = block if labels is None else replace(block, starts=Groups().starts(block, labels))
+        tables.append(replace(block, names=[name for name in block.names if name != _GROUPS]))
+    return tables
 
 
 def evaluate(
@@ -100,13 +131,16 @@ def evaluate(
     groups: Any = None,
     alphabet: Iterable[object] | None = None,
     warmup: int = 0,
-    memory: int = limits.DEFAULT_MEMORY,
+    memory: int | str = limits.DEFAULT_MEMORY,
+    order_by: str | None = None,
+    keep_order: bool = False,
 ) -> Any:
     """Predict each round from those before it, and report on the run.
 
     `y` is a list, array or series, a string of symbols, or bytes for their bits; leave it out if X holds the
     outcome. `X` is a dict of columns, a pandas or polars frame, or a matrix. For several independent sequences,
-    give `sequences` in place of y, or `groups`: a column's name, or a label for each row.
+    give `sequences` in place of y, or `groups`: a column's name, or a label for each row. A table whose
+    dates run backwards is refused, unless `order_by` names a column to sort it by, or `keep_order` is set.
 
     >>> import dgprune
     >>> report = dgprune.evaluate(dgprune.vlmm(2), [0, 1] * 50)
@@ -114,4 +148,10 @@ def evaluate(
     (8.19, 7.12, True)
     """
     model = with_alphabet(named_model(model), alphabet)
-    return evaluate_tables(model, tables_of(model, y, X, sequences, groups), warmup=warmup, memory=memory)
+    if sequences is None:
+        tables = tables_of(model, y, X, Roles(order_by=order_by, keep_order=keep_order), groups)
+    elif y is None and X is None and groups is None and order_by is None:
+        tables = [sequences_table(sequences, known_alphabet(model))]
+    else:
+        raise DataError("sequences goes in place of y; with X, give one table and groups=")
+    return evaluate_tables(model, tables, warmup=warmup, memory=memory)

@@ -17,6 +17,9 @@ CONTINUATIONS = 4096
 SAMPLED_CELLS = 2**28
 DRAWN_NODES = 2_000
 
+# How far back a daily job can revise rows without being given the whole history.
+REVISED_ROWS = 10_000
+
 DEFAULT_MEMORY = 4 * 2**30
 # Links between records are 32-bit offsets to 8-byte slots.
 MOST_MEMORY = 31 * 2**30

@@ -1,10 +1,12 @@
 """A model that learns as it goes."""
 
 import os
+import threading
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from dgprune import engines, limits
+from dgprune.data.arranging import named_for
 from dgprune.data.arrays import as_table
 from dgprune.data.tables import Array, Table
 from dgprune.engines.base import Engine, Forecasts, Options, Rounds
@@ -12,6 +14,7 @@ from dgprune.errors import DgpruneError
 from dgprune.language.names import model as named_model
 from dgprune.models.base import Model
 from dgprune.models.symbols import with_alphabet
+from dgprune.sizes import byte_count
 
 if TYPE_CHECKING:
     from dgprune.reports.base import Report
@@ -20,7 +23,7 @@ if TYPE_CHECKING:
 class Predictor:
     """Takes single rounds or blocks of them, with the same numbers either way.
 
-    The first `warmup` rounds of each sequence are history only. `memory` limits a growing tree, in bytes.
+    The first `warmup` rounds of each sequence are history only. `memory` limits a growing tree: bytes, or "500M".
     Without `hindsight` it keeps nothing that only `report` needs. A column that one round's `x` lacks is
     an error unless `absent_is_missing`.
 
@@ -39,15 +42,17 @@ class Predictor:
         *,
         alphabet: Iterable[object] | None = None,
         warmup: int = 0,
-        memory: int = limits.DEFAULT_MEMORY,
+        memory: int | str = limits.DEFAULT_MEMORY,
         hindsight: bool = True,
         absent_is_missing: bool = False,
     ) -> None:
         self.engine: Engine = engines.start(
-            with_alphabet(named_model(model), alphabet), Options(warmup, memory, hindsight, absent_is_missing)
+            with_alphabet(named_model(model), alphabet),
+            Options(warmup, byte_count(memory), hindsight, absent_is_missing),
         )
-        self.consumed: dict[str, Any] = {}  # what the command line knows of the input so far
+        self.consumed: dict[str, Any] = {}  # what a job has recorded of its input
         self.revisions: dict[str, str] = {}  # of each file that this predictor came from or went to
+        self._peeking = threading.Lock()
 
     @property
     def model(self) -> Model:
@@ -79,15 +84,13 @@ class Predictor:
 
     def run(self, y: Any = None, X: Any = None) -> Array:
         """Predict and learn a block of rounds. Bad input is refused before anything is learned."""
-        return self._squeezed(self.feed(self.read(as_table(y, X, self.alphabet))))
+        return self._squeezed(self.feed(self.read(named_for(as_table(y, X, self.alphabet), self.model))))
 
     def predict_many(self, X: Any) -> Array:
-        """What `predict` says for each row of X, as if each came next. Changes nothing."""
-        rounds = self.engine.read(as_table(None, X), peek=True)
-        out = self.engine.forecasts(len(rounds))
-        self.engine.make_room_to_peek()
-        self.engine.run(rounds, 0, len(rounds), out, peek=True)
-        return self._squeezed(out)
+        """What `predict` says for each row of X, as if each came next. Changes nothing, so threads may share it."""
+        table = named_for(as_table(None, X), self.model)
+        with self._peeking:  # the engine's scratch space is for one at a time
+            return self._squeezed(self.engine.peek(table))
 
     def restart(self) -> None:
         """Begin another sequence: learning carries over and the history starts again."""
@@ -113,17 +116,18 @@ class Predictor:
 
     @staticmethod
     def load(
-        path: str | os.PathLike[str], model: Model | str | None = None, *, memory: int = limits.DEFAULT_MEMORY
+        path: str | os.PathLike[str], model: Model | str | None = None, *, memory: int | str = limits.DEFAULT_MEMORY
     ) -> "Predictor":
         """Resume a saved predictor. If given, `model` must be the saved one; it is needed if that holds functions."""
         from dgprune.state.files import load
 
-        return load(path, None if model is None else named_model(model), memory)
+        return load(path, None if model is None else named_model(model), byte_count(memory))
 
     def read(self, table: Table) -> Rounds:
         return self.engine.read(table)
 
     def feed(self, rounds: Rounds, p: bool = True, losses: bool = False, weights: bool = False) -> Forecasts:
+        self.engine.admit(rounds)
         out = self.engine.forecasts(len(rounds), p, losses, weights)
         self.engine.feed(rounds, out)
         return out
@@ -133,12 +137,11 @@ class Predictor:
         return out.p[:, 0] if out.p.shape[1] == 1 else out.p
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return self.model, self.engine.options, self.engine.arrays(), self.consumed
+        return self.engine, self.consumed
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        model, options, arrays, self.consumed = state
-        self.engine, self.revisions = engines.start(model, options), {}
-        self.engine.restore(arrays)
+        self.engine, self.consumed = state
+        self.revisions, self._peeking = {}, threading.Lock()
 
     def __repr__(self) -> str:
         return f"<dgprune predictor of {self.model.name!r} after {self.rows:,} rounds>"

@@ -1,3 +1,4 @@
+import json
 import shlex
 from typing import NamedTuple
 
@@ -38,3 +39,9 @@ def command(folder, capfd):
         return result
 
     return run
+
+
+@pytest.fixture
+def report(command):
+    """Like `command`, for the JSON of the report command."""
+    return lambda line, **files: json.loads(command(f"report {line} --json", **files).out)

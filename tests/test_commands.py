@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 import dgprune
+from dgprune.cli import with_wildcards_expanded
 
 from helpers import DGPRUNE, EXAMPLES
 
@@ -24,6 +25,7 @@ def test_the_printed_report(command):
 
 
 SNAPSHOT = """\
+Read 1 sequence of 60 symbols; alphabet 0, 1.
 vlmm:2: 60 rounds; 7 specialists
 
                      loss (nats)   bits/symbol   rules
@@ -115,7 +117,11 @@ def test_users_text_stays_text_in_a_spreadsheet_and_a_terminal(command):
         ("report vlmm:2 s.txt --penalty -1", "penalty"),
         ("report vlmm:2 s.txt --ahead 40", "4,096 continuations"),
         ("report auto s.txt --pruned p.dg", "go with a graph"),
-        ("report sbayes d.csv", "--experts"),
+        ("report sbayes ids.csv --outcome 'y == \"id1\"'", "a column of numbers for each expert"),
+        ("report vlmm:2 s.txt --memory lots", "500M"),
+        ("report vlmm:2 s.txt --encoding klingon", "unknown encoding"),
+        ("report vlmm:2 d.csv --order-by day --keep-order", "not both"),
+        ("compare d.csv auto bayes --experts a", "--experts and --prior go with"),
         ("report sbayes s.txt", "no header"),
         ("report vlmm:2 d.csv --outcome a", "measurement"),
         ("report vlmm:2 d.csv --outcome 'a >> 1'", "expected"),
@@ -172,6 +178,28 @@ def test_a_closed_pipe_is_quiet_and_saves_nothing(folder):
         assert process.wait() == 141
         assert [line for line in process.stderr if "Compiling" not in line] == []
     assert not Path("state").exists()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("key", [[], ["--key", "k"]])
+@pytest.mark.parametrize(("ending", "code"), [("SIGTERM", 143), ("SIGHUP", 129), ("closed output", 141)])
+def test_a_pipe_is_saved_however_it_is_stopped(folder, key, ending, code):
+    with subprocess.Popen([*DGPRUNE, "predict", "markov:0", "-", "--state", "state", *key], **PIPES) as process:
+        print("k,y\n1,1\n2,0", file=process.stdin, flush=True)
+        assert [process.stdout.readline() for _ in range(3)][-1].split(",")[-2] == "0"
+        if ending == "closed output":
+            process.stdout.close()
+            print("3,1", file=process.stdin, flush=True)
+        else:
+            process.send_signal(getattr(signal, ending))
+        assert process.wait() == code
+    assert dgprune.Predictor.load("state").rows == (3 if ending == "closed output" else 2)
+
+
+def test_wildcards_are_expanded_as_a_shell_would(folder):
+    for name in ("b.txt", "a.txt"):
+        Path(name).touch()
+    assert with_wildcards_expanded(["vlmm:2", "*.txt", "*.csv"]) == ["vlmm:2", "a.txt", "b.txt", "*.csv"]
 
 
 def test_a_report_reads_standard_input_as_a_whole_file():

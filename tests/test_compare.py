@@ -42,6 +42,13 @@ def test_python_takes_arrays_tables_and_files(folder):
     assert [score.loss for score in scores] == [dgprune.evaluate("vlmm:2", "0110").loss] * 3
 
 
+def test_every_row_has_its_own_true_label():
+    graphs = [dgprune.parse("node n = 0.5"), dgprune.parse("node n = 0.9")]
+    scores = dgprune.compare({"ones": [1] * 9}, [*graphs, "vlmm:2", dgprune.vlmm(2).with_settings(decay=2)])
+    assert {score.model for score in scores} == {"graph (1)", "graph (2)", "vlmm:2", "vlmm:2,decay=2"}
+    assert scores[-1].model == "graph (1)"
+
+
 @pytest.mark.filterwarnings("ignore")
 def test_a_dask_cluster_gives_the_same_scores_when_a_worker_is_lost_midway(folder):
     files = [f"{number}.txt" for number in range(12)]

@@ -1,6 +1,7 @@
 """The laws that every model obeys."""
 
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -58,6 +59,25 @@ def test_a_saved_or_pickled_run_resumes_bit_for_bit(model, cut, tmp_path):
     for each in resumed:
         assert np.array_equal(each.run(ys[cut:], rows[cut:]), whole.p[cut:])
         assert each.report().to_dict() | {"next": None} == whole.to_dict() | {"next": None}
+
+
+@every_model
+def test_a_report_pickles(model):
+    report = dgprune.evaluate(model, *data_for(model, 0))
+    for again in (pickle.loads(pickle.dumps(report)), report.to_dict() and pickle.loads(pickle.dumps(report))):
+        assert (again.to_dict(), str(again)) == (report.to_dict(), str(report))
+        assert np.array_equal(again.losses, report.losses, equal_nan=True)
+
+
+@every_model
+def test_threads_may_share_predict_many(model):
+    ys, rows = data_for(model, 1)
+    predictor = dgprune.Predictor(model, memory="500M")
+    predictor.run(ys, rows)
+    columns = [{name: np.tile([row[name] for row in rows[first:]], 30) for name in "abc"} for first in range(8)]
+    with ThreadPoolExecutor(4) as pool:
+        for x, p in zip(columns, list(pool.map(predictor.predict_many, columns)), strict=True):
+            assert np.array_equal(p, predictor.predict_many(x), equal_nan=True)
 
 
 @every_model

@@ -25,6 +25,8 @@ CLEAN = "wind,sky,y\n2.5,dark grey,1\n0.5,blue,0\n3.5,blue,1\n,dark grey,0\n2.5,
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.rstrip(),
+        CLEAN.replace("wind,sky,y", "WIND,Sky,Y"),
+        CLEAN.replace("\n", ",\n").replace("y,\n", 'y,"a note\non two lines"\n', 1),
         "\n\n" + CLEAN.replace("\n", "\n\n"),
         CLEAN.replace("\n", "\n,,\n  \n"),
         CLEAN.replace(",", ";").replace(".", ","),
@@ -63,7 +65,7 @@ def test_parquet_and_gzip_give_the_same_result(command):
     [
         ("", "empty"),
         ("wind,sky,y\n", "empty"),
-        (CLEAN.replace("y\n", "Y\n", 1), "did you mean 'Y'"),
+        (CLEAN.replace("y\n", "yy\n", 1), "did you mean 'yy'"),
         (CLEAN.replace("wind", "wnid"), "g.dg:1:19: unknown column 'wind'; did you mean 'wnid'"),
         (CLEAN.replace("0.5,blue,0", "\n0.5,blue,2"), "d.csv, line 4, the outcome"),
         (CLEAN.replace("0.5", "calm"), "d.csv, line 3, column 'wind': 'calm'"),
@@ -105,11 +107,11 @@ def test_a_sequence_as_people_type_it_gives_the_same_result(command, text):
 
 def test_words_and_gaps_survive_any_block_boundary(command, monkeypatch):
     text = "rain,sun,,fog, ,sun,rain\n" * 9
-    expected = command("predict vlmm:1 s.txt", s_txt=text).out
+    expected = command("predict vlmm:1 s.txt", s_txt=text.replace("\n", ",")).out
     assert expected.startswith("t,p_fog,p_rain,p_sun,y,loss\n")
     for block in (1, 3, 5, 7):
         monkeypatch.setattr(sources, "BLOCK", block)
-        assert command("predict vlmm:1 s.txt --format words").out == expected
+        assert command("predict vlmm:1 s.txt --format words", s_txt=text).out == expected
 
 
 def test_characters_or_words_must_be_said_when_either_could_be_meant(command):

@@ -21,51 +21,6 @@ FIXTURES = Path(__file__).parent / "states"
 GRAPH = "outcome rain > 0\nnode s = learn if rain[-1] > 1 or t % 2 == 0 then vlmm(2) else x\nnode x = learn"
 
 
-@pytest.mark.parametrize("model", ["g.dg", "auto --outcome 'rain > 0'", "seg --outcome rain"])
-def test_a_daily_job_with_retries_equals_one_batch_run(command, model):
-    random = np.random.default_rng(0)
-    days = [f"day {day},{random.integers(9)},{random.integers(9)},{random.integers(4)}" for day in range(31)]
-    batch = command(
-        f"predict {model} d.csv --key date", g_dg=GRAPH, d_csv="\n".join(["date,a,b,rain", *days])
-    ).out.splitlines()
-    for day in range(1, 31):
-        table = "\n".join(["date,a,b,rain", *days[:day], days[day][:-1]])
-        _, today, tomorrow = command(f"predict {model} d.csv --key date --state s", d_csv=table).out.splitlines()
-        assert (today, tomorrow.split(",")[:3]) == (batch[day], batch[day + 1].split(",")[:3])
-        if day % 4 == 0:
-            assert command(f"predict {model} d.csv --key date --state s").out.splitlines()[1:] == [tomorrow]
-    assert dgprune.Predictor.load("s").rows == 30
-
-
-def test_a_key_that_repeats_or_changes_its_outcome_is_refused(command):
-    command("predict vlmm:1 d.csv --key k --state s", d_csv="k,y\na,1\nb,\nc,0\n")
-    before = Path("s").read_bytes()
-    assert "'b' has changed" in command("predict vlmm:1 d.csv --key k --state s", 2, d_csv="k,y\na,1\nb,1\n").err
-    assert "twice" in command("predict vlmm:1 d.csv --key k --state s", 2, d_csv="k,y\nd,1\nd,1\n").err
-    assert "--key k" in command("predict vlmm:1 d.csv --state s", 2).err
-    assert Path("s").read_bytes() == before
-
-
-def test_without_a_key_consumed_data_is_refused_skipped_or_appended_as_asked(command):
-    whole = command("predict vlmm:2 w.txt", w_txt="ABC" + "ABCCA" + "CB" + "ABCABCCACB").out.splitlines()
-    command("predict vlmm:2 a.txt --state s", a_txt="ABC")
-    refused = command("predict vlmm:2 b.txt --state s", 2, b_txt="ABCCA")
-    assert ("--append" in refused.err, refused.out) == (True, "")
-    assert command("predict vlmm:2 b.txt --state s --append").out.splitlines()[1:] == whole[4:9]
-    assert "--resume needs" in command("predict vlmm:2 c.txt --state s --resume", 2, c_txt="B" * 20).err
-    assert command("predict vlmm:2 c.txt --state s --resume", c_txt="ABCABCCACB").out.splitlines()[1:] == whole[9:11]
-
-
-def test_groups_carry_on_across_runs(command):
-    rows = [f"{number},{number // 4},{number % 3 % 2}" for number in range(12)]
-    batch = command("predict vlmm:2 d.csv --key k --group g", d_csv="\n".join(["k,g,y", *rows])).out.splitlines()
-    parts = [
-        command("predict vlmm:2 d.csv --key k --group g --state s", d_csv="\n".join(["k,g,y", *rows[:end]])).out
-        for end in (6, 8, 12)
-    ]
-    assert [line for part in parts for line in part.splitlines()[1:]] == batch[1:]
-
-
 @pytest.mark.parametrize("model", ["vlmm:40", "auto"])
 def test_a_full_tree_stops_with_its_state_saved_and_can_go_on(command, model):
     text = "".join(map(str, np.random.default_rng(0).integers(0, 2, 30_000)))

@@ -1,6 +1,7 @@
 """The command line. Commands import what they need when they run, so that --help and check start quickly."""
 
 import gc
+import glob
 import os
 import sys
 import warnings
@@ -11,7 +12,7 @@ from typing import NoReturn
 import click
 
 from dgprune.cli import graphs, running
-from dgprune.cli.terminal import say
+from dgprune.cli.terminal import Stopped, say
 from dgprune.errors import DgpruneError, DgpruneWarning
 
 BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
@@ -23,7 +24,7 @@ _commands = click.Group(
     help="""Online prediction that does nearly as well as the best pruning of a decision graph.
 
     MODEL is a .dg file, or a name such as auto, vlmm:16, markov:3, ctw:16, vlmm:40,decay=0.75 or
-    fixed-share:rate=0.02. DATA is a table (.csv, .tsv, .parquet), a text sequence, or - for standard input.
+    fixed-share:rate=0.02. DATA is a table (.csv, .parquet, .xlsx, ...), a text sequence, or - for standard input.
     """,
 )
 commands = click.version_option(package_name="dgprune")(_commands)
@@ -42,6 +43,8 @@ def run(arguments: Sequence[str]) -> int:
     except click.ClickException as error:
         error.show()
         return BAD_INPUT
+    except Stopped as stopped:
+        return stopped.exit_code
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:
@@ -55,12 +58,17 @@ def run(arguments: Sequence[str]) -> int:
     return 0
 
 
+def with_wildcards_expanded(arguments: Sequence[str]) -> list[str]:
+    """Windows leaves this to the program. A pattern that matches nothing stays, as in a POSIX shell."""
+    return [name for argument in arguments for name in sorted(glob.glob(argument)) or [argument]]  # noqa: PTH207
+
+
 def main() -> NoReturn:
     # Collecting numba's objects, tearing them down and starting BLAS threads would take a third of a short command.
     gc.set_threshold(1_000_000)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    code = run(sys.argv[1:])
+    code = run(with_wildcards_expanded(sys.argv[1:]) if os.name == "nt" else sys.argv[1:])
     with suppress(OSError):
         sys.stdout.flush()
     os._exit(code)

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from dgprune.cli.options import check_outputs, chosen_model, graph_options
+from dgprune.cli.options import check_outputs, chosen_model, data_options, graph_options, take_source
 from dgprune.cli.terminal import explain_compiling
 from dgprune.errors import DgpruneError
 from dgprune.models.expansion import BINARY, written_out
@@ -81,22 +81,22 @@ def draw(model: str, file: str | None, output: str | None, **choices: Any) -> No
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 @_output_option
 @graph_options
+@data_options
 def simulate(model: str, data: str | None, rounds: int | None, seed: int, output: str | None, **choices: Any) -> None:
     """Sample a sequence from a graph's terminal nodes, a symbol a line.
 
     If the graph's tests read columns, give a table as DATA; the sample then has a round for each row.
     """
-    graph = _graph(model, **choices)
+    source, graph = take_source([data or ""], choices), _graph(model, **choices)
     if (rounds is None) == (data is None):
         raise click.UsageError("give either --rounds N or a DATA table")
     check_outputs([output], [model, data or model])
     from dgprune.data.tables import Table
     from dgprune.files.output import symbol_lines
-    from dgprune.files.sources import Source
     from dgprune.futures import sampled
 
     explain_compiling()
     if data is not None and not graph.columns:
         raise DgpruneError(f"{graph.name} reads no columns; give --rounds N in place of DATA")
-    tables = [Table(rounds or 0)] if data is None else Source((data,), "table").features(graph)
+    tables = [Table(rounds or 0)] if data is None else source.features(graph)
     _write(output, symbol_lines(*sampled(graph, tables, seed)))

@@ -1,15 +1,15 @@
 """The options that several commands share."""
 
 import csv
-import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from dgprune import limits
+from dgprune.data.dates import ORDERS
 from dgprune.errors import DgpruneError, ModelError
 from dgprune.language.names import model as named_model
 from dgprune.language.names import parse_settings
@@ -19,13 +19,12 @@ from dgprune.models.methods import Method, plain_prior
 from dgprune.models.settings import LOSSES
 from dgprune.models.symbols import with_alphabet
 
+if TYPE_CHECKING:
+    from dgprune.files.sources import Source
+
+_FORMATS = ("table", "chars", "words", "lines", "bits")
+
 Command = TypeVar("Command", bound=Callable[..., Any])
-
-
-def _bytes(context: click.Context, parameter: click.Parameter, text: str) -> int:
-    if not (found := re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([MG])(?:i?B)?", text, re.IGNORECASE)):
-        raise click.BadParameter("write a size such as 500M or 8G")
-    return int(float(found[1]) * (2**20 if found[2].upper() == "M" else 2**30))
 
 
 def _all(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -41,13 +40,23 @@ graph_options = _all(
     click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="A setting, such as decay=0.75."),
     click.option("--alphabet", metavar="A,B,...", help="The symbols, in order: ACGT, or rain,sun."),
 )
+data_options = _all(
+    click.option("--separator", metavar="TEXT", help="What stands between the symbols on a line, such as '>'."),
+    click.option("--encoding", metavar="NAME", help="That of DATA, such as utf-16 or windows-1252. Default: UTF-8."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where numbers leave it open."),
+    click.option("--dates", type=click.Choice(ORDERS), help="The order of day, month and year, where it is open."),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    click.option("--order-by", metavar="COLUMN", help="Sort the rows by this column first."),
+    click.option("--keep-order", is_flag=True, help="Take the rows as they come, whatever their dates."),
+)
 run_options = _all(
     graph_options,
     click.option("--outcome", metavar="TEST", help='A column, or a test such as "rain > 0". Default: y.'),
     click.option("--loss", type=click.Choice(LOSSES), help="The loss of a graph. Default: log."),
     click.option("--experts", metavar="A,B,...", help="The columns to combine. Default: all but the outcome."),
     click.option("--prior", metavar="A=2,B=1,...", help="The experts' prior weights, by name or in order."),
-    click.option("--format", "form", type=click.Choice(["table", "chars", "words", "bits"]), help="How to read DATA."),
+    click.option("--format", "form", type=click.Choice(_FORMATS), help="How to read DATA."),
+    data_options,
     click.option("--group", metavar="COLUMN", help="A column that marks independent sequences."),
     click.option("--warmup", type=click.IntRange(0), help="Rounds of each sequence that are history only."),
     click.option(
@@ -55,7 +64,6 @@ run_options = _all(
         default=f"{limits.DEFAULT_MEMORY >> 30}G",
         show_default=True,
         metavar="SIZE",
-        callback=_bytes,
         help="The limit for a growing tree.",
     ),
 )
@@ -101,6 +109,21 @@ def chosen_model(
 
         model = replace(model, outcome=parse_outcome(outcome))
     return model if experts is None and prior is None else with_panel(model, experts, prior)
+
+
+def take_source(paths: Sequence[str], choices: dict[str, Any]) -> "Source":
+    """The data, with the options that say how to read it. Those are taken out of `choices`."""
+    from dgprune.data.arranging import Roles
+    from dgprune.files.notation import Notation
+    from dgprune.files.sources import Source
+
+    if choices.get("separator"):
+        choices["separator"] = choices["separator"].replace("\\n", "\n").replace("\\t", "\t")
+    notation, roles = (
+        {field.name: choices.pop(field.name) for field in fields(kind) if field.name in choices}
+        for kind in (Notation, Roles)
+    )
+    return Source(tuple(paths), Notation(**notation), Roles(**roles))
 
 
 def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str]) -> None:

@@ -9,13 +9,15 @@ from typing import Any
 
 import click
 
-from dgprune.cli.options import check_outputs, chosen_model, run_options, with_panel
-from dgprune.cli.terminal import explain_compiling, progress_bar, say
+from dgprune.cli.options import check_outputs, chosen_model, run_options, take_source, with_panel
+from dgprune.cli.terminal import explain_compiling, progress_bar, say, uninterrupted
 from dgprune.errors import DgpruneError
 from dgprune.language.names import is_model_name
+from dgprune.models.base import Model
 from dgprune.models.ensembles import Ensemble
 from dgprune.models.graph import Graph
 from dgprune.models.methods import Method
+from dgprune.sizes import byte_count
 
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -43,14 +45,12 @@ def report(
     penalty: float | None,
     switches: int | None,
     ahead: int | None,
-    form: str | None,
-    group: str | None,
     warmup: int | None,
-    memory: int,
+    memory: str,
     **choices: Any,
 ) -> None:
     """Predict DATA, and compare the loss with the best pruning and the bound."""
-    chosen = chosen_model(model, **choices)
+    source, chosen = take_source(data, choices), chosen_model(model, **choices)
     if not isinstance(chosen, Graph) and (pruned or penalty is not None):
         raise DgpruneError(f"--pruned and --penalty go with a graph, and {chosen.name} is not one")
     if switches is not None and not isinstance(chosen, Method | Ensemble):
@@ -64,11 +64,10 @@ def report(
     if html:
         import dgprune.pictures.page  # noqa: F401  (a missing extra is reported before the run)
     from dgprune.evaluation import evaluate_source
-    from dgprune.files.sources import Source
     from dgprune.futures import continuations, continuations_text
 
     explain_compiling()
-    with Source(data, form, group).rereadable() as source:
+    with source.rereadable() as source:
         with progress_bar(source.paths) as progress:
             result: Any = evaluate_source(chosen, replace(source, progress=progress), warmup=warmup or 0, memory=memory)
         if penalty is not None:
@@ -76,7 +75,9 @@ def report(
         result.switches = switches
         future = None if ahead is None else continuations(result.engine, ahead)
         if as_json:
-            extra = {} if future is None else {"ahead": [{"symbols": way, "p": p} for way, p in future.items()]}
+            extra: dict[str, Any] = {"read": result.read._asdict()}
+            if future is not None:
+                extra["ahead"] = [{"symbols": way, "p": p} for way, p in future.items()]
             output = json.dumps(result.to_dict() | extra, allow_nan=False)
         else:
             output = str(result) + ("" if future is None else f"\n{continuations_text(future)}")
@@ -91,41 +92,48 @@ def report(
 @click.argument("model")
 @click.argument("data", nargs=-1, required=True)
 @click.option("--state", metavar="FILE", help="Resume from this file if it exists, and save to it.")
-@click.option("--key", metavar="COLUMN", help="Echo this column and, with --state, skip rows already learned.")
-@click.option("--append", is_flag=True, help="DATA is new, even if it starts as the consumed data did.")
-@click.option("--resume", is_flag=True, help="DATA starts with the consumed data; skip that.")
+@click.option("--key", metavar="COLUMN", help="Echo this column and, with --state, know each row by it.")
+@click.option("--append", is_flag=True, help="DATA adds to the rows that the state has, and drops none.")
+@click.option("--resume", is_flag=True, help="DATA repeats the state's rows, and goes on from them.")
 @click.option("--weights", is_flag=True, help="Add a column for each expert's weight.")
 @run_options
 def predict(
     model: str,
     data: tuple[str, ...],
     state: str | None,
-    key: str | None,
     append: bool,
     resume: bool,
     weights: bool,
-    form: str | None,
-    group: str | None,
     warmup: int | None,
-    memory: int,
+    memory: str,
     **choices: Any,
 ) -> None:
     """Print each round's prediction as CSV."""
-    chosen = chosen_model(model, **choices)
-    if (append or resume) and (not state or key or (append and resume)):
-        raise DgpruneError("--append or --resume goes with --state, and not with --key")
+    source, chosen = take_source(data, choices), chosen_model(model, **choices)
+    if (append or resume) and (not state or (append and resume)):
+        raise DgpruneError("either --append or --resume goes with --state")
     if weights and isinstance(chosen, Graph):
         raise DgpruneError(f"--weights goes with a way to combine experts, and {chosen.name} is not one")
     check_outputs([state], [model, *data])
-    from dgprune.cli.predicting import Job, predict_all
-    from dgprune.files.sources import Source
+    from dgprune.cli.predicting import predict_all
+    from dgprune.data.tables import Table
+    from dgprune.evaluation import suited
+    from dgprune.jobs.runs import Job
 
     explain_compiling()
+    if source.notation.form == "bits":
+        chosen = suited(chosen, [Table(0, bits=True)])
     with progress_bar(() if sys.stdout.isatty() else data) as progress:
-        predict_all(
-            chosen,
-            Job(Source(data, form, group, key, progress=progress), state, append, resume, weights, warmup, memory),
-        )
+        source = replace(source, progress=progress)
+        predict_all(Job(chosen, source, append, resume, weights, warmup, byte_count(memory), say, uninterrupted), state)
+
+
+def _with_panels(models: list[Model], experts: str | None, prior: str | None) -> list[Model]:
+    """The options go to the models that combine columns. A graph or generator beside those is a plain baseline."""
+    if experts is None and prior is None:
+        return models
+    any_taker = any(isinstance(model, Method) for model in models)
+    return [model if any_taker and isinstance(model, Graph) else with_panel(model, experts, prior) for model in models]
 
 
 @click.command()
@@ -139,10 +147,8 @@ def compare(
     as_json: bool,
     jobs: int | None,
     scheduler: str | None,
-    form: str | None,
-    group: str | None,
     warmup: int | None,
-    memory: int,
+    memory: str,
     **choices: Any,
 ) -> None:
     """Run each MODEL on each DATA file, and print one table, best first."""
@@ -151,21 +157,14 @@ def compare(
         raise click.UsageError("give the data first, then the models: dgprune compare DATA... MODEL...")
     while first > 1 and not Path(arguments[first - 1]).exists() and ":" in arguments[first - 1]:
         first -= 1  # a misspelt model, not a missing file
-    panel = {key: choices.pop(key) for key in ("experts", "prior")}
-    models = [chosen_model(text, **choices) for text in arguments[first:]]
-    takers = [isinstance(model, Method) for model in models]
-    if any(value is not None for value in panel.values()):
-        models = [
-            with_panel(model, **panel) if takes or not any(takers) else model
-            for model, takes in zip(models, takers, strict=True)
-        ]
+    source, panel = take_source((), choices), {key: choices.pop(key) for key in ("experts", "prior")}
+    models = _with_panels([chosen_model(text, **choices) for text in arguments[first:]], **panel)
     from dgprune import comparison
-    from dgprune.files.sources import Source
     from dgprune.reports.base import strict_json
 
     explain_compiling()
     with ExitStack() as stack:
-        sources = {path: stack.enter_context(Source((path,), form, group).rereadable()) for path in arguments[:first]}
+        sources = {path: stack.enter_context(replace(source, paths=(path,)).rereadable()) for path in arguments[:first]}
         scores = comparison.compare(sources, models, jobs=jobs, scheduler=scheduler, warmup=warmup or 0, memory=memory)
     if output := json.dumps(strict_json([score._asdict() for score in scores])) if as_json else str(scores):
         print(output)

@@ -3,16 +3,19 @@
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from dgprune.reports.text import printable
 
 _SLOW_BYTES = 2**16
+_ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 def say(message: str) -> None:
-    print(printable(message), file=sys.stderr, flush=True)
+    with suppress(OSError):  # the terminal may have hung up
+        print(printable(message), file=sys.stderr, flush=True)
 
 
 def explain_compiling() -> None:
@@ -31,20 +34,46 @@ def progress_bar(paths: Sequence[str]) -> Iterator[Callable[[int], None] | None]
     from rich.console import Console
     from rich.progress import Progress
 
-    packed = any(path.endswith((".gz", ".parquet")) for path in paths)
+    packed = any(path.endswith((".gz", ".bgz", ".bz2", ".xz", ".parquet", ".xlsx")) for path in paths)
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
         task = progress.add_task("predicting", total=None if packed else size)
         yield lambda count: progress.advance(task, count)
 
 
+class Stopped(KeyboardInterrupt):
+    """A signal has asked the program to end."""
+
+    def __init__(self, number: int) -> None:
+        super().__init__()
+        self.exit_code = 128 + number
+
+
 @contextmanager
-def uninterrupted() -> Iterator[None]:
-    """Hold back Ctrl-C until the end of a step that must not be left half done."""
-    caught = []
-    before = signal.signal(signal.SIGINT, lambda *_: caught.append(True))
+def _handling(handler: Callable[[int, Any], None]) -> Iterator[None]:
+    """A signal that is ignored, as SIGHUP is under nohup, stays so."""
+    numbers = [number for number in _ENDING_SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
+    before = [signal.signal(number, handler) for number in numbers]
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, before)
+        for number, previous in zip(numbers, before, strict=True):
+            signal.signal(number, previous)
+
+
+def stopping_on_signals() -> AbstractContextManager[None]:
+    """Make SIGTERM and SIGHUP raise, as Ctrl-C does, so that a state can be saved on the way out."""
+
+    def stop(number: int, frame: Any) -> None:
+        raise Stopped(number)
+
+    return _handling(stop)
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Hold back those signals until the end of a step that must not be left half done."""
+    caught: list[int] = []
+    with _handling(lambda number, frame: caught.append(number)):
+        yield
     if caught:
-        raise KeyboardInterrupt
+        raise Stopped(caught[0])

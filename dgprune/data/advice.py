@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dgprune.data.columns import doubles
 from dgprune.data.features import Feature
 from dgprune.data.tables import Array, Table
 from dgprune.errors import DataError
@@ -70,13 +71,16 @@ def read_advice(table: Table, experts: Sequence[str], low: float, high: float, r
         if len(table.names) != len(experts):
             raise DataError(f"the sparse matrix has {len(table.names):,} columns for {len(experts):,} experts")
         matrix = table.matrix.astype(np.float64)
+        if table.matrix.dtype.kind == "f":
+            matrix.data = doubles(matrix.data.astype(table.matrix.dtype))
         matrix.check_format()
         matrix.sum_duplicates()
         awake = matrix.data == matrix.data
         starts = np.append(0, awake.cumsum())[matrix.indptr]
         advice = Advice(matrix.data[awake], matrix.indices[awake].astype(np.int32), starts)
     elif whole:
-        advice = Advice(np.array(table.matrix, np.float64, order="F" if table.matrix.flags.f_contiguous else "C"))
+        matrix = doubles(table.matrix)
+        advice = Advice(np.array(matrix, np.float64, order="F" if matrix.flags.f_contiguous else "C"))
     else:
         advice = Advice(np.empty((table.rows, len(experts)), order="F"))
         for number, name in enumerate(experts):

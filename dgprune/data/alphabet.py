@@ -12,7 +12,8 @@ import numpy as np
 
 from dgprune import limits
 from dgprune.data import cells
-from dgprune.data.tables import Array, Column, Table, coded
+from dgprune.data.columns import Array, Column, coded
+from dgprune.data.tables import Table
 from dgprune.errors import DataError, LimitError, listed, quoted
 from dgprune.models.expansion import BINARY
 from dgprune.models.symbols import symbol_text
@@ -48,6 +49,10 @@ class Alphabet:
     def _numbers(self) -> dict[str, int]:
         return {symbol: number for number, symbol in enumerate(self.symbols)}
 
+    @cached_property
+    def _respelled(self) -> dict[str, int]:
+        return {cells.spelling(symbol): number for symbol, number in reversed(self._numbers.items())}
+
     def number_of(self, value: Any) -> int:
         """A symbol's place in the alphabet, or UNKNOWN for a missing value."""
         if isinstance(value, str) and value in self._numbers:
@@ -57,6 +62,8 @@ class Alphabet:
         for text in (symbol_text(value), _canonical(value)):
             if text in self._numbers:
                 return self._numbers[text]
+        if (spelled := cells.spelling(value)) in self._respelled:
+            return self._respelled[spelled]
         if self.symbols != BINARY:
             raise ValueError(f"is not in the alphabet {listed(self.symbols)}")
         if (bit := _bit(text)) is not None:

@@ -2,58 +2,99 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from dgprune.data.groups import Groups
-from dgprune.data.tables import Array, Coded, Column, Form, Table, factorised
-from dgprune.data.text import characters, text_format, words
+from dgprune.data.columns import Coded, Column, Moments, doubles, factorised, length, values_of
+from dgprune.data.lines import layout_doubt
+from dgprune.data.tables import HEAD, Form, Table
+from dgprune.data.text import CharactersOrWords, characters, text_format, words
 from dgprune.errors import DataError, listed
 
-_USE_SEQUENCES = "for several sequences, pass sequences=[...] in place of y"
+USE_SEQUENCES = "for several sequences, pass sequences=[...] in place of y"
+_WIDE_NUMBERS = {float, int, bool, np.float64, np.int64, np.bool_}
 
 
 def as_column(values: Any, what: str, form: Form = "number") -> Column:
-    if isinstance(values, list | tuple):
-        try:
-            return np.frombuffer(bytes(values), np.uint8)  # small whole numbers, several times faster than asarray
-        except (TypeError, ValueError):
-            if values and isinstance(values[0], str):
-                return _factorised(values, what)
-    if form == "date" and getattr(getattr(values, "dtype", None), "tz", None):
-        values = getattr(values, "dt", values).tz_localize(None)  # pandas: the date where it happened
-    elif form == "date" and getattr(getattr(values, "dtype", None), "time_zone", None):
-        values = values.dt.date()  # polars likewise
+    """A list, array or series as a column."""
+    if isinstance(values, list | tuple) and (column := _from_list(values, what, form)) is not None:
+        return column
+    if (column := _through_arrow(values, form)) is not None:
+        return column
     if isinstance(values, np.ma.MaskedArray):
-        values = np.ma.filled(values.astype(object), np.nan)
+        values = np.ma.filled(values if values.dtype.kind == "f" else values.astype(object), np.nan)
     try:
         array = np.asarray(values)
     except ValueError:
-        raise DataError(f"{what} holds sequences of different lengths; {_USE_SEQUENCES}") from None
+        raise DataError(f"{what} holds sequences of different lengths; {USE_SEQUENCES}") from None
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1:
-        advice = f"; {_USE_SEQUENCES}" if array.ndim == 2 and what == "y" else ""
+        advice = f"; {USE_SEQUENCES}" if array.ndim == 2 and what == "y" else ""
         raise DataError(f"{what} must have one value for each round, but its shape is {array.shape}{advice}")
     if array.dtype.kind in "biuf":
-        return array.astype(array.dtype.newbyteorder("="), copy=False)
-    if array.dtype.kind == "M":
-        moments, codes = np.unique(array.astype("M8[D]") if form == "date" else array, return_inverse=True)
-        return Coded(codes, np.datetime_as_string(moments, unit="auto").tolist())
-    return _factorised(values if isinstance(values, list) and np.ndim(values[0]) == 0 else array.tolist(), what)
+        return doubles(array.astype(array.dtype.newbyteorder("="), copy=False))
+    return Moments.of(array) if array.dtype.kind == "M" else _factorised(array.tolist(), what)
+
+
+def _from_list(values: Sequence[Any], what: str, form: Form) -> Column | None:
+    """None if NumPy will make an array of the list without changing a value."""
+    if values and type(values[0]) is int:
+        with suppress(TypeError, ValueError):
+            return np.frombuffer(bytes(values), np.uint8)  # small whole numbers, several times faster than asarray
+    kinds = set(map(type, values))
+    if not values or np.ndim(values[0]) or (form == "number" and kinds <= _WIDE_NUMBERS):
+        return None
+    if len(kinds) == 1 and issubclass(kinds.pop(), float | bool | np.number | np.bool_):
+        return None
+    return _factorised(values, what)
+
+
+def _through_arrow(values: Any, form: Form) -> Column | None:
+    """A column of Arrow's, of polars's, or in one of pandas's own types, which NumPy would blur."""
+    library = type(values).__module__.partition(".")[0]
+    if library not in ("pandas", "polars", "pyarrow") or hasattr(values, "columns"):
+        return None
+    if library == "pandas" and isinstance(values.dtype, np.dtype):
+        return None
+    import pyarrow as pa
+
+    from dgprune.data.arrow import from_arrow
+
+    try:
+        array = values if library == "pyarrow" else pa.array(values) if library == "pandas" else values.to_arrow()
+        return from_arrow(array, form)
+    except (TypeError, pa.ArrowException):
+        return None  # such as pandas's intervals, which are read as their text
 
 
 def _factorised(values: Sequence[Any], what: str) -> Coded:
     try:
         return factorised(values)
     except TypeError:
-        raise DataError(f"{what} must hold single values; {_USE_SEQUENCES}") from None
+        raise DataError(f"{what} must hold single values; {USE_SEQUENCES}") from None
 
 
-def _length(column: Column) -> int:
-    return len(column.codes if isinstance(column, Coded) else column)
+def _head(values: Any) -> Sequence[Any]:
+    """Nothing for a column that does not hold plain values, since it may never be read."""
+    first = getattr(values, "iloc", values)
+    try:
+        if getattr(getattr(values, "dtype", None), "kind", None) in ("b", "i", "u", "f"):
+            return np.asarray(values)[:HEAD].tolist()  # type: ignore[no-any-return]
+        return values_of(as_column(first[:HEAD], "", "key"))
+    except (DataError, TypeError, LookupError):
+        return []
+
+
+def python_text_format(text: str, alphabet: Sequence[str] | None) -> str:
+    try:
+        return text_format(text, alphabet)
+    except CharactersOrWords as doubt:
+        raise DataError(f"{doubt}; pass list(text) for characters or text.split() for words") from None
 
 
 def _outcomes(y: Any, alphabet: Sequence[str] | None) -> Column:
@@ -62,20 +103,27 @@ def _outcomes(y: Any, alphabet: Sequence[str] | None) -> Column:
     if isinstance(y, str) and any(symbol.isspace() or symbol == "," for symbol in alphabet or ()):
         y = list(y)
     if isinstance(y, str):
-        advice = "pass list(text) for characters or text.split() for words"
-        return words(y) if text_format(y, alphabet, advice) == "words" else characters(y)
-    column = as_column(list(y) if isinstance(y, Iterable) and not hasattr(y, "__len__") else y, "y")
+        if doubt := layout_doubt(y, alphabet):
+            raise DataError(f"y {doubt.finding}; split it into a list of symbols or, {USE_SEQUENCES}")
+        return words(y) if python_text_format(y, alphabet) == "words" else characters(y)
+    column = as_column(list(y) if isinstance(y, Iterable) and not hasattr(y, "__len__") else y, "y", "text")
     if isinstance(column, Coded) and alphabet is None and 1 < len(column.values) == len(column.codes):
         texts = [value for value in column.values if isinstance(value, str)]
         letters = Counter("".join(texts))
         if len(texts) == len(column.values) and min(map(len, texts)) > 1 and letters.total() >= 2 * len(letters):
             raise DataError(
-                f"y looks like a list of sequences ({listed(texts, 2)}); {_USE_SEQUENCES}, or else alphabet="
+                f"y looks like a list of sequences ({listed(texts, 2)}); {USE_SEQUENCES}, or else alphabet="
             )
     return column
 
 
+def collected(frame: Any) -> Any:
+    """A polars LazyFrame as a DataFrame, and anything else as it is."""
+    return frame.collect() if hasattr(type(frame), "collect_schema") and hasattr(frame, "collect") else frame
+
+
 def _features(x: Any) -> Table:
+    x = collected(x)
     if hasattr(x, "tocsr"):
         return Table(x.shape[0], [f"x{i}" for i in range(x.shape[1])], matrix=x.tocsr())
     matrix, ragged = None, isinstance(x, list) and bool(x) and isinstance(x[0], Mapping)
@@ -96,57 +144,51 @@ def _features(x: Any) -> Table:
         columns = {f"x{i}": matrix[:, i] for i in range(matrix.shape[1])}
     lengths = {name: len(values) if hasattr(values, "__len__") else None for name, values in columns.items()}
     rows = next(iter(lengths.values()), 0)
-    for name, length in lengths.items():
-        if length is None:
+    for name, count in lengths.items():
+        if count is None:
             raise DataError(f"column {name!r} of X must have one value for each round")
-        if length != rows:
-            raise DataError(f"the columns of X differ in length: {name!r} has {length:,} rows, the first {rows:,}")
+        if count != rows:
+            raise DataError(f"the columns of X differ in length: {name!r} has {count:,} rows, the first {rows:,}")
     numeric = type(matrix) is np.ndarray and matrix.dtype.kind in "biuf"
     return Table(
         rows or 0,
         list(columns),
-        lambda name, form: as_column(columns[name], f"column {name!r}", form),
+        cache(lambda name, form: as_column(columns[name], f"column {name!r}", form)),
         matrix=matrix if numeric else None,
         ragged=ragged,
+        fetch_head=lambda name: _head(columns[name]),
     )
 
 
-def as_table(y: Any, x: Any = None, alphabet: Sequence[str] | None = None, groups: Any = None) -> Table:
+def as_table(y: Any, x: Any = None, alphabet: Sequence[str] | None = None) -> Table:
     """`y` may be None if X holds the outcome."""
     if y is None and x is None:
         raise DataError("there is no data: give y, or an X that holds the outcome")
     table = Table(0) if x is None else _features(x)
-    if y is not None:
-        outcomes = _outcomes(y, alphabet)
-        if table.names and _length(outcomes) != table.rows:
-            raise DataError(f"y has {_length(outcomes):,} rounds but X has {table.rows:,} rows")
-        table = replace(table, rows=_length(outcomes), outcomes=outcomes, bits=isinstance(y, bytes | bytearray))
-    if groups is not None:
-        labels = table.column(groups) if isinstance(groups, str) else as_column(groups, "groups")
-        if _length(labels) != table.rows:
-            raise DataError(f"groups has {_length(labels):,} rows but the data has {table.rows:,}")
-        table = replace(
-            table, starts=Groups().starts(table, labels), labels=[groups] if isinstance(groups, str) else []
-        )
-    return table
+    if y is None:
+        return table
+    y = collected(y)
+    outcomes, names = _outcomes(y, alphabet), list(getattr(y, "column_names", getattr(y, "columns", ())))
+    if table.names and length(outcomes) != table.rows:
+        raise DataError(f"y has {length(outcomes):,} rounds but X has {table.rows:,} rows")
+    name = names[0] if names else getattr(y, "name", None)
+    return replace(
+        table,
+        rows=length(outcomes),
+        outcomes=outcomes,
+        outcome_name=None if name in (None, "") else str(name),
+        bits=isinstance(y, bytes | bytearray),
+    )
 
 
-def as_tables(sequences: Iterable[Any], alphabet: Sequence[str] | None) -> list[Table]:
-    items: list[Any] | Array = list(sequences)
-    if all(np.isscalar(item) and (not isinstance(item, str | bytes) or len(item) == 1) for item in items):
-        raise DataError("sequences must be a list of sequences; for one sequence, pass it as y")
-    if all(isinstance(item, str) for item in items) and _are_words(list(items), alphabet):
-        raise DataError("sequences looks like one sequence of words; pass it as y, or make each sequence a list")
-    return [
-        replace(as_table(item, None, alphabet), starts=(0,), locate=f"sequence {number}, row {{}}".format)
-        for number, item in enumerate(items)
-    ]
-
-
-def _are_words(texts: list[str], alphabet: Sequence[str] | None) -> bool:
-    if alphabet is not None:
-        return set(texts) <= set(alphabet)
-    try:
-        return all(map(str.isalpha, texts)) and text_format(" ".join(texts), None, "") == "words"
-    except DataError:
-        return False
+def with_column(table: Table, name: str, values: Any) -> Table:
+    """The table with one more column."""
+    column = as_column(values, name, "text")
+    if length(column) != table.rows:
+        raise DataError(f"{name} has {length(column):,} rows but the data has {table.rows:,}")
+    return replace(
+        table,
+        names=[*table.names, name],
+        fetch=lambda asked, form: column if asked == name else table.fetch(asked, form),
+        fetch_head=lambda asked: [] if asked == name else table.head(asked),
+    )

@@ -1,55 +1,43 @@
 """A block of rows, whatever it came from."""
 
-from collections.abc import Callable, Sequence
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, Literal, NamedTuple, NoReturn
+from functools import cache, cached_property
+from itertools import accumulate
+from typing import Any, Literal, NoReturn
 
 import numpy as np
-from numpy.typing import NDArray
 
+from dgprune.data import columns
+from dgprune.data.columns import Array as Array
+from dgprune.data.columns import Coded as Coded
+from dgprune.data.columns import Column as Column
+from dgprune.data.columns import coded, rows_of, values_of
+from dgprune.data.dates import DateOrders
 from dgprune.errors import DataError, quoted, suggestion
 
-Array = NDArray[Any]
-# How a column will be read: text needs a file's cells as they were typed, and a date does not need its time of day.
-Form = Literal["number", "text", "date"]
-
-
-class Coded(NamedTuple):
-    """A column as its distinct values, so that each is interpreted once. Some may not occur."""
-
-    codes: Array
-    values: Sequence[Any]
-
-
-# A plain array holds numbers, with NaN for a missing one.
-Column = Array | Coded
-
-
-def factorised(values: Sequence[Any]) -> Coded:
-    codes = {value: code for code, value in enumerate(dict.fromkeys(values))}
-    return Coded(np.fromiter(map(codes.__getitem__, values), np.int32, len(values)), list(codes))
-
-
-def coded(column: Column) -> Coded:
-    if isinstance(column, Coded):
-        return column
-    if column.dtype.kind in "iub" and len(column) and column.min() >= 0 and column.max() < 1024:
-        if column.dtype.kind == "b":
-            return Coded(column.view(np.uint8), (False, True))
-        return Coded(
-            column.view(f"i{column.itemsize}") if column.itemsize > 1 else column, range(column.max().item() + 1)
-        )
-    values, codes = np.unique(column, return_inverse=True)
-    return Coded(codes, values.tolist())
-
-
-def rows_of(column: Column, rows: Array | slice) -> Column:
-    return Coded(column.codes[rows], column.values) if isinstance(column, Coded) else column[rows]
+# How a column will be read. It changes no cell's meaning, and lets a reader pick the quickest form: "text" has few
+# distinct values, and "key" has many, as dates do.
+Form = Literal["number", "text", "key"]
+HEAD = 20
 
 
 def _no_column(name: str, form: Form) -> Column:
     raise KeyError(name)
+
+
+def respelled_names(names: Sequence[str], wanted: Collection[str]) -> dict[str, str]:
+    """For each wanted name that is absent, the one spare name that differs from it in case alone."""
+    present = set(names)
+    absent = [name for name in wanted if name not in present]
+    if not absent:
+        return {}
+    spare = [name for name in names if name not in wanted]
+    counts = Counter(name.casefold() for name in spare)
+    unique = {name.casefold(): name for name in spare if counts[name.casefold()] == 1}
+    return {name: unique.pop(name.casefold()) for name in absent if name.casefold() in unique}
 
 
 @dataclass(frozen=True)
@@ -63,9 +51,15 @@ class Table:
     starts: Sequence[int] = ()  # the rows that begin a new sequence
     locate: Callable[[int], str] = field(default=lambda row: f"row {row}")
     matrix: Any = None  # all the columns at once, if they came so: an array of numbers, or a scipy CSR matrix
-    labels: Sequence[str] = ()  # the columns that hold keys or groups, and so are no experts
+    roles: Sequence[str] = ()  # the columns that the user named as keys, groups or the order, and so are no experts
+    index: Sequence[str] = ()  # the columns that the file marks as an index, which are no experts either
     ragged: bool = False  # whether it was a list of dicts, in which an absent key is a missing value
     bits: bool = False  # whether the outcomes are the bits of bytes
+    fetch_head: Callable[[str], Sequence[Any]] | None = None  # a quicker way to a column's first HEAD cells
+    dates: DateOrders = field(default_factory=DateOrders)
+    outcome_name: str | None = None  # the name that `outcomes` came with
+    unrolled: bool = False  # whether each row of a table became a sequence
+    note: str = ""  # how the rows were read or ordered, for the report
 
     @property
     def is_sparse(self) -> bool:
@@ -73,13 +67,37 @@ class Table:
 
     def padded(self, names: Sequence[str]) -> "Table":
         """The table with an empty column for each of `names` that it lacks."""
-        present, empty = set(self.names), np.full(self.rows, np.nan)
-        return replace(self, names=names, fetch=lambda name, form: self.fetch(name, form) if name in present else empty)
+        empty = np.full(self.rows, np.nan)
+        return replace(
+            self,
+            names=list(dict.fromkeys([*self.names, *names])),
+            fetch=lambda name, form: self.fetch(name, form) if self.has(name) else empty,
+            fetch_head=lambda name: self.head(name) if self.has(name) else [],
+        )
+
+    def spelled_as(self, wanted: Collection[str]) -> "Table":
+        """The table with a column such as `Y` under the name `y`, if that is wanted and absent."""
+        old = respelled_names(self.names, wanted)
+        if not old:
+            return self
+        new = {name: renamed for renamed, name in old.items()}
+        return replace(
+            self,
+            names=[new.get(name, name) for name in self.names],
+            fetch=lambda name, form: self.fetch(old.get(name, name), form),
+            fetch_head=lambda name: self.head(old.get(name, name)),
+        )
 
     def column(self, name: str, form: Form = "number") -> Column:
         if not self.has(name):
             raise DataError(self.unknown(name))
         return self.fetch(name, form)
+
+    def head(self, name: str) -> Sequence[Any]:
+        """A column's first few cells, to see what it holds."""
+        if self.fetch_head:
+            return self.fetch_head(name)
+        return values_of(rows_of(self.fetch(name, "key"), slice(HEAD)))
 
     def has(self, name: str) -> bool:
         return name in self._known
@@ -114,13 +132,39 @@ class Table:
             self.refuse(row, name, values[codes[row]], reasons[int(codes[row])])
         return results.take(codes)
 
-    def select(self, rows: Array) -> "Table":
-        """Some of the rows, in order."""
+    def select(self, rows: Array | slice) -> "Table":
+        """Some of the rows, in the order given."""
+        numbers = np.arange(*rows.indices(self.rows)) if isinstance(rows, slice) else rows
         return replace(
             self,
-            rows=len(rows),
+            rows=len(numbers),
             fetch=lambda name, form: rows_of(self.fetch(name, form), rows),
+            fetch_head=None,
             outcomes=None if self.outcomes is None else rows_of(self.outcomes, rows),
-            starts=np.intersect1d(rows, self.starts, return_indices=True)[1].tolist(),
-            locate=lambda row: self.locate(int(rows[row])),
+            starts=np.flatnonzero(np.isin(numbers, self.starts)).tolist() if len(self.starts) else (),
+            locate=lambda row: self.locate(int(numbers[row])),
+            matrix=None if self.matrix is None else self.matrix[rows],
         )
+
+
+def joined(tables: Sequence[Table]) -> Table:
+    """One table after another, with the columns of the first."""
+    if len(tables) == 1:
+        return tables[0]
+    firsts = [0, *accumulate(table.rows for table in tables)]
+
+    def locate(row: int) -> str:
+        number = bisect_right(firsts, row) - 1
+        return tables[number].locate(row - firsts[number])
+
+    outcomes = [table.outcomes for table in tables if table.outcomes is not None]
+    return replace(
+        tables[0],
+        rows=firsts[-1],
+        fetch=cache(lambda name, form: columns.joined([table.column(name, form) for table in tables])),
+        outcomes=columns.joined(outcomes) if outcomes else None,
+        starts=[first + start for first, table in zip(firsts, tables, strict=False) for start in table.starts],
+        locate=locate,
+        matrix=None,
+        dates=tables[-1].dates,
+    )

@@ -8,7 +8,7 @@ import numpy as np
 from dgprune import limits
 from dgprune.data.alphabet import Alphabet
 from dgprune.data.cells import MISSING_WORDS
-from dgprune.data.tables import Coded, factorised
+from dgprune.data.columns import Coded, factorised
 from dgprune.errors import DataError, listed
 
 SAMPLE = 2**16
@@ -19,7 +19,11 @@ _INKED = bytes(code not in _SEPARATORS for code in range(256))
 _ASCII = [chr(code) for code in range(128)]
 
 
-def _tokens(text: str) -> list[str]:
+class CharactersOrWords(DataError):
+    """A text could be read either way. Whoever catches this adds how to choose."""
+
+
+def tokens_of(text: str) -> list[str]:
     """Nothing between two commas is a missing symbol."""
     return (_GAP.sub(",NA", text) if "," in text else text).replace(",", " ").split()
 
@@ -29,30 +33,32 @@ def words(text: str) -> Coded:
         inked = np.frombuffer(text.encode().translate(_INKED), np.bool_)
         if not (inked[1:] & inked[:-1]).any():
             return characters(text)  # the same answer, many times faster
-    return factorised(_tokens(text))
+    return factorised(tokens_of(text))
 
 
 def characters(text: str) -> Coded:
     if text.isascii():
         return Coded(np.frombuffer(text.encode().translate(None, _SEPARATORS), np.uint8), _ASCII)
-    points, codes = np.unique(np.array(["".join(_tokens(text))]).view(np.uint32), return_inverse=True)
+    points, codes = np.unique(np.array(["".join(tokens_of(text))]).view(np.uint32), return_inverse=True)
     return Coded(codes, [chr(point) for point in points])
 
 
-def text_format(text: str, alphabet: Sequence[str] | None, advice: str) -> str:
-    """Whether the start of a text shows "chars" or "words". Raises with `advice` if it could be either."""
+def text_format(text: str, alphabet: Sequence[str] | None) -> str:
+    """Whether the start of a text shows "chars" or "words". Raises CharactersOrWords if it could be either."""
     sample = text[:SAMPLE]
-    tokens = _tokens(sample)
+    tokens = tokens_of(sample)
     if len(text) >= SAMPLE and len(tokens) > 1:
         tokens.pop()  # it may be cut short
     distinct = set(tokens) - MISSING_WORDS
     if alphabet is not None:
         known = Alphabet(tuple(alphabet))
-        runs = [token for token in distinct if len(token) > 1 and not _is_symbol(known, token)]
+        if tokens and not distinct and all(character in alphabet for character in "".join(tokens)):
+            return "chars"  # NA alone is two amino acids
+        runs = [token for token in distinct if len(token) > 1 and not is_symbol(known, token)]
         spelled = any(sum(character in alphabet for character in run) * 2 > len(run) for run in runs)
         return "chars" if spelled and max(map(len, alphabet)) == 1 else "words"
     widest = max(map(len, distinct), default=1)
-    if widest == 1 or all(_is_symbol(Alphabet(), token) for token in distinct):
+    if widest == 1 or all(is_symbol(Alphabet(), token) for token in distinct):
         return "words"
     one_a_line = len(tokens) <= len([line for line in sample.splitlines() if line.strip()])
     letters = set("".join(distinct))
@@ -66,10 +72,10 @@ def text_format(text: str, alphabet: Sequence[str] | None, advice: str) -> str:
         return "words"
     if repeated and not in_blocks and not letters <= {"0", "1"}:
         return "words"
-    raise DataError(f"the symbols could be characters or words ({listed(tokens[:3])}, ...); {advice}")
+    raise CharactersOrWords(f"the symbols could be characters or words ({listed(tokens[:3])}, ...)")
 
 
-def _is_symbol(alphabet: Alphabet, token: str) -> bool:
+def is_symbol(alphabet: Alphabet, token: str) -> bool:
     try:
         alphabet.number_of(token)
     except ValueError:

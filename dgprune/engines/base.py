@@ -40,6 +40,7 @@ class Rounds:
     outcomes: Array  # symbol numbers with -1 for unknown, or real numbers with NaN
     inputs: Any  # in the form that the engine needs
     starts: list[int] = field(default_factory=list)
+    experts: tuple[str, ...] = ()  # the columns that were taken for experts
 
     def __len__(self) -> int:
         return len(self.outcomes)
@@ -87,7 +88,19 @@ class Engine(ABC):
 
     @abstractmethod
     def read(self, table: Table, peek: bool = False) -> Rounds:
-        """Check and encode a block. With `peek`, the outcomes are not read."""
+        """Check and encode a block, changing nothing. With `peek`, the outcomes are not read."""
+
+    def admit(self, rounds: Rounds) -> None:
+        """Settle whatever the first rounds settle. Call this before making room for their forecasts."""
+        return
+
+    def peek(self, table: Table) -> Forecasts:
+        """The forecast for each row, as if each came next."""
+        rounds = self.read(table, peek=True)
+        out = self.forecasts(len(rounds))
+        self.make_room_to_peek()
+        self.run(rounds, 0, len(rounds), out, peek=True)
+        return out
 
     @abstractmethod
     def make_room(self, rows: int) -> int:
@@ -113,7 +126,8 @@ class Engine(ABC):
 
     def part(self, rounds: Rounds, first: int, last: int) -> Rounds:
         starts = [start - first for start in rounds.starts if first <= start < last]
-        return Rounds(rounds.outcomes[first:last], self._inputs_between(rounds.inputs, first, last), starts)
+        inputs = self._inputs_between(rounds.inputs, first, last)
+        return Rounds(rounds.outcomes[first:last], inputs, starts, rounds.experts)
 
     @abstractmethod
     def _inputs_between(self, inputs: Any, first: int, last: int) -> Any: ...
@@ -122,6 +136,13 @@ class Engine(ABC):
         twin = type(self)(self.model, self.alphabet, self.options)
         twin.restore(self.arrays(), trusted=True)
         return twin
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Pickle would part the arrays that are views of one another.
+        return type(self), (self.model, self.alphabet, self.options), self.arrays()
+
+    def __setstate__(self, arrays: Mapping[str, Array]) -> None:
+        self.restore(arrays, trusted=True)
 
     @abstractmethod
     def restart(self) -> None:

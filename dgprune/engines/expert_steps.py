@@ -2,13 +2,15 @@
 
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from dgprune.data import cells
-from dgprune.engines.graph_steps import NOT_PLAIN
+from dgprune.data.expert_columns import holds_forecasts
+from dgprune.data.tables import respelled_names
+from dgprune.engines.graph_steps import NOT_PLAIN, are_doubles
 from dgprune.engines.outcomes import one_symbol
 from dgprune.errors import DataError, quoted
 from dgprune.kernels.expert_rounds import ExpertBatch
@@ -25,10 +27,13 @@ class ExpertSteps:
         self._engine, self._grows = engine, engine.method.kind in _GROWING
         self._outcomes = {} if engine.real or engine.method.alphabet else {0: 0.0, 1: 1.0}
         self._bound: object = None
+        self._settled = False  # quicker to read than the engine's own word
         self._loss: Any = [math.nan]
         self._last_who: Sequence[int] = ()
 
     def predict(self, x: Any = None) -> Any:
+        if not self._settled and not self._engine.is_settled:
+            return self._engine.trial(self._first_experts(x) or ("nobody",)).steps.predict(x)
         return self._round(math.nan, x, True)[0]
 
     def update(self, outcome: Any, x: Any = None) -> None:
@@ -37,6 +42,8 @@ class ExpertSteps:
             number = self._outcomes[outcome]
         except (KeyError, TypeError):
             number = self._outcome(outcome)
+        if not self._settled:
+            self._settle(x)
         if self._grows:
             self._awake(x)
             engine.make_room(1)
@@ -44,11 +51,27 @@ class ExpertSteps:
         if engine.options.hindsight:
             engine.history.steps.append((number, self._loss[0], who, values))
 
+    def _first_experts(self, x: Any) -> tuple[str, ...]:
+        """Those in x, and any others that the prior names."""
+        hidden, prior = self._engine.hidden, self._engine.method.prior
+        row = self._named(x)
+        names = [name for name, value in row.items() if name not in hidden and holds_forecasts(name, [value])]
+        return tuple(dict.fromkeys([*names, *(prior if isinstance(prior, Mapping) else ())]))
+
+    def _settle(self, x: Any) -> None:
+        engine = self._engine
+        if not engine.is_settled:
+            if not (names := self._first_experts(x)):
+                raise DataError("the first round must name the experts, unless combine(..., experts=[...]) does")
+            engine.trial(names).steps.predict(x)  # so that bad advice settles nothing
+            engine.seat(names)
+        self._settled = True
+
     def _round(self, outcome: float, x: Any, peek: bool) -> tuple[float, Sequence[int], Sequence[float]]:
         if x.__class__ is dict and self._bound is self._engine.machine and tuple(x) == self._engine.experts:
             values = tuple(x.values())
             try:
-                if not math.isnan(p := self._run(outcome, self._everyone, values, peek)):
+                if are_doubles(values) and not math.isnan(p := self._run(outcome, self._everyone, values, peek)):
                     return p, self._everyone, values
             except NOT_PLAIN:
                 pass
@@ -97,19 +120,30 @@ class ExpertSteps:
             raise DataError(f"{what} {quoted(value)} {reason}")
         return number
 
+    def _named(self, x: Any) -> dict[str, Any]:
+        """One round's advice by name, spelled as the model spells it."""
+        engine = self._engine
+        experts = engine.experts if engine.is_settled else ()
+        if not hasattr(x, "items"):
+            if np.ndim(x) != 1 or len(x) != len(experts or x):
+                raise DataError("x must be a dict of the awake experts' forecasts, or a list with one for each expert")
+            return dict(zip(experts or [f"x{i}" for i in range(len(x))], x, strict=True))
+        row = {str(name): value for name, value in x.items()}
+        if not row.keys() <= engine.numbers.keys():
+            for name, given in respelled_names(list(row), dict.fromkeys([*engine.hidden, *experts])).items():
+                row[name] = row.pop(given)
+        return row
+
     def _awake(self, x: Any) -> tuple[Sequence[int], Sequence[float]]:
         """The awake experts, in order, and what they say."""
-        engine = self._engine
-        if not hasattr(x, "items"):
-            if np.ndim(x) != 1 or len(x) != len(engine.experts or x):
-                raise DataError("x must be a dict of the awake experts' forecasts, or a list with one for each expert")
-            x = dict(zip(engine.experts or [f"x{i}" for i in range(len(x))], x, strict=True))
-        x = {str(name): value for name, value in x.items()}
-        names = [name for name in x if name in engine.numbers] if engine.method.experts else engine.candidates(list(x))
-        forecasts = [self._number(f"expert {name!r}:", x[name]) for name in names]
-        if not engine.experts:
-            engine.seat(tuple(names))
-        said = sorted(
-            pair for pair in zip(map(engine.number_of, names), forecasts, strict=True) if not math.isnan(pair[1])
-        )
+        engine, said = self._engine, []
+        for name, value in self._named(x).items():
+            if name not in engine.numbers:
+                other = engine.method.experts or name in engine.hidden or cells.is_missing(value)
+                if other or not holds_forecasts(name, [value]):
+                    continue
+            expert, forecast = engine.number_of(name), self._number(f"expert {name!r}:", value)
+            if not math.isnan(forecast):
+                said.append((expert, forecast))
+        said.sort()
         return [expert for expert, _ in said], [value for _, value in said]

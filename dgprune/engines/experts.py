@@ -1,6 +1,6 @@
 """A panel of experts at work."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,6 +10,8 @@ import numpy as np
 from dgprune.data import cells
 from dgprune.data.advice import Advice, read_advice
 from dgprune.data.alphabet import Alphabet
+from dgprune.data.expert_columns import LIST_THEM, copies_of_outcome, offered_experts, refuse_unlike_forecasts
+from dgprune.data.features import Feature
 from dgprune.data.tables import Array, Table
 from dgprune.engines.base import Engine, Forecasts, Options, Rounds
 from dgprune.engines.expert_state import expert_arrays, restore_experts
@@ -27,6 +29,9 @@ if TYPE_CHECKING:
     from dgprune.reports.base import Report
 
 _LARGEST = 1e150  # squares must not overflow
+_NOT_A_PROBABILITY = (
+    "is not a probability in [0, 1] (odds are not probabilities: give 1 / odds; write 90 percent as 90%)"
+)
 
 
 def _allowed(method: Method) -> tuple[float, float, str]:
@@ -40,6 +45,12 @@ def _allowed(method: Method) -> tuple[float, float, str]:
     return low, high, f"is outside [{low:g}, {high:g}]; {advice}"
 
 
+def _is_silent_or_outcome(table: Table, name: str, outcomes: Array) -> bool:
+    """Whether a column that is no expert may be passed over: it holds no advice, or it repeats the outcome."""
+    values = Feature(name).read(table)
+    return bool(((values != values) | (values == outcomes)).all())
+
+
 class ExpertEngine(Engine):
     def __init__(self, model: Method, alphabet: Alphabet, options: Options) -> None:
         super().__init__(model, alphabet, options)
@@ -47,16 +58,15 @@ class ExpertEngine(Engine):
             raise ModelError(f"{model.name} combines forecasts of two symbols, and the alphabet has {len(alphabet)}")
         self.method, self.history = model, History()
         self.real = model.traits.loss == "square" and model.alphabet is None
-        self.allowed = _allowed(model) if self.real else (0.0, 1.0, "is not a probability in [0, 1]")
+        self.allowed = _allowed(model) if self.real else (0.0, 1.0, _NOT_A_PROBABILITY)
         self._names: tuple[str, ...] = ()
+        self.numbers: dict[str, int] = {}
         self.machine: ExpertMachine = None  # type: ignore[assignment]  # until the experts are known
         if model.experts:
             self.seat(model.experts)
 
     def seat(self, names: tuple[str, ...]) -> None:
         """Fix the experts, from the model or else from the first data."""
-        if not names:
-            raise DataError(f"{self.method.name} needs a table with a column for each expert, beside the outcome")
         self.machine = first_machine(self.method, names, int(self.options.warmup))
         self._names, self.numbers = names, {name: number for number, name in enumerate(names)}
 
@@ -68,33 +78,63 @@ class ExpertEngine(Engine):
     def rows(self) -> int:
         return int(self.machine.clock[ROWS]) if self._names else 0
 
-    def candidates(self, names: Sequence[str]) -> tuple[str, ...]:
-        hidden = outcome_columns(self.method.outcome)
-        return tuple(name for name in names if name not in hidden)
+    @property
+    def is_settled(self) -> bool:
+        """Whether the experts are fixed: by the model, or by a round that has gone by."""
+        return bool(self.method.experts or self.rows)
+
+    @cached_property
+    def hidden(self) -> list[str]:
+        """The columns that the outcome is made from."""
+        return outcome_columns(self.method.outcome)
+
+    def trial(self, names: tuple[str, ...]) -> "ExpertEngine":
+        """A fresh engine with these experts, for a forecast before the first round has settled them."""
+        return type(self)(replace(self.method, experts=names), self.alphabet, self.options)
 
     def read(self, table: Table, peek: bool = False) -> Rounds:
         outcomes = self._read_outcomes(table, peek)
-        if leaked := set(self.method.experts or ()) & set(outcome_columns(self.method.outcome)):
+        if leaked := set(self.method.experts or ()) & set(self.hidden):
             raise ModelError(f"{quoted(leaked.pop())} is the outcome, so it cannot be an expert")
-        names = self._names
-        if not self.method.experts and not (names and table.is_sparse):
-            offered = self.candidates([name for name in table.names if name not in table.labels])
-            for name in offered if names and self.rows else ():
-                self.number_of(name)
-            names = names if self.rows else offered
+        names = self._experts_in(table, outcomes)
         if table.matrix is not None and not set(names) <= set(table.names) and len(names) == len(table.names):
             table = replace(table, names=names)  # a matrix has no names of its own
-        if table.ragged:
-            table = table.padded(names)
+        advice = self._advice(table.padded(names) if table.ragged else table, names)
+        if not self.rows and not len(advice.starts):
+            copies = [] if self.method.experts else copies_of_outcome(names, advice.values, outcomes)
+            if copies:
+                names = tuple(name for name in names if name not in copies)
+                advice = self._advice(table, names)
+            if self.real and "low" not in self.method.settings:
+                refuse_unlike_forecasts(names, advice.values, outcomes, listed=bool(self.method.experts))
+        if not names:
+            raise DataError(f"{self.method.name} needs a table with a column of numbers for each expert")
+        return Rounds(outcomes, advice, list(table.starts), names)
+
+    def _experts_in(self, table: Table, outcomes: Array) -> tuple[str, ...]:
+        if self.method.experts or (self.rows and table.is_sparse):
+            return self._names
+        if not self.rows:
+            return tuple(offered_experts(table, self.hidden))
+        for name in offered_experts(table, self.hidden, self.numbers):
+            if name not in self.numbers and not _is_silent_or_outcome(table, name, outcomes):
+                self.number_of(name)
+        return self._names
+
+    def _advice(self, table: Table, names: tuple[str, ...]) -> Advice:
         try:
-            advice = read_advice(table, names, *self.allowed)
+            return read_advice(table, names, *self.allowed)
         except DataError as error:
-            hint = "" if self.method.experts else "; if that column is not an expert, list the experts with --experts"
-            error.args = (f"{error}{hint}",)
+            if not self.method.experts:
+                error.args = (f"{error}; if that column is not an expert, {LIST_THEM}",)
             raise
-        if names != self._names or not names:
-            self.seat(names)
-        return Rounds(outcomes, advice, list(table.starts))
+
+    def admit(self, rounds: Rounds) -> None:
+        if len(rounds) and not self.is_settled:
+            self.seat(rounds.experts)
+
+    def peek(self, table: Table) -> Forecasts:
+        return super().peek(table) if self.is_settled else self.trial(self.read(table, peek=True).experts).peek(table)
 
     def _read_outcomes(self, table: Table, peek: bool) -> Array:
         if peek or not self.real:

@@ -5,6 +5,7 @@ from typing import NoReturn
 
 import numpy as np
 
+from dgprune.data.columns import begins_with, flat
 from dgprune.data.features import Feature
 from dgprune.data.tables import Array, Table
 from dgprune.engines.outcomes import plain_column
@@ -26,6 +27,7 @@ class GraphInputs:
         if table.is_sparse:
             raise DataError("a graph needs dense columns; pass X.toarray()")
         self.check_names(table.names)
+        self._check_no_leak(table)
         features = np.empty((len(self._wiring.features), table.rows))
         for row, feature in zip(features, self._wiring.features, strict=True):
             if peek and feature.column not in self.same_row_columns:
@@ -37,6 +39,14 @@ class GraphInputs:
             else:
                 self.refuse_column(feature.column, table)
         return features
+
+    def _check_no_leak(self, table: Table) -> None:
+        """As in evaluate(graph, frame.rain, frame), where the graph tests rain."""
+        name = table.outcome_name
+        if table.outcomes is None or name is None or name not in self.same_row_columns or not table.has(name):
+            return
+        if table.rows > 1 and begins_with(flat(table.column(name, "text")), flat(table.outcomes)):
+            raise DataError(f"column {quoted(name)} is the outcome, so testing it would leak; look back with [-1]")
 
     def from_outcomes(self, feature: Feature) -> Array:
         """The outcome's own column as a feature, by symbol number, for when only y was given."""

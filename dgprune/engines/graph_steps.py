@@ -9,11 +9,12 @@ import numpy as np
 
 from dgprune.data.alphabet import UNKNOWN
 from dgprune.data.features import Feature
-from dgprune.data.tables import Table
+from dgprune.data.tables import Table, respelled_names
 from dgprune.engines.base import Rounds
 from dgprune.engines.outcomes import one_symbol
 from dgprune.errors import DataError, quoted
 from dgprune.kernels.stepping import bind, graph_step
+from dgprune.models.conditions import outcome_columns
 
 if TYPE_CHECKING:
     from dgprune.engines.graph import GraphEngine
@@ -21,6 +22,13 @@ if TYPE_CHECKING:
 _STEPS_AHEAD = 1024
 # What packing raises for a cell that is absent or is not a number.
 NOT_PLAIN = (LookupError, TypeError, OverflowError, struct.error)
+_DOUBLES = frozenset({float, int, bool, np.float64, np.int64, np.bool_})
+
+
+def are_doubles(values: tuple[Any, ...]) -> bool:
+    """Whether packing the values as doubles keeps their meaning, as it would not for a float32."""
+    # Adding them up is the quickest way to see that all are Python's own numbers.
+    return sum(values, 0.0).__class__ is float or _DOUBLES.issuperset(map(type, values))
 
 
 class GraphSteps:
@@ -38,6 +46,7 @@ class GraphSteps:
         if self._plain:
             self._pick = itemgetter(*(feature.column for feature in features))
             self._pack = partial(struct.Struct(f"{len(features)}d").pack_into, self._cells, 0)
+        self._wanted = dict.fromkeys([*outcome_columns(engine.model.outcome), *(engine.model.columns or ())])
         self._bound: object = None
         self.left = 0  # updates for which there is room; the engine sets this to 0 when it runs a block
 
@@ -56,7 +65,10 @@ class GraphSteps:
             self._prepare(learning=False)
         if self._plain:
             try:
-                self._pack(*self._pick(x))
+                if are_doubles(values := self._pick(x)):
+                    self._pack(*values)
+                else:
+                    self._read(x, UNKNOWN, peek=True)
             except NOT_PLAIN:
                 self._read(x, UNKNOWN, peek=True)
         elif self._reads_x:
@@ -73,7 +85,10 @@ class GraphSteps:
             symbol = one_symbol(self._engine.alphabet, outcome)
         if self._plain:
             try:
-                self._pack(*self._pick(x))
+                if are_doubles(values := self._pick(x)):
+                    self._pack(*values)
+                else:
+                    self._read(x, symbol, peek=False)
             except NOT_PLAIN:
                 self._read(x, symbol, peek=False)
         elif self._reads_x:
@@ -94,12 +109,21 @@ class GraphSteps:
             try:
                 value = x[feature.column]
             except (LookupError, TypeError):
-                self._cells[i] = self._absent(feature, x, symbol, peek)
-                continue
+                if (key := self._other_key(feature.column, x)) is None:
+                    self._cells[i] = self._absent(feature, x, symbol, peek)
+                    continue
+                value = x[key]
             try:
-                self._cells[i] = value if numeric and type(value) in (float, bool) else reader(value)
+                self._cells[i] = value if numeric and type(value) in (float, bool, np.float64) else reader(value)
             except ValueError as error:
                 raise DataError(f"column {quoted(feature.column)}: {quoted(value)} {error}") from None
+
+    def _other_key(self, column: str, x: Any) -> Any:
+        """The key that a table would take for this column: the number 3 for "3", or "Wind" for "wind"."""
+        if not hasattr(x, "keys"):
+            return None
+        keys = {str(key): key for key in x.keys()}  # noqa: SIM118 (a series iterates over its values)
+        return keys.get(respelled_names(list(keys), self._wanted).get(column, column))
 
     def _absent(self, feature: Feature, x: Any, symbol: int, peek: bool) -> float:
         inputs = self._inputs

@@ -3,9 +3,10 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -13,39 +14,62 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from dgprune.data.cells import MISSING_WORDS
-from dgprune.data.tables import Coded, Column, Form, Table
+from dgprune.data.arrow import from_arrow
+from dgprune.data.cells import MISSING_WORDS, Marks, with_point
+from dgprune.data.columns import Coded, Column, coded
+from dgprune.data.date_columns import FEW_ROWS
+from dgprune.data.tables import HEAD, Form, Table
 from dgprune.errors import DataError, quoted
-from dgprune.files.arrow import dates_from_arrow, from_arrow
 from dgprune.files.delimited import Header, Records
 from dgprune.files.streams import not_text
 
-_TYPES = {"number": pa.float64(), "text": pa.dictionary(pa.int32(), pa.string()), "date": pa.string()}
-# With so few, interpreting every cell is quicker than importing what cuts dates short.
-_FEW_ROWS = 5000
+_TYPES = {"number": pa.float64(), "text": pa.dictionary(pa.int32(), pa.string()), "key": pa.large_string()}
 _DIGITS_AROUND_COMMA = re.compile(rb",(?<=[0-9],)[0-9]")
-_COMMA_DECIMAL = re.compile(r"[+-]?[0-9]+,[0-9]+(?:[eE][+-]?[0-9]+)?")
-_COMMA_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}(?:,[0-9]{3})+(\.[0-9]+)?")
-_SPACE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}(?:\s[0-9]{3})+(?:[.,][0-9]+)?")
-_POINT_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}(?:\.[0-9]{3})+(,[0-9]+)?")
+_SURE_COMMA = re.compile(r"[+-]?(?:0,[0-9]+|[0-9]{4,},[0-9]+|[0-9]+,(?:[0-9]{1,2}|[0-9]{4,}))%?")
+_THREE_PLACES = re.compile(rb"\.[0-9]{3}(?![0-9])")
+# A point that cannot mark thousands, in a cell that is no date: 0.125, 1234.567, 1.25.
+_SURE_POINT = re.compile(
+    rb"\.(?:(?:(?<![0-9.]0\.)(?<=0\.)|(?<=[0-9]{4}\.))[0-9]+|(?<!\.[0-9]\.)(?<!\.[0-9]{2}\.)(?:[0-9]{1,2}|[0-9]{4,}))(?![0-9.])"
+)
+
+
+@dataclass
+class Dialect:
+    """What the blocks of one file share."""
+
+    header: Header
+    file: str
+    forms: dict[int, Form]  # the columns to parse at once, and how; each block adds those that it was asked for
+    decimal: str | None = None  # the mark, if the user gave it
+    has_decimal_points: bool = False
+
+    def doubts_points(self, data: bytes) -> bool:
+        """Whether 1.510 in this block may be 1510. Call it for each block in turn."""
+        if self.decimal or self.has_decimal_points or self.header.delimiter == "," or b"." not in data:
+            return False
+        self.has_decimal_points = bool(_SURE_POINT.search(data))
+        return not self.has_decimal_points and bool(_THREE_PLACES.search(data))
 
 
 class Block:
-    """Columns are parsed as numbers until one fails or is wanted otherwise; `forms` remembers that for later blocks."""
+    """Columns are parsed as numbers until one fails or is wanted otherwise."""
 
-    def __init__(
-        self, header: Header, records: Records, wanted: Collection[str] | None, forms: dict[int, Form], file: str
-    ) -> None:
-        self._header, self._line, self._forms, self._file = header, records.line, forms, file
-        self._data = _without_blank_rows(records.data, header)
-        self._decimal_comma = header.delimiter == ";" and bool(_DIGITS_AROUND_COMMA.search(self._data))
+    def __init__(self, dialect: Dialect, records: Records, doubts_points: bool = False) -> None:
+        self._dialect, self._header, self._line, self._forms = dialect, dialect.header, records.line, dialect.forms
+        self._doubts_points = doubts_points
+        # In a table of one column, an empty line is a row with an empty cell.
+        self._one_column = len(self._header.names) == 1
+        data = records.data
+        self._data = data.replace(b"\r\r\n", b"\n") if self._one_column else _without_blank_rows(data, self._header)
+        self._decimal_comma = dialect.decimal == ","
+        if dialect.decimal is None and self._header.delimiter == ";":
+            self._decimal_comma = bool(_DIGITS_AROUND_COMMA.search(self._data))
         self._columns: dict[tuple[int, Form], Column] = {}
-        self._numbers = {name: number for number, name in enumerate(header.names) if name}
-        chosen = [number for name, number in self._numbers.items() if wanted is None or name in wanted]
-        self._rows = self._parse({n: forms.get(n, "number") for n in chosen}) if self._data.strip(b"\r\n") else 0
+        self._numbers = {name: number for number, name in enumerate(self._header.names) if name}
+        self._rows = self._parse(dict(self._forms)) if self._one_column or self._data.strip(b"\r\n") else 0
 
     def table(self) -> Table:
-        return Table(self._rows, list(self._numbers), self._column, locate=self._place)
+        return Table(self._rows, list(self._numbers), self._column, locate=self._place, fetch_head=self._head)
 
     def _parse(self, forms: dict[int, Form]) -> int:
         while True:
@@ -62,9 +86,7 @@ class Block:
                     if forms.get(number) == "number":
                         forms[number] = self._forms[number] = "text"
         for number, form in forms.items():
-            self._columns[number, form] = (dates_from_arrow if form == "date" else from_arrow)(
-                parsed.column(str(number))
-            )
+            self._columns[number, form] = from_arrow(parsed.column(str(number)), form)
         return int(parsed.num_rows)
 
     def _read(self, types: dict[str, Any]) -> Any:
@@ -72,22 +94,30 @@ class Block:
         return arrow_csv.read_csv(
             pa.BufferReader(self._data),
             arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(self._data) + 1),
-            arrow_csv.ParseOptions(delimiter=self._header.delimiter, newlines_in_values=True),
+            arrow_csv.ParseOptions(
+                delimiter=self._header.delimiter, newlines_in_values=True, ignore_empty_lines=not self._one_column
+            ),
             arrow_csv.ConvertOptions(
                 column_types=types,
                 include_columns=list(types),
                 null_values=list(MISSING_WORDS),
-                decimal_point="," if self._decimal_comma else ".",
+                decimal_point="," if self._decimal_comma or self._doubts_points else ".",
             ),
         )
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         """Each record's line and cells, slowly: for messages."""
-        reader = csv.reader(
-            io.StringIO(self._data.decode(errors="replace"), newline=""), delimiter=self._header.delimiter
-        )
+        lines = io.TextIOWrapper(io.BytesIO(self._data), "utf-8", errors="replace", newline="")
+        reader = csv.reader(lines, delimiter=self._header.delimiter)
         with suppress(csv.Error):
-            yield from ((self._line + reader.line_num - 1, cells) for cells in reader if cells)
+            yield from ((self._line + reader.line_num - 1, cells) for cells in reader if cells or self._one_column)
+
+    @cached_property
+    def _first_rows(self) -> list[list[str]]:
+        return [cells for _, cells in islice(self._records(), HEAD) if len(cells) == len(self._header.names)]
+
+    def _head(self, name: str) -> list[str]:
+        return [_unquoted(cells[self._numbers[name]].strip()) for cells in self._first_rows]
 
     def _wordy_columns(self) -> list[int]:
         """Those that start with a word, so that a wide table is not parsed again for each."""
@@ -99,7 +129,7 @@ class Block:
 
     def _ragged(self, error: Exception) -> DataError:
         for line, cells in self._records():
-            if len(cells) != len(self._header.names):
+            if cells and len(cells) != len(self._header.names):
                 row = quoted(self._header.delimiter.join(cells))
                 return DataError(
                     f"line {line:,} has {len(cells)} cells but the header has {len(self._header.names)}: {row}"
@@ -108,42 +138,46 @@ class Block:
 
     def _column(self, name: str, form: Form) -> Column:
         if len(self._numbers) < len(self._header.names) and self._header.names.count(name) > 1:
-            raise DataError(f"{self._file}: the header names {quoted(name)} twice; rename one")
+            raise DataError(f"{self._dialect.file}: the header names {quoted(name)} twice; rename one")
         number = self._numbers[name]
         if not self._rows:
             return np.zeros(0)
-        if form == "number" and (number, form) in self._columns:
+        if form == "key" and (self._rows <= FEW_ROWS or self._has_spaced_quotes):
+            form = "text"
+        if not any((number, parsed) in self._columns for parsed in (form, "text")):
+            self._forms[number] = form
+            self._parse({number: form})
+        if form != "text" and (number, form) in self._columns:
             return self._columns[number, form]
-        parsed_as: Form = "date" if form == "date" and self._rows > _FEW_ROWS else "text"
-        if (number, parsed_as) not in self._columns:
-            self._forms[number] = parsed_as
-            self._parse({number: parsed_as})
-        codes, values = self._columns[number, parsed_as]
-        cells = [_unquoted(value.strip()) if value else "" for value in values]
-        return Coded(codes, self._with_points(name, Coded(codes, cells)) if form == "number" else cells)
+        codes, values = coded(self._columns[number, "text"])
+        cells = Coded(codes, [_unquoted(value.strip()) if value else "" for value in values])
+        return self._with_points(name, cells) if form == "number" else cells
 
-    def _with_points(self, name: str, column: Coded) -> list[str]:
-        """Numbers as Python writes them. One that could be read in two ways is refused."""
-        cells = list(column.values)
-        commas = self._decimal_comma or any(
-            _COMMA_DECIMAL.fullmatch(c) and not _COMMA_THOUSANDS.fullmatch(c) for c in cells if "," in c
+    @cached_property
+    def _has_spaced_quotes(self) -> bool:
+        return b' "' in self._data
+
+    def _marks(self, cells: Sequence[str]) -> Marks:
+        if self._dialect.decimal:
+            return Marks("thousands", "decimal") if self._decimal_comma else Marks("decimal", "thousands")
+        if self._decimal_comma or any(_SURE_COMMA.fullmatch(cell) for cell in cells if "," in cell):
+            return Marks(None, "decimal")
+        # Semicolons come from places with a decimal comma. Otherwise it takes 1.510 beside 995 to raise a doubt.
+        uneven = any(len(cell) == 3 and cell.isdecimal() for cell in cells) and any(
+            "." in cell and cell.endswith("0") for cell in cells
         )
+        return Marks(None) if self._doubts_points and (self._header.delimiter == ";" or uneven) else Marks()
+
+    def _with_points(self, name: str, column: Coded) -> Coded:
+        """Numbers as Python writes them. One that could be read in two ways is refused."""
+        cells, marks = list(column.values), self._marks(column.values)
         for code, cell in enumerate(cells):
-            if _SPACE_THOUSANDS.fullmatch(cell):
-                cells[code] = "".join(cell.split()).replace(",", ".")
-                continue
-            if not commas and "," not in cell:
-                continue
-            if thousands := (_POINT_THOUSANDS if commas else _COMMA_THOUSANDS).fullmatch(cell):
-                if not thousands[1]:
-                    row = int(np.argmax(column.codes == code))
-                    replace(self.table(), locate=lambda row: f"{self._file}, {self._place(row)}").refuse(
-                        row, name, cell, "could be a decimal or thousands; save numbers without thousands separators"
-                    )
-                cells[code] = cell.replace(".", "").replace(",", ".") if commas else cell.replace(",", "")
-            elif _COMMA_DECIMAL.fullmatch(cell):
-                cells[code] = cell.replace(",", ".")
-        return cells
+            try:
+                cells[code] = with_point(cell, marks)
+            except ValueError as error:
+                table = replace(self.table(), locate=lambda row: f"{self._dialect.file}, {self._place(row)}")
+                table.refuse(int(np.argmax(column.codes == code)), name, cell, str(error))
+        return Coded(column.codes, cells)
 
 
 def _unquoted(cell: str) -> str:

@@ -6,14 +6,18 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from dgprune import limits
 from dgprune.errors import DataError, LimitError, quoted, suggestion
 from dgprune.files.streams import line_count, not_text
 
 _DELIMITERS = ",;\t|"
-_MOST_TITLE_LINES = 30
-_LINE = re.compile(rb"([^\r\n]*)(?:\r\n|\r|\n)")
+MOST_TITLE_LINES = 30
+_MOST_HEADER_LINES = 100
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)")
 _TOTAL = re.compile(rb'"?(?:grand )?(?:totals?|sum):?"?[,;\t|]', re.IGNORECASE)
+_LINE_BREAK = re.compile(r"\s*[\r\n]\s*")
 _TAIL = 2**14
 
 
@@ -27,17 +31,77 @@ class Records(NamedTuple):
     line: int  # the number of the first
 
 
-def _cells(line: str, delimiter: str) -> list[str]:
+class _Found(NamedTuple):
+    header: Header
+    first: int  # the lines that it takes
+    end: int
+
+
+def _record(lines: Sequence[str], delimiter: str) -> tuple[list[str], int]:
+    """The names in the first record, and how many lines it takes: more than there are if a quote stays open."""
+    reader = csv.reader([*lines, ""], delimiter=delimiter, skipinitialspace=True)
     try:
-        return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
+        return [_LINE_BREAK.sub(" ", cell).strip() for cell in next(reader, [])], reader.line_num
     except csv.Error:
-        return []
+        return [], 1
 
 
-def header_in(line: str, needed: Collection[str]) -> Header | None:
-    """The header is the first line that names the outcome's columns, which also shows the delimiter."""
-    fitting = [h for h in (Header(_cells(line, d), d) for d in _DELIMITERS) if set(needed) <= set(h.names)]
-    return max(fitting, key=lambda header: len(header.names), default=None)
+def _cells(line: str, delimiter: str) -> list[str]:
+    return _record([line], delimiter)[0]
+
+
+def _find_header(lines: Sequence[str], needed: Collection[str]) -> _Found | None:
+    """The first record that names the outcome's columns, in any case. It also shows the delimiter.
+
+    A lone name, such as the title "Rain", gives way to a later record that has it beside others.
+    """
+    wanted, lone = {name.casefold() for name in needed}, None
+    filled = [number for number, line in enumerate(lines) if line.strip()][:MOST_TITLE_LINES]
+    for first in filled:
+        records = {mark: _record(lines[first : first + _MOST_HEADER_LINES], mark) for mark in _DELIMITERS}
+        fitting = [
+            _Found(Header(names, mark), first, first + count)
+            for mark, (names, count) in records.items()
+            if wanted <= set(map(str.casefold, names)) and first + count <= len(lines)
+        ]
+        if found := max(fitting, key=lambda each: len(each.header.names), default=None):
+            if sum(map(bool, found.header.names)) > 1:
+                return found
+            lone = lone or found
+    return lone
+
+
+def _first_lines(data: bytes) -> list[bytes]:
+    """The whole lines in which the header may lie, with their line ends."""
+    lines, filled = list[bytes](), 0
+    position = 0
+    while filled < MOST_TITLE_LINES + _MOST_HEADER_LINES and (line := _LINE.match(data, position)):
+        lines.append(line[0])
+        position, filled = line.end(), filled + bool(line[0].strip())
+    return lines
+
+
+def _as_text(lines: Sequence[bytes]) -> list[str]:
+    return [line.removeprefix(codecs.BOM_UTF8).decode(errors="replace") for line in lines]
+
+
+def starts_with_header(start: bytes, piped: bool) -> bool:
+    """Whether a text is a table with a column y, rather than a sequence in which y is a symbol."""
+    if b"y" not in start[:_TAIL].lower():
+        return False
+    lines = _as_text(_first_lines(start + b"\n"))
+    if not (found := _find_header(lines, ["y"])):
+        return False
+    names = [name for name in found.header.names if name]
+    at_top = not "".join(lines[: found.first]).strip()
+    if len(set(names)) < len(names) or (len(names) == 1 and not at_top):
+        return False
+    if piped and at_top and "y" in names:
+        return True
+    others = lines[: found.first] + lines[found.end :]
+    cells = set(re.split(rf"[\s{re.escape(found.header.delimiter)}]+", " ".join(others))) - {""}
+    # A header's names do not come up again.
+    return bool(cells) and 2 * len(cells & set(names)) <= len(names)
 
 
 def _no_header(lines: Sequence[str], needed: Collection[str]) -> DataError:
@@ -57,26 +121,24 @@ def _no_header(lines: Sequence[str], needed: Collection[str]) -> DataError:
 
 
 def split_header(chunks: Iterator[bytes], needed: Collection[str]) -> tuple[Header, Records]:
-    data, position, titles, number = b"", 0, list[str](), 1
-    while len(titles) < _MOST_TITLE_LINES:
-        found = _LINE.match(data, position)
-        if not found:
-            _check_length(len(data) - position)
-            if (more := next(chunks, b"")) or position < len(data):
-                data, position = data[position:] + (more or b"\n"), 0
-                continue
-            break
-        try:
-            line = found[1].removeprefix(codecs.BOM_UTF8).decode()
-        except UnicodeDecodeError:
-            raise not_text() from None
-        if "\0" in line:
+    """The header, and the records after it that have been read."""
+    data, more = b"", b"start"
+    while more:
+        more = next(chunks, b"")
+        data += more or (b"" if data.endswith((b"\r", b"\n")) else b"\n")
+        lines = _first_lines(data)
+        texts = _as_text(lines)
+        found = _find_header(texts, needed)
+        above = "".join(texts[: found.end if found else MOST_TITLE_LINES])
+        if "\0" in above or "\ufffd" in above:
             raise not_text()
-        position, number = found.end(), number + 1
-        if header := header_in(line, needed):
-            return header, Records(data[position:], number)
-        titles += [line] * bool(line.strip())
-    raise _no_header(titles, needed)
+        if found:
+            return found.header, Records(data[sum(map(len, lines[: found.end])) :], found.end + 1)
+        titles = [text.strip("\r\n") for text in texts if text.strip()]
+        if len(titles) >= MOST_TITLE_LINES + (_MOST_HEADER_LINES if b'"' in data else 0):
+            break
+        _check_length(len(data))
+    raise _no_header(titles[:MOST_TITLE_LINES], needed)
 
 
 def _check_length(length: int) -> None:
@@ -84,10 +146,19 @@ def _check_length(length: int) -> None:
         raise LimitError(f"a row is longer than the limit of {limits.LINE_BYTES >> 20} MiB; is a quote left open?")
 
 
+def _quotes_pair_up(data: bytes, end: int, delimiter: str) -> bool:
+    """Whether every other quote before `end` opens a cell or doubles a quote, and the last one is closed."""
+    codes = np.frombuffer(data, np.uint8, end)
+    quotes = np.flatnonzero(codes == ord('"'))
+    opening = quotes[::2]
+    before = codes[opening[opening > 0] - 1]
+    return len(quotes) % 2 == 0 and bool(np.isin(before, list(f'"\r\n{delimiter}'.encode()), kind="table").all())
+
+
 def _end_of_records(data: bytes, delimiter: str) -> int:
     """Where the last whole record ends."""
     end = data.rfind(b"\n") + 1 or data.rfind(b"\r") + 1
-    if b'"' not in data or data.count(b'"', 0, end) % 2 == 0:
+    if b'"' not in data or _quotes_pair_up(data, end, delimiter):
         return end
     # Either a quoted cell runs on over the line end, or a bare cell holds a quote, as in 5".
     cell = rb'(?>"(?:[^"]|"")*+"|(?!"))[^%b\r\n]*+' % (separator := re.escape(delimiter.encode()))

@@ -10,9 +10,8 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from dgprune.data.tables import Array, Coded
-from dgprune.engines.base import Engine, Forecasts
-from dgprune.files.arrow import labels_to_arrow, to_arrow
+from dgprune.data.columns import Array, Column, Strings, occurring, to_arrow
+from dgprune.engines.base import Forecasts
 from dgprune.models.expansion import BINARY
 from dgprune.models.symbols import symbol_text
 from dgprune.reports.text import printable
@@ -33,33 +32,39 @@ def symbol_lines(numbers: Array, symbols: Sequence[str]) -> bytes:
     return lines[numbers].tobytes().replace(b"\0", b"")
 
 
-def header_line(engine: Engine, key: str | None, weights: bool) -> bytes:
-    symbols = engine.alphabet.symbols
+def header_line(symbols: Sequence[str], weighted: Sequence[str], key: str | None) -> bytes:
+    """`weighted` are the experts whose weights are shown."""
     names = ["t", *(["p"] if len(symbols) == 2 else [f"p_{symbol}" for symbol in symbols]), "y", "loss"]
-    names += [f"w_{name}" for name in engine.experts] * weights
+    names += [f"w_{name}" for name in weighted]
     line = io.StringIO()
     keys = [] if key is None else [f"key_{key}" if key in names else key]
     csv.writer(line, lineterminator="\n").writerow(map(cell_text, [*keys, *names]))
     return line.getvalue().encode()
 
 
-def csv_lines(symbols: Sequence[str], first: int, outcomes: Array, out: Forecasts, keys: Coded | None) -> Any:
+def _numbers(values: Array) -> Any:
+    """NaN is an empty cell."""
+    return to_arrow(values, ~np.isnan(values))
+
+
+def csv_lines(symbols: Sequence[str], first: int, outcomes: Array, out: Forecasts, keys: Column | None) -> Any:
     """The rows of as many rounds as there are `outcomes`, the first being round `first`."""
     count, texts = len(outcomes), list[str]()
 
     def labels(codes: Array, values: Sequence[object]) -> Any:
         cells = list(map(cell_text, values))
         texts.extend(cells)
-        return labels_to_arrow(codes, cells)
+        indices = to_arrow(np.maximum(codes, 0).astype(np.int32), codes >= 0)
+        return pa.DictionaryArray.from_arrays(indices, Strings.of(cells).array)
 
     if outcomes.dtype.kind == "f" and tuple(symbols) == BINARY:
-        y = to_arrow(outcomes, ~np.isnan(outcomes))
+        y = _numbers(outcomes)
     else:
         numbers = np.nan_to_num(outcomes, nan=-1)
         y = to_arrow(outcomes, outcomes >= 0) if tuple(symbols) == BINARY else labels(numbers, symbols)
-    columns = [] if keys is None else [labels(keys.codes[:count], keys.values)]
-    columns += [to_arrow(np.arange(first, first + count)), *map(to_arrow, out.p[:count].T), y]
-    columns.append(to_arrow(out.losses[:count], ~np.isnan(out.losses[:count])))
+    columns = [] if keys is None else [labels(*occurring(keys))]
+    columns += [to_arrow(np.arange(first, first + count)), *map(_numbers, out.p[:count].T), y]
+    columns.append(_numbers(out.losses[:count]))
     columns += map(to_arrow, out.weights[:count].T if len(out.weights) else ())
     style = "needed" if _NEEDS_QUOTES.search("".join(texts)) else "none"
     options = arrow_csv.WriteOptions(include_header=False, quoting_style=style, batch_size=8192)

@@ -1,21 +1,21 @@
-"""Sequences in files: text, FASTA and bits."""
+"""Sequences in text files, and a file's bits."""
 
-import codecs
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 
 import numpy as np
 
 from dgprune import limits
+from dgprune.data.columns import Coded, factorised
+from dgprune.data.lines import is_a_symbol_a_line, layout_doubt, sample_lines, separator_doubt
+from dgprune.data.sequences import first_rows
 from dgprune.data.tables import Table
-from dgprune.data.text import characters, text_format, words
+from dgprune.data.text import CharactersOrWords, characters, text_format, tokens_of, words
 from dgprune.errors import DataError, LimitError
-from dgprune.files.streams import not_text
+from dgprune.files.genomes import fasta_tables, fastq_tables, is_fasta, is_fastq
+from dgprune.files.streams import decoded, not_text, place
 
-_ADVICE = "say which with --format chars or --format words"
-_FASTA_HEADER = re.compile(r"^[>;].*", re.MULTILINE)
 _LONGEST_WORD = 1024
 
 
@@ -23,43 +23,108 @@ def bit_tables(chunks: Iterable[bytes]) -> Iterator[Table]:
     before = 0
     for chunk in chunks:
         bits = np.unpackbits(np.frombuffer(chunk, np.uint8))
-        yield Table(len(bits), outcomes=bits, bits=True, locate=partial(_place, "bit", before))
+        yield Table(len(bits), outcomes=bits, bits=True, locate=partial(place, "bit", before), note="the file's bits")
         before += len(bits)
 
 
-def _place(unit: str, before: int, row: int) -> str:
-    return f"{unit} {before + row + 1:,}"
+def _texts(chunks: Iterable[bytes]) -> Iterator[str]:
+    for text in decoded(chunks):
+        if "\0" in text:
+            raise not_text()
+        yield text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def _decoded(chunks: Iterable[bytes]) -> Iterator[str]:
-    try:
-        for text in codecs.iterdecode(chunks, "utf-8-sig"):
-            if "\0" in text:
-                raise not_text()
-            yield text.replace("\r", "\n") if "\r" in text else text
-    except UnicodeDecodeError:
-        raise not_text() from None
-
-
-def text_tables(chunks: Iterable[bytes], form: str | None, alphabet: Sequence[str] | None) -> Iterator[Table]:
-    texts, first = _decoded(chunks), ""
-    for text in texts:
+def text_tables(
+    chunks: Iterable[bytes], form: str | None, alphabet: Sequence[str] | None, separator: str | None = None
+) -> Iterator[Table]:
+    """`form` is chars, words, lines, or None for whatever the start of the text shows."""
+    rest, first = _texts(chunks), ""
+    for text in rest:
         if (first := first + text).strip():
             break
-    if first.lstrip().startswith(">") and form != "words":
-        yield from _fasta_tables(chain([first.lstrip()], texts))
-        return
+    texts = chain([first], rest)
+    if form in (None, "chars") and separator is None and is_fasta(first):
+        return fasta_tables(texts, alphabet, first)
+    if form in (None, "chars") and separator is None and is_fastq(first):
+        return fastq_tables(whole_lines(texts), alphabet, first)
+    if separator is None and form in (None, "words") and is_a_symbol_a_line(first, alphabet):
+        separator = "\n"
+    if separator is not None:
+        return _line_tables(texts, partial(_split, separator), form != "words" and separator != "\n")
+    doubt = separator_doubt(first, alphabet) if form == "lines" else None if form else layout_doubt(first, alphabet)
+    if doubt:
+        raise DataError(f"it {doubt.finding}; {doubt.choices}")
+    if form == "lines":
+        return _line_tables(texts, _line_splitter(first, alphabet), apart=True)
+    return _stream_tables(first, texts, form, alphabet)
+
+
+def _split(separator: str, line: str) -> list[str]:
+    return (
+        line.split() if separator == " " else [part.strip() for part in line.removesuffix(separator).split(separator)]
+    )
+
+
+def _line_splitter(first: str, alphabet: Sequence[str] | None) -> Callable[[str], list[str]]:
+    spaced = any(len(tokens_of(line)) > 1 for line in sample_lines(first))
+    if alphabet is not None:
+        spaced = max(map(len, alphabet)) > 1 or (spaced and text_format(first, alphabet) == "words")
+    return tokens_of if spaced else lambda line: list("".join(tokens_of(line)))
+
+
+def whole_lines(texts: Iterable[str]) -> Iterator[list[str]]:
+    rest = ""
+    for text in texts:
+        *lines, rest = (rest + text).split("\n")
+        if len(rest) > limits.LINE_BYTES:
+            raise LimitError(f"a line may be at most {limits.LINE_BYTES >> 20} MiB long")
+        yield lines
+    yield [rest]
+
+
+def _line_tables(texts: Iterable[str], split: Callable[[str], list[str]], apart: bool) -> Iterator[Table]:
+    """With `apart`, each line is a sequence of its own."""
+    before = 0
+    for lines in whole_lines(texts):
+        parts = [split(line) if line else [] for line in map(str.strip, lines)]
+        lengths = list(map(len, parts))
+        yield Table(
+            sum(lengths),
+            outcomes=factorised(list(chain.from_iterable(parts))),
+            starts=first_rows(lengths) if apart else (),
+            locate=partial(_line_of, before, lengths),
+            note="one on each line" if apart else "",
+        )
+        before += len(lines)
+
+
+def _line_of(before: int, lengths: list[int], row: int) -> str:
+    return place("line", before, int(np.searchsorted(np.cumsum(lengths), row, "right")))
+
+
+def _stream_tables(
+    first: str, texts: Iterable[str], form: str | None, alphabet: Sequence[str] | None
+) -> Iterator[Table]:
     # A pipe's first line may be one symbol, and a later one many run together.
     open_minded = form is None and alphabet is not None
     if open_minded and alphabet and set(first) <= set(alphabet):
         form = "chars"
-    form, before = form or text_format(first, alphabet, _ADVICE), 0
-    for text in _whole_words(chain([first], texts)) if form == "words" else chain([first], texts):
-        symbols = words(text) if form == "words" else characters(text)
-        if open_minded and any(len(word) > 1 for word in symbols.values) and text_format(text, alphabet, "") == "chars":
+    try:
+        form, before = form or text_format(first, alphabet), 0
+    except CharactersOrWords as doubt:
+        lines = ", or give --format lines if each line is a sequence" if len(sample_lines(first)) > 1 else ""
+        raise DataError(f"{doubt}; say which with --format chars or --format words{lines}") from None
+    for text in _whole_words(texts) if form == "words" else texts:
+        symbols: Coded = words(text) if form == "words" else characters(text)
+        if open_minded and any(len(word) > 1 for word in symbols.values) and _runs_together(text, alphabet):
             symbols = characters(text)
-        yield Table(len(symbols.codes), outcomes=symbols, locate=partial(_place, "symbol", before))
+        yield Table(len(symbols.codes), outcomes=symbols, locate=partial(place, "symbol", before))
         before += len(symbols.codes)
+
+
+def _runs_together(text: str, alphabet: Sequence[str] | None) -> bool:
+    """Among words, a lone NA is a missing symbol."""
+    return text.strip() != "NA" and text_format(text, alphabet) == "chars"
 
 
 def _whole_words(texts: Iterable[str]) -> Iterator[str]:
@@ -75,24 +140,3 @@ def _whole_words(texts: Iterable[str]) -> Iterator[str]:
         yield text[:cut]
         rest = "," * text[:cut].rstrip(" \t").endswith(",") + text[cut:]
     yield rest
-
-
-def _fasta_tables(texts: Iterable[str]) -> Iterator[Table]:
-    """Each record is a sequence. Lower case marks masked bases, which are bases all the same."""
-    rest, before, fresh = "", 0, False
-    for text in chain(texts, ["\n"]):
-        text = rest + text
-        last_line = text.rfind("\n") + 1
-        cut = last_line if text[last_line:].startswith((">", ";")) else len(text)
-        if len(rest := text[cut:]) > limits.LINE_BYTES:
-            raise LimitError(f"a FASTA header may be at most {limits.LINE_BYTES >> 20} MiB long")
-        headers, parts, starts, rows = _FASTA_HEADER.findall(text[:cut]), [], [], 0
-        for header, body in zip(["", *headers], _FASTA_HEADER.split(text[:cut]), strict=True):
-            fresh |= header.startswith(">")
-            if letters := "".join(body.replace(",", "").split()).upper():
-                starts += [rows] * fresh
-                parts.append(letters)
-                rows, fresh = rows + len(letters), False
-        symbols = characters("".join(parts))
-        yield Table(rows, outcomes=symbols, starts=starts, locate=partial(_place, "symbol", before))
-        before += rows

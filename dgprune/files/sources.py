@@ -1,25 +1,38 @@
 """The data named on a command line, as tables for a given model."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from itertools import chain, count, islice
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
+from dgprune.data.arranging import Roles, arranged, named_for
+from dgprune.data.columns import coded
+from dgprune.data.dates import DateOrders
 from dgprune.data.groups import Groups
 from dgprune.data.tables import Form, Table
+from dgprune.data.wide import range_ends
 from dgprune.errors import DataError
-from dgprune.files.delimited import Records, header_in, split_header, whole_records
+from dgprune.files.delimited import starts_with_header
+from dgprune.files.notation import Notation
 from dgprune.files.sequences import bit_tables, text_tables
-from dgprune.files.streams import BLOCK, STDIN, chunks
-from dgprune.files.threads import ahead
+from dgprune.files.streams import BLOCK, STDIN, UNZIPPERS, chunks, decoded, with_whole_line_ends
 from dgprune.models.base import Model
 from dgprune.models.conditions import outcome_columns
 from dgprune.models.symbols import known_alphabet
 
-_TABLES = (".csv", ".tsv", ".tab")
-_MOST_JOINED = 32
+_BY_SUFFIX = {
+    **dict.fromkeys((".csv", ".tsv", ".tab"), "table"),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "workbook"),
+}
+_JSON_OBJECT = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"')
+_JSON_BLOCK = 2**20
 
 
 def _is_pipe(path: str) -> bool:
@@ -31,9 +44,8 @@ class Source:
     """Each file is a sequence of its own."""
 
     paths: tuple[str, ...]
-    form: str | None = None  # table, chars, words or bits
-    group: str | None = None
-    key: str | None = None
+    notation: Notation = field(default_factory=Notation)
+    roles: Roles = field(default_factory=Roles)
     shown: tuple[str, ...] = ()  # the paths as messages name them, if that differs
     progress: Callable[[int], None] | None = None  # told of each block's bytes
 
@@ -43,7 +55,7 @@ class Source:
         return any(map(_is_pipe, self.paths))
 
     def name(self, number: int) -> str:
-        name = (self.shown or self.paths)[number]
+        name = self._shown(number)
         return "standard input" if name == STDIN else name
 
     @property
@@ -79,30 +91,42 @@ class Source:
         keep: Callable[[Table], Iterable[Table]] = lambda table: [table],
     ) -> Iterator[Table]:
         """`groups` carries on from an earlier run, and `keep` picks the rows to use from each block."""
+        needed = outcome_columns(model.outcome)
         for number in range(len(self.paths)):
             fresh, groups = number > 0, groups if groups and not number else Groups()
-            for block in self._blocks(number, model, outcome_columns(model.outcome)):
-                for table in keep(replace(block, starts=sorted({*block.starts, *[0] * fresh}))):
-                    if self.group:
-                        table = replace(table, starts=groups.starts(table, table.column(self.group, "text")))
-                    yield table
+            for block in self._arranged(number, model, range_ends(needed[0]) or needed):
+                for table in keep(replace(block, starts=sorted({0, *block.starts})) if fresh else block):
+                    labels = self.roles.groups(table)
+                    yield table if labels is None else replace(table, starts=groups.starts(table, labels))
                 fresh = False
 
     def features(self, model: Model) -> Iterator[Table]:
         """The blocks of a table that need not hold the outcome."""
-        return self._blocks(0, model, model.columns or ())
+        return self._arranged(0, model, model.columns or ())
 
-    def _blocks(self, number: int, model: Model, needed: Sequence[str]) -> Iterator[Table]:
-        labels = [label for label in (self.key, self.group) if label]
+    def _arranged(self, number: int, model: Model, needed: Sequence[str]) -> Iterator[Table]:
+        name, live = self.name(number), _is_pipe(self.paths[number])
+        orders = DateOrders(self.notation.dates, None if live else partial(self._whole_column, number, model, needed))
+        blocks = (
+            replace(table, locate=partial(_in_file, name, table.locate), dates=orders)
+            for table in self._read(number, model, needed)
+            if table.rows
+        )
         try:
-            for table in self._read(self.paths[number], (self.shown or self.paths)[number], model, labels, needed):
-                if table.rows:
-                    yield replace(table, labels=labels, locate=self._in_file(number, table.locate))
+            yield from arranged(blocks, model, self.roles, live)
         except DataError as error:
-            raise DataError(f"{self.name(number)}: {error}") from None
+            raise (error if str(error).startswith(name) else DataError(f"{name}: {error}")) from None
 
-    def _in_file(self, number: int, locate: Callable[[int], str]) -> Callable[[int], str]:
-        return lambda row: f"{self.name(number)}, {locate(row)}"
+    def _whole_column(self, number: int, model: Model, needed: Sequence[str], name: str) -> Iterator[Sequence[Any]]:
+        for table in replace(self, progress=None)._read(number, model, needed):
+            yield coded(named_for(table, model, self.roles.labels).column(name, "text")).values
+
+    def _chunks(self, number: int, size: int, as_text: bool = True) -> Iterator[bytes]:
+        """Text comes unzipped, and as UTF-8."""
+        parts = self._counted(chunks(self.paths[number], size, unzip=as_text))
+        if as_text and self.notation.encoding:
+            return (text.encode() for text in decoded(parts, self.notation.encoding) if text)
+        return parts
 
     def _counted(self, parts: Iterator[bytes]) -> Iterator[bytes]:
         for part in parts:
@@ -110,48 +134,68 @@ class Source:
                 self.progress(len(part))
             yield part
 
-    def _read(self, path: str, name: str, model: Model, labels: list[str], needed: Sequence[str]) -> Iterator[Table]:
-        suffix = Path(name.lower().removesuffix(".gz")).suffix
-        wanted = None if model.columns is None else {*model.columns, *needed, *labels}
-        if self.form == "bits":
-            return bit_tables(self._counted(chunks(path, BLOCK // 8, unzip=False)))
-        if suffix == ".parquet":
+    def _kind_by_name(self, number: int) -> str | None:
+        name = Path(self._shown(number).lower())
+        if Path(self.paths[number]).is_dir():
+            return "parquet"
+        return _BY_SUFFIX.get((name.with_suffix("") if name.suffix in UNZIPPERS else name).suffix)
+
+    def _read(self, number: int, model: Model, needed: Sequence[str]) -> Iterator[Table]:
+        path, form, kind = self.paths[number], self.notation.form, self._kind_by_name(number)
+        if form == "bits":
+            yield from bit_tables(self._chunks(number, BLOCK // 8, as_text=False))
+        elif kind == "parquet":
             from dgprune.files.parquet import parquet_tables
 
-            return parquet_tables(path, wanted)
-        if suffix in (".xlsx", ".xls", ".ods"):
-            raise DataError("this is a workbook; save the sheet as CSV")
-        is_table = self.form == "table" or (self.form is None and (suffix in _TABLES or wanted != {"y"}))
-        parts = self._counted(chunks(path, BLOCK))
-        first = next(parts, b"")
-        parts = chain([first] * bool(first), parts)
-        if not is_table and self.form is None and name == STDIN:
-            line = first.decode("utf-8-sig", "replace").strip().partition("\n")[0]
-            header = header_in(line, needed)
-            is_table = bool(
-                header and len(set(header.names)) == len(header.names) and "y" not in (model.alphabet or ())
-            )
-        if not is_table:
-            return text_tables(parts, self.form, known_alphabet(model))
-        from dgprune.files.cells import Block
+            yield from parquet_tables(path)
+        elif kind == "workbook":
+            from dgprune.files.workbooks import sheet_as_csv
 
-        found, records = split_header(parts, needed)
-        forms: dict[int, Form] = {}
-        # Wide rows come in larger blocks, so that a block holds about as many rows either way.
-        joined = 1 if self.is_live else min(2 * len(found.names) - 1, _MOST_JOINED)
-        blocks = whole_records(records, iter(lambda: b"".join(islice(parts, joined)), b""), found.delimiter)
+            yield from self._csv(number, model, needed, iter([sheet_as_csv(path, self.notation.sheet, needed)]), ".")
+        else:
+            yield from self._text(number, model, needed, kind)
 
-        def parsed(part: Records) -> Table:
-            return Block(found, part, wanted, forms, name).table()
+    def _text(self, number: int, model: Model, needed: Sequence[str], kind: str | None) -> Iterator[Table]:
+        rest = with_whole_line_ends(self._chunks(number, BLOCK))
+        first = next(rest, b"")
+        parts, form = chain([first] if first else [], rest), self.notation.form
+        if form in (None, "table") and self.notation.separator is None:
+            if kind == "jsonl" or _JSON_OBJECT.match(first):
+                return self._json(number, parts)
+            if "table" in (form, kind) or self._needs_columns(model) or self._has_header(number, model, first):
+                return self._csv(number, model, needed, parts, self.notation.decimal)
+        return text_tables(parts, form, known_alphabet(model), self.notation.separator)
 
-        return _up_to_a_bad_line(parsed, blocks) if self.is_live else ahead(parsed, blocks)
+    def _needs_columns(self, model: Model) -> bool:
+        return model.columns is None or bool(model.columns or model.outcome or self.roles.labels)
+
+    def _has_header(self, number: int, model: Model, start: bytes) -> bool:
+        return "y" not in (model.alphabet or ()) and starts_with_header(start, _is_pipe(self._shown(number)))
+
+    def _shown(self, number: int) -> str:
+        return (self.shown or self.paths)[number]
+
+    def _json(self, number: int, parts: Iterator[bytes]) -> Iterator[Table]:
+        from dgprune.files.json_lines import json_tables
+
+        if _is_pipe(self.paths[number]):
+            return json_tables(parts)
+        # A field may first turn up late in the file.
+        again = json_tables(replace(self, progress=None)._chunks(number, _JSON_BLOCK))
+        return json_tables(parts, list(dict.fromkeys(name for table in again for name in table.names)))
+
+    def _csv(
+        self, number: int, model: Model, needed: Sequence[str], parts: Iterator[bytes], decimal: str | None
+    ) -> Iterator[Table]:
+        from dgprune.files.csv_tables import csv_tables
+
+        wanted: dict[str, Form] = dict.fromkeys([*needed, *(model.columns or ())], "number")
+        wanted |= {name: "text" if name == self.roles.group else "key" for name in self.roles.labels}
+        live = _is_pipe(self.paths[number])
+        return csv_tables(
+            parts, self.name(number), needed, wanted, every_column=model.columns is None, decimal=decimal, live=live
+        )
 
 
-def _up_to_a_bad_line(parsed: Callable[[Records], Table], blocks: Iterable[Records]) -> Iterator[Table]:
-    """What a pipe's good lines give must not depend on whether a bad one arrived with them."""
-    for block in blocks:
-        try:
-            yield parsed(block)
-        except DataError:
-            yield from map(parsed, map(Records, block.data.splitlines(keepends=True), count(block.line)))
-            raise
+def _in_file(name: str, locate: Callable[[int], str], row: int) -> str:
+    return f"{name}, {locate(row)}"

@@ -1,15 +1,20 @@
 """Bytes from a file or from standard input."""
 
+import bz2
+import codecs
 import gzip
+import lzma
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from dgprune.errors import DataError
 
 BLOCK = 2**17
 STDIN = "-"
+UNZIPPERS: dict[str, Callable[[str], Any]] = {".gz": gzip.open, ".bgz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
 def chunks(path: str, size: int = BLOCK, unzip: bool = True) -> Iterator[bytes]:
@@ -18,16 +23,44 @@ def chunks(path: str, size: int = BLOCK, unzip: bool = True) -> Iterator[bytes]:
         if path == STDIN:
             yield from iter(lambda: sys.stdin.buffer.read1(size), b"")  # type: ignore[union-attr]
             return
-        with gzip.open(path) if unzip and path.lower().endswith(".gz") else Path(path).open("rb") as stream:
+        unzipper = UNZIPPERS.get(Path(path).suffix.lower()) if unzip else None
+        with unzipper(path) if unzipper else Path(path).open("rb") as stream:
             read = stream.read if Path(path).is_file() else stream.read1
             yield from iter(lambda: read(size), b"")
-    except (OSError, EOFError, zlib.error) as error:
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise DataError(f"cannot read it: {getattr(error, 'strerror', None) or error}") from None
 
 
-def not_text() -> DataError:
-    return DataError("it is not UTF-8 text; save it as UTF-8 or, to predict its bits, use --format bits")
+def with_whole_line_ends(parts: Iterable[bytes]) -> Iterator[bytes]:
+    """The same bytes, never cut between a carriage return and its line feed."""
+    held = b""
+    for part in parts:
+        part = held + part if held else part
+        held = b"\r" if part.endswith(b"\r") else b""
+        if len(part) > len(held):
+            yield part[:-1] if held else part
+    if held:
+        yield held
+
+
+def decoded(parts: Iterable[bytes], encoding: str = "utf-8-sig") -> Iterator[str]:
+    try:
+        yield from codecs.iterdecode(parts, encoding)
+    except UnicodeError:
+        raise not_text("UTF-8" if encoding == "utf-8-sig" else encoding) from None
+
+
+def not_text(encoding: str = "UTF-8") -> DataError:
+    return DataError(
+        f"it is not {encoding} text; name its encoding, as in --encoding utf-16 or --encoding windows-1252,"
+        " or predict its bits with --format bits"
+    )
 
 
 def line_count(data: bytes) -> int:
     return data.count(b"\n") or data.count(b"\r")
+
+
+def place(unit: str, before: int, row: int) -> str:
+    """Where a block's row is in its file."""
+    return f"{unit} {before + row + 1:,}"

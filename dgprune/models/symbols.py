@@ -3,12 +3,15 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from decimal import Decimal
 from numbers import Integral, Real
 
 from dgprune import limits
 from dgprune.errors import LimitError, ModelError, quoted
 from dgprune.models.base import Model
 from dgprune.models.expansion import BINARY
+
+_MOST_DIGITS = 80
 
 
 def symbol_text(value: object) -> str:
@@ -17,8 +20,13 @@ def symbol_text(value: object) -> str:
         return value.strip() or str(value)
     if isinstance(value, bytes):
         return value.decode(errors="replace")
+    if isinstance(value, Decimal) and value.is_finite() and abs(value.adjusted()) < _MOST_DIGITS:
+        whole, _, fraction = f"{value:f}".partition(".")
+        return f"{whole}.{fraction}".rstrip("0").removesuffix(".") if value else "0"
     if isinstance(value, Real) and not isinstance(value, Integral):
-        return repr(float(value)).removesuffix(".0")
+        # A float32 stands for the decimal that it prints as.
+        narrow = getattr(value, "itemsize", 8) < 8
+        return repr(float(str(value) if narrow else value)).removesuffix(".0")
     return str(value)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -12,6 +12,7 @@ import numpy as np
 from dgprune.data.tables import Array
 from dgprune.errors import DgpruneError
 from dgprune.models.base import Model
+from dgprune.reports.reading import Reading
 
 if TYPE_CHECKING:
     from dgprune.engines.base import Engine, Options, Rounds
@@ -66,6 +67,17 @@ class Report(ABC):
 
     @abstractmethod
     def __str__(self) -> str: ...
+
+    @property
+    def columns(self) -> Sequence[str]:
+        """The columns that the model read, beside the outcome's."""
+        return self.engine.experts if self.model.columns is None else list(dict.fromkeys(self.model.columns))
+
+    @cached_property
+    def read(self) -> Reading:
+        """How the data was understood. Whoever still has the data sets this; a predictor knows only its rounds."""
+        rounds = self.rounds + self.unscored
+        return Reading("rounds", rounds, None, 0, "", None, self.alphabet, list(self.columns), [])
 
     @property
     def regret(self) -> float | None:

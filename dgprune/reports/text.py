@@ -5,8 +5,6 @@ import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from dgprune.models.expansion import BINARY
-
 if TYPE_CHECKING:
     from dgprune.reports.base import Report
 
@@ -71,10 +69,9 @@ def loss_cells(loss_name: str, loss: float, rounds: int) -> tuple[str, str]:
 
 
 def heading(report: "Report", size: str) -> list[str]:
-    parts = [counted(report.rounds, "round") + f" (and {report.unscored:,} not scored)" * bool(report.unscored), size]
-    if report.alphabet not in (None, BINARY):
-        parts.append(f"alphabet {some(report.alphabet or (), 12)}")
-    return paragraph(f"{clipped(report.model.name, 60)}: {'; '.join(parts)}")
+    """What was read, and what ran on it."""
+    rounds = counted(report.rounds, "round") + (f" (and {report.unscored:,} not scored)" if report.unscored else "")
+    return [str(report.read), *paragraph(f"{clipped(report.model.name, 60)}: {rounds}; {size}")]
 
 
 def verdict(report: "Report", rival: str) -> str:

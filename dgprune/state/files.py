@@ -18,9 +18,12 @@ from dgprune.predictor import Predictor
 from dgprune.state import format_1
 from dgprune.state.descriptions import describe, matching, rebuild
 from dgprune.state.disk import locked, replacing
+from dgprune.state.format_1.consumed import upgraded_record
+from dgprune.state.history import caught_up
 
 FORMAT = 2
 _HEADER = "dgprune.json"
+_CONSUMED = "consumed."
 # What reading arbitrary bytes as a zip, as JSON or as arrays can raise.
 _DAMAGE = (
     zipfile.BadZipFile, ValueError, LookupError, TypeError, AttributeError, ArithmeticError, EOFError, RuntimeError,
@@ -45,35 +48,60 @@ def _reading(path: Path) -> Iterator[zipfile.ZipFile]:
         stream = path.open("rb")
     except OSError as error:
         raise StateError(f"cannot read {path}: {error.strerror}") from None
+    with stream, reading_record(path), zipfile.ZipFile(stream) as archive:
+        yield archive
+
+
+@contextmanager
+def reading_record(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Whatever goes wrong in interpreting a file's contents is put down to the file."""
     try:
-        with stream, zipfile.ZipFile(stream) as archive:
-            yield archive
+        yield
     except DgpruneError as error:
         raise StateError(f"cannot use the state file {path}: {error}") from None
     except _DAMAGE:
         raise StateError(f"{path} is damaged, or is not a dgprune state file") from None
 
 
-def load(path: str | os.PathLike[str], model: Model | None, memory: int) -> Predictor:
+def load_settled(path: str | os.PathLike[str], model: Model | None, memory: int) -> Predictor:
+    """The predictor as it was saved: without the latest rows of a job with a key, which are in its record."""
     with _reading(Path(path)) as archive:
         header = _header(archive)
         model = rebuild(header["model"]) if model is None else matching(header["model"], model)
         flags = {name: bool(header[name]) for name in ("hindsight", "absent_is_missing")}
         predictor = Predictor(model, alphabet=None, warmup=header["warmup"], memory=memory, **flags)
-        arrays = {}
+        engine, arrays, consumed = predictor.engine, {}, dict(header["consumed"])
         for name in header["arrays"]:
             with archive.open(f"{name}.npy") as member:
-                arrays[name] = np.lib.format.read_array(member, allow_pickle=False)
+                array = np.lib.format.read_array(member, allow_pickle=False)
                 if member.read(1):  # reaching the end is what checks the checksum
                     raise ValueError("longer than its array")
-        predictor.engine.restore(format_1.upgraded(predictor.engine, arrays) if header["format"] == 1 else arrays)
-        predictor.consumed = dict(header["consumed"])
+            if name.startswith(_CONSUMED):
+                consumed[name.removeprefix(_CONSUMED)] = array
+            else:
+                arrays[name] = array
+        engine.restore(format_1.upgraded(engine, arrays) if header["format"] == 1 else arrays)
+        predictor.consumed = upgraded_record(engine, consumed) if header["format"] == 1 else consumed
         predictor.revisions[str(Path(path).resolve())] = header["revision"]
+    return predictor
+
+
+def load(path: str | os.PathLike[str], model: Model | None, memory: int) -> Predictor:
+    predictor = load_settled(path, model, memory)
+    if predictor.consumed.get("key"):
+        with reading_record(path):
+            predictor.consumed = caught_up(predictor.engine, predictor.consumed)
     return predictor
 
 
 def save(predictor: Predictor, path: str | os.PathLike[str]) -> None:
     file, arrays, options = Path(path).resolve(), predictor.engine.arrays(), predictor.engine.options
+    consumed = {}
+    for name, value in predictor.consumed.items():
+        if isinstance(value, np.ndarray):
+            arrays[f"{_CONSUMED}{name}"] = value
+        else:
+            consumed[name] = value
     header = {
         "format": FORMAT,
         "revision": secrets.token_hex(8),
@@ -81,7 +109,7 @@ def save(predictor: Predictor, path: str | os.PathLike[str]) -> None:
         "warmup": int(options.warmup),
         "hindsight": options.hindsight,
         "absent_is_missing": options.absent_is_missing,
-        "consumed": predictor.consumed,
+        "consumed": consumed,
         "arrays": list(arrays),
     }
     if not file.parent.is_dir():

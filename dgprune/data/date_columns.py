@@ -1,0 +1,63 @@
+"""Columns of dates: settling the order of day and month, and reading many at once."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+
+from dgprune.data import dates
+from dgprune.data.columns import NO_TIME, Coded, Column, Moments, Strings, coded
+from dgprune.data.tables import Table
+
+# With so few, interpreting every cell is quicker than importing what reads them in bulk.
+FEW_ROWS = 5000
+
+
+def in_bulk(column: Column) -> Moments | None:
+    """The column's dates, if they can be read without interpreting each cell."""
+    if isinstance(column, Strings) and len(column) > FEW_ROWS:
+        from dgprune.data.arrow import iso_moments
+
+        return iso_moments(column)
+    return column if isinstance(column, Moments) else None
+
+
+def by_day(column: Moments, exact: Sequence[dates.Moment] = ()) -> Coded:
+    """The dates without their times, which leaves few to interpret. On the days of `exact`, the times stay."""
+    seconds = column.records["seconds"]
+    days, codes = np.unique(seconds // dates.DAY, return_inverse=True)
+    values = [None if day == NO_TIME // dates.DAY else dates.Moment(day * dates.DAY).text for day in days.tolist()]
+    kept = np.flatnonzero(np.isin(days, [moment.seconds // dates.DAY for moment in exact])[codes])
+    codes[kept] = len(values) + np.arange(len(kept))
+    return Coded(codes, values + column[kept].tolist())
+
+
+def _meanings(value: Any) -> dict[str, dates.Moment]:
+    return dates.readings(value.strip(), True) if isinstance(value, str) else {}
+
+
+def open_cells(values: Sequence[Any], orders: Collection[str] = dates.ORDERS) -> list[int]:
+    """The places of the dates that these orders do not settle."""
+    return [place for place, value in enumerate(values) if (each := _meanings(value)) and not dates.only(each, orders)]
+
+
+def in_order(column: Coded, orders: Collection[str]) -> Coded:
+    """The column with dates such as 01/02/2024 in ISO form, where the orders that are left agree on them."""
+    values = list(column.values)
+    for place in open_cells(values):
+        if moment := dates.only(_meanings(values[place]), orders):
+            values[place] = moment.text
+    return Coded(column.codes, values)
+
+
+def year_first(table: Table, name: str, column: Column) -> Coded:
+    """A table's column, with each date that the rest of the column settles in ISO form."""
+    cells = coded(column)
+    orders = table.dates.narrow(name, cells.values)
+    if len(orders) > 1 and open_cells(cells.values, orders):
+        orders = table.dates.search(name)
+    if given := table.dates.given:
+        unfit = np.flatnonzero(np.isin(cells.codes, open_cells(cells.values, orders)))
+        for row in unfit[:1].tolist():
+            table.refuse(row, name, cells.values[cells.codes[row]], f"is not a date under --dates {given}")
+    return in_order(cells, orders)

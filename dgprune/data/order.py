@@ -1,0 +1,206 @@
+"""The order of a table's rows. Learning from the newest row first would be learning from the future."""
+
+import math
+import re
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from dgprune.data import cells, dates
+from dgprune.data.columns import Array, Column, coded, occurring, rows_of, values_of
+from dgprune.data.date_columns import in_bulk, open_cells, year_first
+from dgprune.data.groups import changes
+from dgprune.data.keys import Ranking, ranking
+from dgprune.data.tables import Table
+from dgprune.errors import DataError, quoted
+from dgprune.models.symbols import symbol_text
+
+_TIME_NAME = re.compile(
+    r"(.*[_ ])?(date|datetime|ds|ts|time|timestamp|epoch|period|year|quarter|month|week|day)", re.IGNORECASE
+)
+_PAIRS_A_BLOCK = 64
+_MOST_SAMPLED = 4096
+_FORWARD, _BACKWARD, _MIXED, _LEVEL = "forward", "backward", "mixed", "level"
+
+
+def _ranked(table: Table, name: str) -> Ranking:
+    column = table.column(name, "key")
+    if isinstance(column, np.ndarray):
+        return ranking(column)
+    if (moments := in_bulk(column)) is not None:
+        return ranking(moments)
+    if not _holds_dates(table, name):
+        return ranking(column)
+    settled = year_first(table, name, column)
+    for row in np.flatnonzero(np.isin(settled.codes, open_cells(settled.values)))[:1].tolist():
+        table.refuse(row, name, settled.values[settled.codes[row]], dates.OPEN_ORDER)
+    return ranking(settled)
+
+
+def sorted_rows(table: Table, name: str, groups: Column | None) -> Array:
+    """The rows in order of a column, with ties as they came. Each group's stay together, the earliest group first."""
+    ranks, kind = _ranked(table, name)
+    for row in np.flatnonzero(ranks < 0)[:1].tolist():
+        raise DataError(f"{table.locate(row)} has no {quoted(name)} to order it by")
+    if kind == "text":
+        _check_sorts_as_text(table, name)
+    rows = np.argsort(ranks, kind="stable")
+    return rows if groups is None else rows[groups_together(ranking(groups).ranks[rows])]
+
+
+def _check_sorts_as_text(table: Table, name: str) -> None:
+    """Text of one pattern, such as 2024-W05, sorts rightly. Otherwise 10 would precede 9, and April March."""
+    codes, values = occurring(table.column(name, "key"))
+    patterns = [re.sub(r"[0-9]", "0", symbol_text(value)) for value in values]
+    unlike = np.array([pattern != patterns[codes[0]] for pattern in patterns])[codes]
+    for row in np.flatnonzero(unlike)[:1].tolist():
+        reason = f"cannot be ordered against {quoted(values[codes[0]])}; use numbers or dates"
+        table.refuse(row, name, values[codes[row]], reason)
+
+
+def groups_together(groups: Array) -> Array:
+    """The rows with each group's moved up to its first."""
+    _, firsts, numbers = np.unique(groups, return_index=True, return_inverse=True)
+    return np.argsort(firsts[numbers], kind="stable")
+
+
+def _meanings(value: Any) -> dict[str, dates.Moment]:
+    text = symbol_text(value)
+    if text.isdecimal() and not "19" <= text < "21":
+        return {}  # eight digits are more often an id
+    month = dates.month_alone(text)
+    return dates.readings(f"{month}-01" if month else text, True)
+
+
+def _holds_dates(table: Table, name: str) -> bool:
+    filled = [value for value in table.head(name) if not cells.is_missing(value)]
+    return bool(filled) and bool(_meanings(filled[0])) and bool(_meanings(filled[-1]))
+
+
+class _Clock:
+    """A sample of one column that may tell the time."""
+
+    def __init__(self, holds_dates: bool) -> None:
+        self.holds_dates = holds_dates
+        self._orders = set(dates.ORDERS)
+        self._sample: list[tuple[float, ...]] = []  # the sequence, then the time under each order of day and month
+
+    def add(self, sequences: list[int], values: list[Any]) -> None:
+        for sequence, value in zip(sequences, values, strict=True):
+            if self.holds_dates and (meanings := _meanings(value)):
+                self._orders &= meanings.keys()
+                instants = {order: moment.in_utc().seconds for order, moment in meanings.items()}
+                self._sample.append((sequence, *(instants.get(order, math.nan) for order in dates.ORDERS)))
+            elif not self.holds_dates and not cells.is_missing(value):
+                try:
+                    self._sample.append((sequence, *[cells.number(value)] * len(dates.ORDERS)))
+                except ValueError:
+                    continue
+        if len(self._sample) > _MOST_SAMPLED:
+            self._sample = self._sample[::2]
+
+    def direction(self, ended: bool) -> str:
+        if len(self._sample) < 2:
+            return _LEVEL
+        sequences, *times = np.array(self._sample).T
+        found = {
+            self._direction(sequences, each, ended)
+            for order, each in zip(dates.ORDERS, times, strict=True)
+            if order in self._orders
+        }
+        return next((way for way in (_FORWARD, _BACKWARD, _LEVEL) if way in found), _MIXED)
+
+    def _direction(self, sequences: Array, times: Array, ended: bool) -> str:
+        steps = np.diff(times)[np.diff(sequences) == 0]
+        ups, downs = int((steps > 0).sum()), int((steps < 0).sum())
+        if not downs:
+            return _FORWARD if ups else _LEVEL
+        # A column in no order at all, such as dates of birth, must not pass for one that runs backwards.
+        least = 10 if not ended else 2 if self.holds_dates else 4
+        if downs >= least + 4 * ups or (ended and not ups and len(steps) >= 20):
+            return _BACKWARD
+        if ended and self.holds_dates and sequences[0] == sequences[-1] and times[-1] < times[0]:
+            quarter = len(times) // 4
+            falls = quarter >= 5 and times[-quarter:].max() < times[:quarter].min()
+            if falls or ups >= 10 * downs:
+                return _BACKWARD
+        return _MIXED
+
+
+class OrderCheck:
+    """Watches the blocks of one input, and refuses it if its dates run backwards.
+
+    It reads a sample of each column of dates, of each that is named like a time, and of the key.
+    """
+
+    def __init__(self, first: Table, key: str | None, hidden: Collection[str]) -> None:
+        self._clocks: dict[str, _Clock] = {}
+        for name in first.names if first.matrix is None else ():
+            holds_dates = name not in hidden and _holds_dates(first, name)
+            if holds_dates or name == key or (name not in hidden and _TIME_NAME.fullmatch(name)):
+                self._clocks[name] = _Clock(holds_dates)
+        self._first = first
+        self._sequence, self._last_group = 0, None
+        self._rows, self._next_look = 0, 1
+
+    def add(self, table: Table, groups: Column | None) -> None:
+        if not self._clocks or not table.rows:
+            return
+        spread = np.linspace(0, table.rows - 1, min(table.rows, _PAIRS_A_BLOCK)).astype(np.int64)
+        rows = np.union1d(spread, np.minimum(spread + 1, table.rows - 1))
+        sequences = np.full(len(rows), self._sequence)
+        if groups is not None:
+            codes, labels = coded(groups)
+            sequences += np.searchsorted(changes(codes), rows, "right") - (labels[codes[0]] == self._last_group)
+            self._sequence, self._last_group = int(sequences[-1]), labels[codes[-1]]
+        for name, clock in self._clocks.items():
+            if table.has(name):
+                clock.add(sequences.tolist(), values_of(rows_of(table.column(name, "key"), rows)))
+        self._rows += table.rows
+
+    def look(self) -> None:
+        """Refuse the input if the rows so far are proof enough. Calling this for each line of a pipe stays cheap."""
+        if self._rows >= self._next_look:
+            self._next_look = 2 * self._rows
+            self._directions(ended=False)
+
+    def finish(self) -> str:
+        """Refuse the input, or say what order its rows are in."""
+        directions = self._directions(ended=True)
+        dated = [name for name, clock in self._clocks.items() if clock.holds_dates]
+        for name in dated:
+            if directions[name] == _FORWARD:
+                return f"in order of {name}"
+        for name in dated:
+            if directions[name] == _MIXED and self._is_shuffled(name):
+                raise _refusal(name, "are not in order of")
+        return next((f"not in order of {name}" for name in dated if directions[name] == _MIXED), "")
+
+    def _directions(self, ended: bool) -> dict[str, str]:
+        directions = {name: clock.direction(ended) for name, clock in self._clocks.items()}
+        if not any(clock.holds_dates and directions[name] == _FORWARD for name, clock in self._clocks.items()):
+            for name, direction in directions.items():
+                if direction == _BACKWARD:
+                    raise _refusal(name, "run from newer to older by")
+        return directions
+
+    def _is_shuffled(self, name: str) -> bool:
+        """Whether the dates, once sorted, would be an evenly spaced series."""
+        if self._sequence or not 20 <= self._first.rows <= 10**5:
+            return False
+        column = year_first(self._first, name, self._first.column(name, "key"))
+        moments = [dates.only(_meanings(value)) for value in values_of(column)]
+        times = np.array([moment.in_utc().seconds for moment in moments if moment])
+        gaps = np.diff(np.sort(times))
+        if len(gaps) < 19 or not gaps.all():
+            return False
+        # Months differ in length by up to a ninth.
+        return bool((gaps <= 1.12 * gaps.min()).mean() >= 0.7 and (np.diff(times) < 0).any())
+
+
+def _refusal(name: str, how: str) -> DataError:
+    return DataError(
+        f"the rows {how} {quoted(name)}, so the model would learn from the future; sort them with --order-by {name},"
+        " or keep them as they are with --keep-order (order_by= and keep_order= in Python)"
+    )

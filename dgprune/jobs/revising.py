@@ -1,0 +1,236 @@
+"""From a job's history and a new input to the rounds that must be learned, or learned again."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from dgprune import limits
+from dgprune.data import columns
+from dgprune.data.columns import Array, Flat, flat
+from dgprune.data.groups import changes
+from dgprune.data.order import sorted_rows
+from dgprune.data.tables import Table, joined
+from dgprune.engines.base import Rounds
+from dgprune.errors import DataError, StateError
+from dgprune.evaluation import suited
+from dgprune.jobs.matching import Match, key_text, matched
+from dgprune.jobs.merging import merged
+from dgprune.jobs.runs import Job
+from dgprune.models.base import Model
+from dgprune.models.symbols import with_alphabet
+from dgprune.predictor import Predictor
+from dgprune.reports.text import counted
+from dgprune.state.history import History
+from dgprune.state.marks import is_convincing, marks_of, summed
+
+
+class Revision(NamedTuple):
+    history: History  # the new one, whose recent rows are all those still to learn
+    predictor: Predictor  # the saved one, or a fresh one if everything is learned again
+    rounds: Rounds  # of those rows
+    changed: int  # the first row that is not as it was
+    shown: int  # the first row to answer
+    safe: int  # once so many rows are learned, the rest can come again from the input
+    note: str | None
+
+
+def labels_of(table: Table, job: Job) -> tuple[Flat, Flat | None]:
+    """The keys and the groups."""
+    roles = job.source.roles
+    groups = roles.groups(table)
+    return flat(table.column(roles.key or "", "key")), None if groups is None else flat(groups)
+
+
+def start_flags(table: Table) -> Array:
+    flags = np.zeros(table.rows, np.bool_)
+    flags[np.array(table.starts, np.int64)] = True
+    return flags
+
+
+class Reviser:
+    """Nothing here changes the saved predictor, so a refusal leaves it as it was."""
+
+    def __init__(self, job: Job, saved: Predictor, history: History, table: Table) -> None:
+        self._job, self._saved, self._old, self._table = job, saved, history, table
+        self._keys, self._groups = labels_of(table, job)
+        self._match: Match = matched(history, table, self._keys, self._groups)
+        self._sources, self._whole = merged(history, self._match, job)
+        # The first row from which every row's cells are at hand.
+        self._base = 0 if (self._sources >= history.settled).all() else history.settled
+        if (self._sources[self._base :] < history.settled).any():
+            raise self._too_far(self._first_moved())
+        if job.source.roles.order_by and not self._whole:
+            self._sort()
+
+    def revision(self) -> Revision:
+        old, base, sources = self._old, self._base, self._sources
+        starts = self._starts()
+        rest = replace(self._cells(), starts=np.flatnonzero(starts[base:]).tolist())
+        predictor, rounds = self._read(rest)
+        fingerprints = predictor.engine.fingerprint(rounds)
+        marks = np.append(old.marks[:base], marks_of(fingerprints))
+        changed = self._first_change(marks, starts, fingerprints) if predictor is self._saved else 0
+        if changed < base or (old.other_rows and (changed < old.settled or predictor is not self._saved)):
+            raise self._too_far(changed)
+        if changed < old.settled and predictor is self._saved:
+            predictor = self._fresh(predictor.model if old.alphabet_given else suited(self._job.model, [rest]))
+            rounds = predictor.read(rest)
+        self._refuse_other_keys(marks)
+        settled = old.settled if predictor is self._saved else 0
+        history = replace(
+            old,
+            keys=self._merged(old.keys, self._keys),
+            groups=None if self._groups is None else self._merged(old.groups, self._groups),
+            marks=marks,
+            known=np.append(old.known[:base], rounds.known()),
+            starts=starts,
+            settled=settled,
+            recent=rest.select(slice(settled - base, None)),
+            windowed=not self._whole and (old.windowed or changed < max(len(old), len(sources))),
+            unverified=old.unverified if base else 0,
+        )
+        from_input = sources >= len(old)
+        open_in_input = old.closed + np.flatnonzero(from_input[old.closed :])
+        return Revision(
+            history=history,
+            predictor=predictor,
+            rounds=predictor.engine.part(rounds, settled - base, len(rounds)),
+            changed=changed,
+            shown=max(int(open_in_input.min(initial=changed)), settled),
+            safe=max(min(len(old) + 1, len(sources)), int(np.flatnonzero(~from_input).max(initial=0)) + 1),
+            note=self._note(history, changed, predictor),
+        )
+
+    @property
+    def _old_places(self) -> Array:
+        """Where each row of the new history was in the old, or -1."""
+        return np.append(np.arange(len(self._old)), self._match.places)[self._sources]
+
+    def _first_moved(self) -> int:
+        places = self._old_places
+        return _first(places != np.arange(len(places)))
+
+    def _cells(self) -> Table:
+        """The rows of the new history from the base on."""
+        old, table = self._old, self._table
+        if self._whole:
+            return table
+        pool = joined([old.recent.padded(table.names), table]) if old.recent.rows else table
+        names = list(dict.fromkeys([*table.names, *old.recent.names]))
+        pool = replace(pool, names=names, roles=table.roles, index=table.index)
+        return pool.select(self._sources[self._base :] - old.settled)
+
+    def _sort(self) -> None:
+        roles, cells = self._job.source.roles, self._cells()
+        order = sorted_rows(cells, roles.order_by or "", roles.groups(cells)) if cells.rows else np.zeros(0, np.int64)
+        self._sources[self._base :] = self._sources[self._base :][order]
+        # A row that sorts before all the recent ones may belong further back still.
+        if self._base and self._old.recent.rows and self._old_places[self._base] != self._base:
+            raise self._too_far(self._base)
+
+    def _merged(self, old: Flat | None, new: Flat) -> Flat:
+        if self._whole or old is None:
+            return new
+        # Rows that were there keep their spelling, so that the same history given whole is soon recognised.
+        places = self._old_places
+        return flat(columns.rows_of(columns.joined([old, new]), np.where(places < 0, self._sources, places)))
+
+    def _starts(self) -> Array:
+        if self._whole:
+            return start_flags(self._table)
+        old, places = self._old, self._old_places
+        rows = np.where(places < 0, self._sources, places)
+        starts = np.append(old.starts, start_flags(self._table))[rows]
+        if self._match.groups is not None:
+            starts[self._base :] = np.isin(np.arange(self._base, len(rows)), changes(self._match.groups[rows]))
+        return starts
+
+    def _fresh(self, model: Model) -> Predictor:
+        options = self._saved.engine.options
+        return Predictor(model, warmup=options.warmup, memory=options.memory, hindsight=options.hindsight)
+
+    def _read(self, rest: Table) -> tuple[Predictor, Rounds]:
+        """The saved predictor, unless a batch run would have other symbols or other experts."""
+        saved, model = self._saved, self._job.model
+        if not len(self._old):
+            return saved, saved.read(rest)
+        if self._base or self._old.other_rows:
+            try:
+                return saved, saved.read(rest)
+            except DataError as error:
+                error.args = (f"{error}. Only the whole history can bring a new symbol or expert",)
+                raise
+        rounds = None
+        with suppress(DataError):
+            rounds = saved.read(rest)
+        if rounds is not None and self._old.alphabet_given:
+            model = with_alphabet(model, saved.model.alphabet)
+        fresh = self._fresh(suited(model, [rest], self._job.source.prefix))
+        if rounds is not None and fresh.alphabet == saved.alphabet and model.columns is not None:
+            return saved, rounds
+        again = fresh.read(rest)
+        if rounds is not None and fresh.alphabet == saved.alphabet and set(again.experts) == set(saved.engine.experts):
+            return saved, rounds
+        return fresh, again
+
+    def _first_change(self, marks: Array, starts: Array, fingerprints: Array) -> int:
+        old, base, now = self._old, self._base, marks.copy()
+        early = np.flatnonzero(self._sources[:base] >= len(old))
+        if len(early):
+            given = self._saved.read(self._table.select(self._sources[early] - len(old)))
+            full = marks_of(self._saved.engine.fingerprint(given))
+            now[early] = np.where(early < old.unverified, _outcome_marks(given), full)
+        if not base and old.unverified:
+            if summed(0, fingerprints[: old.unverified]) != old.checksum:
+                return 0
+            now[: old.unverified] = old.marks[: old.unverified]
+        both = min(len(old), len(now))
+        differs = now[:both] != old.marks[:both]
+        differs[old.unverified :] |= starts[old.unverified : both] != old.starts[old.unverified : both]
+        return min(_first(differs), self._first_moved())
+
+    def _refuse_other_keys(self, marks: Array) -> None:
+        old, match = self._old, self._match
+        if match.kind == "text" and (match.places < 0).all() and not self._job.append:
+            learned = old.marks[: old.closed]
+            if len(learned) and np.array_equal(marks[len(old) :][: len(learned)], learned) and is_convincing(learned):
+                raise StateError(
+                    f"{self._job.source.prefix}it repeats the rows that have been learned, under other keys;"
+                    " spell the keys as before, or give --append if the rows are new"
+                )
+
+    def _too_far(self, row: int) -> StateError:
+        old = self._old
+        where = f"{self._job.source.prefix}it changes the history at {key_text(old.keys, min(row, len(old) - 1))}"
+        if old.other_rows:
+            return StateError(f"{where}, and the state has also learned rounds in Python; use another state file")
+        if (self._match.places == 0).any():
+            return StateError(f"{where}, and leaves out later rows; give them too, or take them out with --resume")
+        return StateError(
+            f"{where}, which is before the {old.recent.rows:,} rows that can be revised on their own"
+            f" (at most {limits.REVISED_ROWS:,}); give the whole history, from {key_text(old.keys, 0)} on"
+        )
+
+    def _note(self, history: History, changed: int, predictor: Predictor) -> str | None:
+        old, saved = self._old, self._saved
+        kept = self._old_places
+        removed = old.closed - int(((kept >= 0) & (kept < old.closed)).sum())
+        gone = f", without {counted(removed, 'row')} that the data no longer has" if removed else ""
+        if predictor.alphabet != saved.alphabet:
+            return f"the symbols have changed, so all {counted(len(history), 'row')} are learned again{gone}"
+        if changed >= old.closed:
+            return None
+        if changed == len(history):
+            return f"the data ends at {key_text(history.keys, changed - 1)}, and the state now does too{gone}"
+        return f"the history has changed, so it is learned again from {key_text(history.keys, changed)}{gone}"
+
+
+def _first(flags: Array) -> int:
+    """The place of the first that is true, or else their number."""
+    return int(flags.argmax()) if flags.any() else len(flags)
+
+
+def _outcome_marks(rounds: Rounds) -> Array:
+    return marks_of(np.where(rounds.known(), rounds.outcomes.astype(np.float64), np.nan)[:, None])

@@ -1,0 +1,113 @@
+"""A run that answers each round and keeps nothing, and what the runs with a state share with it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from dgprune import limits
+from dgprune.data.columns import Array, Column, rows_of
+from dgprune.data.tables import Table
+from dgprune.engines.base import Forecasts, Rounds
+from dgprune.errors import DataError, MemoryLimitError, listed
+from dgprune.evaluation import suited_to_source
+from dgprune.files.sources import Source
+from dgprune.models.base import Model
+from dgprune.models.conditions import outcome_columns
+from dgprune.predictor import Predictor
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run's input and options."""
+
+    model: Model
+    source: Source
+    append: bool = False
+    resume: bool = False
+    weights: bool = False  # whether to give each expert's share in each forecast
+    warmup: int | None = None
+    memory: int = limits.DEFAULT_MEMORY
+    say: Callable[[str], None] = lambda message: None
+    uninterrupted: Callable[[], AbstractContextManager[None]] = nullcontext  # for steps not to be left half done
+
+    def fresh_predictor(self, hindsight: bool) -> Predictor:
+        model = self.model if self.source.is_live else suited_to_source(self.model, self.source)
+        return Predictor(model, warmup=self.warmup or 0, memory=self.memory, hindsight=hindsight)
+
+
+class Answer(NamedTuple):
+    """The forecasts for some rounds."""
+
+    symbols: tuple[str, ...]
+    experts: tuple[str, ...]
+    first: int  # the number of the first round
+    outcomes: Array
+    forecasts: Forecasts
+    keys: Column | None
+
+
+class Run:
+    def __init__(self, job: Job, predictor: Predictor) -> None:
+        self.job, self.predictor = job, predictor
+        self._has_begun = False
+
+    def answers(self) -> Iterator[Answer]:
+        """At least one, though it may be of no rounds."""
+        key = self.job.source.roles.key
+        for table in self.tables():
+            rounds = self.predictor.read(table)
+            self.begin(table, rounds)
+            yield from self.answer(rounds, table.column(key, "key") if key else None)
+        self.check_begun()
+
+    def tables(self) -> Iterator[Table]:
+        return self.job.source.tables(self.predictor.model, keep=self.usable)
+
+    def usable(self, table: Table) -> Iterator[Table]:
+        """On a pipe, the rows before a bad one are answered even if they arrived with it."""
+        try:
+            if self.job.source.is_live:
+                self.predictor.read(table)
+        except DataError as error:
+            if error.row:
+                yield from self.usable(table.select(slice(error.row)))
+            raise
+        yield table
+
+    def begin(self, table: Table, rounds: Rounds) -> None:
+        """Say, once, which columns of an expert table were left out. No report is there to do so."""
+        if not self._has_begun and self.job.model.columns is None and not self.predictor.rows:
+            spoken_for = {*rounds.experts, *table.roles, *outcome_columns(self.job.model.outcome)}
+            if left_out := [name for name in table.names if name not in spoken_for]:
+                self.job.say(f"left out, as no experts: {listed(left_out)}")
+        self._has_begun = True
+
+    def check_begun(self) -> None:
+        if not self._has_begun:
+            raise DataError(f"{self.job.source.prefix}the data is empty: there are no rounds")
+
+    def answer(self, rounds: Rounds, keys: Column | None) -> Iterator[Answer]:
+        """Learn a block. If memory runs out, the rounds before that one are answered first."""
+        engine, full = self.predictor.engine, None
+        first = engine.rows
+        with self.job.uninterrupted():
+            engine.admit(rounds)
+            out = engine.forecasts(len(rounds), losses=True, weights=self.job.weights)
+            try:
+                engine.feed(rounds, out)
+            except MemoryLimitError as error:
+                full = error
+            self.learned(rounds, engine.rows - first)
+        done = slice(engine.rows - first)
+        shown = None if keys is None else rows_of(keys, done)
+        yield Answer(engine.alphabet.symbols, engine.experts, first, rounds.outcomes[done], out, shown)
+        if full:
+            raise full
+
+    def learned(self, rounds: Rounds, count: int) -> None:
+        """Take note that the first `count` of these rounds have been learned."""
+
+    def to_save(self) -> Predictor | None:
+        """The predictor with its record of the input, unless the saved state should stay as it is."""
+        return None

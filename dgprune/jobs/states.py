@@ -1,0 +1,70 @@
+"""Opening a job's state, and saving it when the run has ended well enough."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from dgprune.errors import DataError, LimitError, MemoryLimitError, StateError
+from dgprune.jobs.keyed import KeyedRun
+from dgprune.jobs.repeats import Consumed
+from dgprune.jobs.runs import Job, Run
+from dgprune.jobs.unkeyed import UnkeyedRun
+from dgprune.predictor import Predictor
+from dgprune.state.disk import locked
+from dgprune.state.files import load_settled, reading_record
+from dgprune.state.history import History
+
+
+@contextmanager
+def saved_run(job: Job, path: str) -> Iterator[Run]:
+    """A run that goes on from the state file, if there is one, and is saved to it when its answers have been taken."""
+    with locked(path):
+        run = _opened(job, path)
+        # A pipe's rows cannot be read again, so what was answered is kept however the run stops.
+        live = job.source.is_live
+        stops = (DataError, LimitError, KeyboardInterrupt, OSError) if live else (MemoryLimitError,)
+        try:
+            yield run
+        except stops:
+            rows = run.predictor.rows
+            if _save(run, path):
+                advice = "" if live or job.source.roles.key else "; go on with --resume"
+                job.say(f"{path} holds the first {rows:,} rounds{advice}")
+            raise
+        _save(run, path)
+
+
+def _save(run: Run, path: str) -> bool:
+    with run.job.uninterrupted():
+        predictor = run.to_save()
+        if predictor is not None:
+            predictor.save(path)
+    return predictor is not None
+
+
+def _opened(job: Job, path: str) -> Run:
+    exists, roles = Path(path).exists(), job.source.roles
+    predictor = load_settled(path, job.model, job.memory) if exists else job.fresh_predictor(hindsight=True)
+    record, warmup = predictor.consumed, predictor.engine.options.warmup
+    if job.warmup not in (None, warmup):
+        raise StateError(f"{path} was made with --warmup {warmup}")
+    for option, column in (("key", roles.key), ("group", roles.group)):
+        if (before := record.get(option, column)) != column:
+            how = f"--{option} {before}" if before else f"no --{option}"
+            raise StateError(f"the state was made with {how}; give the same, or use another state file")
+    with reading_record(path):
+        if roles.key:
+            return KeyedRun(job, predictor, _history(job, predictor))
+        return UnkeyedRun(job, predictor, Consumed.of(record) if record else Consumed())
+
+
+def _history(job: Job, predictor: Predictor) -> History:
+    if not predictor.consumed:
+        return History(other_rows=predictor.rows, alphabet_given=bool(job.model.alphabet or predictor.rows))
+    history = History.of(predictor.consumed)
+    other_rows = predictor.rows - history.settled
+    # Rounds that were learned in Python since then have taken the place of the open rows.
+    return (
+        history if other_rows == history.other_rows else replace(history.first(history.settled), other_rows=other_rows)
+    )

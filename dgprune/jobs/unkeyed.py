@@ -1,0 +1,73 @@
+"""A run with a state and no key. Its data is new, and is refused if it looks like a repeat."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+from dgprune.data.groups import Groups
+from dgprune.data.tables import Table
+from dgprune.engines.base import Rounds
+from dgprune.jobs.repeats import Comparison, Consumed, Tally
+from dgprune.jobs.runs import Answer, Job, Run
+from dgprune.predictor import Predictor
+
+
+class UnkeyedRun(Run):
+    def __init__(self, job: Job, predictor: Predictor, consumed: Consumed) -> None:
+        super().__init__(job, predictor)
+        self._consumed, self._comparison = consumed, Comparison(consumed)
+        self._rows_before, self._own = consumed.tally.whole.rows, Tally()
+        self._groups, self._groups_before = Groups(consumed.groups), len(consumed.groups)
+        self._sequences_begun = 0
+
+    def answers(self) -> Iterator[Answer]:
+        job, checks = self.job, self._rows_before > 0 and not (self.job.append or self.job.resume)
+        if checks and not job.source.is_live:
+            for table in replace(job.source, progress=None).tables(self.predictor.model):
+                self._compare(table)
+                if self._comparison.has_seen_enough:
+                    break
+            self._comparison.refuse_repeat()
+        yield from super().answers()
+        if job.resume:
+            self._comparison.require_start(ended=True)
+        elif checks:
+            self._comparison.refuse_repeat()
+
+    def tables(self) -> Iterator[Table]:
+        return self.job.source.tables(self.predictor.model, self._groups, self._new_rows)
+
+    def _compare(self, table: Table) -> None:
+        rounds = self.predictor.read(table)
+        self._comparison.add(self.predictor.engine.fingerprint(rounds), rounds.known())
+
+    def _new_rows(self, block: Table) -> Iterator[Table]:
+        job, comparison = self.job, self._comparison
+        for table in self.usable(block):
+            repeated = self._rows_before - comparison.tally.whole.rows
+            if job.resume and repeated > 0:
+                self._compare(table)
+                comparison.require_start(ended=False)
+                yield table.select(slice(repeated, None))
+                continue
+            if job.source.is_live and not (job.append or job.resume or comparison.has_seen_enough):
+                self._compare(table)
+                comparison.refuse_start()
+            yield table
+
+    def learned(self, rounds: Rounds, count: int) -> None:
+        fingerprints, known = self.predictor.engine.fingerprint(rounds)[:count], rounds.known(slice(count))
+        self._consumed.add(fingerprints, known)
+        self._own.add(fingerprints, known)
+        self._sequences_begun += sum(start < count for start in rounds.starts)
+
+    def to_save(self) -> Predictor | None:
+        if not self._own.whole.rows:
+            return None
+        consumed = replace(
+            self._consumed,
+            inputs=[*self._consumed.inputs, self._own.closed],
+            groups=list(islice(self._groups.seen, self._groups_before + self._sequences_begun)),
+        )
+        self.predictor.consumed = {"key": None, "group": self.job.source.roles.group} | consumed.record()
+        return self.predictor

@@ -1,0 +1,378 @@
+"""After any series of runs, the forecasts are those of one batch run, or the run is refused and changes nothing."""
+
+import csv
+import datetime
+import io
+import json
+import random
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import dgprune
+from dgprune import cli, limits
+from dgprune.files import sources
+
+from helpers import EXAMPLES
+
+GRAPH = "outcome rain > 0\nnode s = learn if rain[-1] > 1 or t % 2 == 0 then vlmm(2) else x\nnode x = learn"
+LAGGED = """node s = learn if a > 0.5 then l else r
+node l = learn if b[-2] > 0.5 or t % 3 == 0 then vlmm(2) else r
+node r = learn"""
+JOB = "predict markov:1 d.csv --key d --state s"
+OLD_JOBS = Path(__file__).parent / "old_jobs"
+
+
+def table(text):
+    """Rows written as in "1,0 2,1", under the header d,y."""
+    return "\n".join(["d,y", *text.split()]) + "\n"
+
+
+def batch(command, text, job=JOB):
+    return command(job.replace("d.csv", "b.csv").replace(" --state s", ""), b_csv=text).out.splitlines()
+
+
+SPELLINGS = {
+    "numbers": [str, lambda key: f"{key}.0", lambda key: f" {key:03}"],
+    "dates": [
+        lambda key, form=form: (datetime.datetime(2024, 1, 13) + datetime.timedelta(key)).strftime(form)
+        for form in ("%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%Y-%m-%dT%H:%M:%S", "%d %b %Y")
+    ],
+    "text": [lambda key: f"id{key * 7919 % 10007}"],
+}
+
+
+class World:
+    """The true history, and the changes that life makes to it."""
+
+    def __init__(self, seed, model, grouped):
+        self.random, self.symbols, self.grouped = random.Random(seed), ["0", "1"], grouped
+        self.spellings = SPELLINGS[self.random.choice(list(SPELLINGS))]
+        self.columns, self.model = ["a", "b"], model
+        if model in ("vlmm:2", "auto"):
+            self.symbols = ["sun", "fog"]
+        self.rows = [self.row(100 * number, 0) | {"y": self.symbols[number % 2]} for number in range(3)]
+
+    def row(self, key, group):
+        cells = {name: self.cell() for name in "abc"}
+        return {"d": key, "g": group, "y": self.random.choice([*self.symbols, *self.symbols, ""])} | cells
+
+    def cell(self):
+        return self.random.choice(["", *(str(tenths / 10) for tenths in range(1, 10))])
+
+    def change(self):
+        """Returns the first row that an input must hold to show the change."""
+        rows, random = self.rows, self.random
+        kind = random.choice(["append"] * 4 + ["late", "late", "correct", "insert", "remove", "widen"])
+        place = random.randrange(max(len(rows) - random.choice([3, 6, 99]), 2), len(rows))
+        if kind == "append":
+            group = rows[-1]["g"] + (random.random() < 0.3)
+            rows += [self.row(rows[-1]["d"] + 100 * step, group) for step in range(1, random.randint(2, 4))]
+            return len(rows)
+        if kind == "late":
+            place = next((number for number in reversed(range(len(rows))) if not rows[number]["y"]), place)
+            rows[place]["y"] = random.choice(self.symbols)
+        elif kind == "correct":
+            rows[place][random.choice("ab")] = self.cell()
+        elif kind == "insert" and rows[place]["d"] - rows[place - 1]["d"] > 1:
+            rows.insert(place, self.row((rows[place]["d"] + rows[place - 1]["d"]) // 2, rows[place - 1]["g"]))
+        elif kind == "remove" and place < len(rows) - 1:
+            del rows[place]
+            return place - 1
+        elif kind == "widen" and self.model in ("vlmm:2", "auto"):
+            self.symbols = ["sun", "fog", "hail"]
+            rows[place]["y"] = "hail"
+        elif kind == "widen":
+            self.columns = ["a", "b", "c"]
+            return 0
+        return place
+
+    def text(self, first, spell):
+        names = ["g"] * self.grouped + ["y", *self.columns]
+        lines = [",".join([spell(row["d"]), *(str(row[name]) for name in names)]) for row in self.rows[first:]]
+        return "\n".join([",".join(["d", *names]), *lines]) + "\n"
+
+
+def forecasts(output):
+    """By round, without the key, which is printed as it was spelled."""
+    return {row[1]: row[2:] for row in csv.reader(output.splitlines()[1:])}
+
+
+@pytest.mark.parametrize("model", ["g.dg", "vlmm:2", "auto", "fixed-share", "seg"])
+@pytest.mark.parametrize("seed", range(12))
+def test_random_histories_given_whole_or_as_windows_equal_one_batch_run(command, capfd, monkeypatch, model, seed):
+    monkeypatch.setattr(limits, "REVISED_ROWS", 8)
+    world, printed, unseen = World(f"{seed} {model}", model, grouped=seed % 3 == 0), {}, 0
+    Path("g.dg").write_text(LAGGED)
+    options = "--key d" + " --group g" * world.grouped
+    for step in range(14):
+        known = len(world.rows)
+        unseen = min(unseen, known, *(world.change() for _ in range(world.random.randint(0, 2))), known)
+        first = max(min(unseen, len(world.rows) - 1) - world.random.randint(0, 4), 0)
+        first = 0 if world.random.random() < 0.35 else first
+        spell, piped = world.random.choice(world.spellings), step > 0 and world.random.random() < 0.25
+        expected = forecasts(command(f"predict {model} b.csv {options}", b_csv=world.text(0, spell)).out)
+        before = Path("s").read_bytes() if step else None
+        Path("d.csv").write_text(world.text(first, spell))
+        with monkeypatch.context() as patch:
+            patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(Path("d.csv").read_bytes())))
+            code = cli.run(shlex.split(f"predict {model} {'-' if piped else 'd.csv'} {options} --state s"))
+        out, err = capfd.readouterr()
+        if code:
+            assert (code, first > 0, out, Path("s").read_bytes()) == (2, True, "", before), err
+            assert "delet" not in err
+            continue
+        unseen = len(world.rows)
+        printed = {t: row for t, row in (printed | forecasts(out)).items() if t in expected}
+        assert printed == expected, f"step {step}"
+        closed = max(number for number, row in enumerate(world.rows, 1) if row["y"])
+        assert dgprune.Predictor.load("s").rows == closed
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("1,0 2,0 4,0 5,0 6,", "1,0 2,0 3,1 4,0 5,0 6,"),
+        ("1,0 2,0 3,1 4,0 5,0 6,", "1,0 2,0 4,0 5,0 6,"),
+        ("1,1 2, 3,0 4,", "1,1 2,1 3,0 4,"),
+        ("2,1 3,0 4,", "1,1 2,1 3,0 4,"),
+        ("1,a 2,b 3,a 4,", "1,a 2,b 3,a 4,c 5,"),
+        ("1,a 2,b 3,c 4,", "1,a 2,b 3,a 4,"),
+    ],
+)
+def test_a_changed_history_is_learned_again_and_the_run_says_so(command, first, second):
+    command(JOB, d_csv=table(first))
+    result = command(JOB, d_csv=table(second))
+    lines = result.out.splitlines()[1:]
+    assert lines == batch(command, table(second))[-len(lines) :]
+    assert "learned again" in result.err
+
+
+@pytest.mark.parametrize(
+    ("window", "options", "whole"),
+    [
+        ("2,1", "", "1,1 2,1 4,0 5,1 6,"),
+        ("2,1 3,1 4,0 5,1 6,1 7,", "", "1,1 2,1 3,1 4,0 5,1 6,1 7,"),
+        ("7,", "", "1,1 2, 4,0 5,1 6, 7,"),
+        ("5,1 7,", "", "1,1 2, 4,0 5,1 7,"),
+        ("2,1 7,", "--append", "1,1 2,1 4,0 5,1 6, 7,"),
+        ("1,0 7,", "--append", "1,0 2, 4,0 5,1 6, 7,"),
+        ("2,1 7,", "--resume", "1,1 2,1 7,"),
+        ("3,1", "--order-by d", "1,1 2, 3,1 4,0 5,1 6,"),
+        ("3,1", "--keep-order", "1,1 2, 4,0 5,1 6, 3,1"),
+    ],
+)
+def test_recent_rows_alone_fill_in_outcomes_and_revise_the_rows_after_them(command, window, options, whole):
+    command(JOB, d_csv=table("1,1 2, 4,0 5,1 6,"))
+    if options and window[0] != "1":
+        assert options.split()[0] in command(JOB, 2, d_csv=table(window)).err
+    lines = command(f"{JOB} {options}", d_csv=table(window)).out.splitlines()[1:]
+    assert lines
+    assert lines == batch(command, table(whole))[-len(lines) :]
+
+
+def test_a_window_cannot_reach_past_the_limit_but_the_whole_history_can(command, monkeypatch):
+    monkeypatch.setattr(limits, "REVISED_ROWS", 3)
+    command(JOB, d_csv=table("1,1 2, 3,0 4,1 5,1 6,"))
+    assert len(command(JOB, d_csv=table("2, 3,0 4,0 5,1 6,")).out.splitlines()) == 4
+    assert "give the whole history, from '1'" in command(JOB, 2, d_csv=table("2,1 3,0 4,0 5,1 6,")).err
+    whole = table("1,1 2,1 3,0 4,0 5,1 6,")
+    assert command(JOB, d_csv=whole).out.splitlines()[1:] == batch(command, whole)[2:]
+
+
+def test_an_old_batch_given_again_drops_none_of_the_later_ones(command):
+    for rows in ("1,1 2,0", "3,0 4,1", "1,1 2,0"):
+        command(JOB, d_csv=table(rows))
+    assert dgprune.Predictor.load("s").rows == 4
+
+
+def test_a_whole_history_that_ends_sooner_drops_the_rows_after_it(command):
+    command(JOB, d_csv=table("1,1 2,0 3,1"))
+    assert "without 1 row" in command(JOB, d_csv=table("1,1 2,0")).err
+    assert dgprune.Predictor.load("s").rows == 2
+
+
+def test_a_half_written_last_line_is_completed(command):
+    job = "predict seg d.csv --key d --state s"
+    command(job, d_csv="d,a,b,y\n1,500,520,510\n2,490,530,5")
+    whole = "d,a,b,y\n1,500,520,510\n2,490,530,505\n3,480,540,\n"
+    assert command(job, d_csv=whole).out.splitlines()[1:] == batch(command, whole, job)[2:]
+
+
+@pytest.mark.parametrize("window", [False, True])
+def test_each_group_gets_a_new_row_under_the_same_key(command, window):
+    job, whole = f"{JOB} --group g", "d,g,y\n1,a,1\n2,a,0\n3,a,1\n1,b,0\n2,b,0\n3,b,\n"
+    command(job, d_csv="d,g,y\n1,a,1\n2,a,0\n1,b,0\n2,b,0\n")
+    lines = command(job, d_csv="d,g,y\n3,a,1\n3,b,\n" if window else whole).out.splitlines()
+    assert lines[1:] == batch(command, whole, job)[3:]
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%Y-%m-%d 00:00:00", "%Y%m%d"])
+def test_respelled_dates_are_no_new_rows(command, form):
+    job = f"predict {EXAMPLES / 'rain.dg'} d.csv --key date --state s"
+    weather = pd.read_csv(EXAMPLES / "seattle-weather.csv")
+    command(job, d_csv=weather.to_csv(index=False))
+    weather["date"] = pd.to_datetime(weather["date"]).dt.strftime(form)
+    for rows in (weather, weather[-40:]):
+        assert command(job, d_csv=rows.to_csv(index=False))[1:] == ("date,t,p,y,loss\n", "")
+
+
+@pytest.mark.parametrize("rows", [5, 6000])
+def test_times_in_any_unit_zone_or_file_are_the_same_keys(command, rows):
+    times = pd.date_range("2024-03-30", periods=rows, freq="61s", tz="Europe/Paris")
+    frame = pd.DataFrame({"d": times.as_unit("ns"), "y": np.arange(rows) % 3 == 0})
+    frame.to_parquet("d.parquet")
+    assert len(command(JOB.replace("csv", "parquet")).out.splitlines()) == rows + 1
+    frame.assign(d=times.as_unit("us").tz_convert("UTC")).to_parquet("d.parquet")
+    assert len(command(JOB.replace("csv", "parquet")).out.splitlines()) == 1
+    assert len(command(JOB, d_csv=frame.to_csv(index=False)).out.splitlines()) == 1
+
+
+def test_keys_that_cannot_be_recognised_are_refused(command):
+    command(JOB, d_csv=table("2024-02-01,1 2024-02-02,0 2024-02-03,1"))
+    assert "another kind" in command(JOB, 2, d_csv=table("45323,1 45324,0 45325,1")).err
+    assert "--dates" in command(JOB, 2, d_csv=table("03/02/2024,1 04/02/2024,")).err
+    assert len(command(f"{JOB} --dates dmy").out.splitlines()) == 2
+
+
+def test_a_history_under_other_names_is_refused(command):
+    bits = np.random.default_rng(0).integers(0, 2, 50)
+    command(JOB, d_csv=table(" ".join(f"run{number},{y}" for number, y in enumerate(bits))))
+    renamed = table(" ".join(f"RUN-{number},{y}" for number, y in enumerate(bits)))
+    assert "under other keys" in command(JOB, 2, d_csv=renamed).err
+
+
+@pytest.mark.parametrize(("rows", "message"), [("c,1 c,1", "twice"), ("a,1 b,0 a,1", "twice"), ("c,1 ,1", "empty")])
+def test_a_key_that_is_there_twice_or_is_empty_is_refused(command, rows, message):
+    command(JOB, d_csv=table("a,1 b,0"))
+    before = Path("s").read_bytes()
+    assert message in command(JOB, 2, d_csv=table(rows)).err
+    assert "--key d" in command("predict markov:1 d.csv --state s", 2).err
+    assert Path("s").read_bytes() == before
+
+
+@pytest.mark.parametrize("options", ["", "--group g"])
+def test_a_pipe_that_arrives_line_by_line_is_revised_like_a_file(command, monkeypatch, options):
+    monkeypatch.setattr(limits, "REVISED_ROWS", 4)
+    monkeypatch.setattr(sources, "BLOCK", 5)
+    rows = [f"{number},{number // 7},{number * number % 5 % 2}" for number in range(30)]
+    for first, end, changed in ((0, 9, None), (0, 15, 2), (12, 22, 13), (22, 30, None)):
+        if changed:
+            rows[changed] = rows[changed][:-1] + str(1 - int(rows[changed][-1]))
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO("\n".join(["d,g,y", *rows[first:end]]).encode())))
+        lines = command(f"{JOB.replace('d.csv', '-')} {options}").out.splitlines()[1:]
+        assert lines == batch(command, "\n".join(["d,g,y", *rows[:end]]), f"{JOB} {options}")[1 + (changed or first) :]
+
+
+def test_a_full_tree_keeps_its_keys_and_can_go_on(command):
+    bits = np.random.default_rng(0).integers(0, 2, 30_000)
+    job, text = "predict vlmm:40 d.csv --key d --state s", table(" ".join(f"{d},{y}" for d, y in enumerate(bits)))
+    stopped = command(f"{job} --memory 1M", 2, d_csv=text).out.splitlines()
+    assert stopped + command(job).out.splitlines()[1:] == batch(command, text, job)
+
+
+def test_rounds_learned_in_python_are_never_thrown_away(command):
+    command(JOB, d_csv=table("1,1 2,0"))
+    predictor = dgprune.Predictor.load("s")
+    predictor.update(1)
+    predictor.save("s")
+    assert command(JOB, d_csv=table("1,1 2,0 3,1")).out.splitlines()[1].startswith("3,3,")
+    assert "in Python" in command(JOB, 2, d_csv=table("1,0 2,0 3,1")).err
+
+
+def test_day_first_dates_in_the_recent_rows_keep_their_meaning(command, monkeypatch):
+    monkeypatch.setattr(limits, "REVISED_ROWS", 2)
+    Path("g.dg").write_text("node s = learn if month(d) == 2 then a else b\nnode a = learn\nnode b = learn")
+    job, rows = JOB.replace("markov:1", "g.dg"), "31/01/2024,0 01/02/2024,1 03/02/2024,1"
+    command(job, d_csv=table(rows))
+    assert (
+        command(job, d_csv=table("02/13/2024,")).out.split(",")[-3]
+        == batch(command, table(f"{rows} 13/02/2024,"), job)[-1].split(",")[2]
+    )
+
+
+@pytest.mark.parametrize(
+    "runs",
+    [
+        ["y\n1\n0\nNA", "y\n1\n0\n1\nNA"],
+        ["y\n1\n0\n0", "y\n0\n1", "y\n0\n1"],
+        ["y\n1\n0\n0", "y\n0\n1\n1", "y\n1\n1", "y\n0\n1\n1"],
+    ],
+)
+def test_without_a_key_a_repeat_is_refused(command, runs):
+    job = "predict markov:1 d.csv --state s"
+    for text in runs[:-1]:
+        command(job, d_csv=text)
+    before, refused = Path("s").read_bytes(), command(job, 2, d_csv=runs[-1])
+    assert ("--append" in refused.err, refused.out, Path("s").read_bytes()) == (True, "", before)
+    command(f"{job} --append")
+
+
+def test_without_a_key_a_rolling_window_or_a_corrected_history_is_refused(command):
+    bits, job = "".join(map(str, np.random.default_rng(0).integers(0, 2, 300))), "predict vlmm:2 d.txt --state s"
+    command(job, d_txt=bits[:200])
+    for text in (bits[100:], str(1 - int(bits[0])) + bits[1:]):
+        assert "latest rounds" in command(job, 2, d_txt=text).err
+    command(job, d_txt=bits[200:])
+
+
+@pytest.mark.parametrize("name", sorted(json.loads((OLD_JOBS / "runs.json").read_text())))
+def test_a_job_of_format_1_goes_on_as_it_did(command, name):
+    case = json.loads((OLD_JOBS / "runs.json").read_text())[name]
+    shutil.copy(OLD_JOBS / f"{name}.v1", "s")
+    for text, expected in case["runs"]:
+        result = command(case["command"], d_csv=text, g_dg=case["graph"])
+        assert pd.read_csv(io.StringIO(result.out)).to_numpy(float) == pytest.approx(
+            pd.read_csv(io.StringIO(expected)).to_numpy(float), rel=1e-12, nan_ok=True
+        )
+
+
+@pytest.mark.parametrize("name", ["graph", "experts"])
+def test_a_job_of_format_1_notices_a_corrected_cell_in_its_whole_history(command, name):
+    case = json.loads((OLD_JOBS / "runs.json").read_text())[name]
+    shutil.copy(OLD_JOBS / f"{name}.v1", "s")
+    text = case["runs"][0][0].replace(",0.9,", ",0.1,", 1)
+    assert command(case["command"], d_csv=text, g_dg=case["graph"]).out.splitlines() == batch(
+        command, text, case["command"]
+    )
+
+
+@pytest.mark.parametrize("model", ["g.dg", "auto --outcome 'rain > 0'", "seg --outcome rain"])
+def test_a_daily_job_with_retries_equals_one_batch_run(command, model):
+    random = np.random.default_rng(0)
+    days = [f"day {day},{random.integers(9)},{random.integers(9)},{random.integers(4)}" for day in range(31)]
+    batch = command(
+        f"predict {model} d.csv --key date", g_dg=GRAPH, d_csv="\n".join(["date,a,b,rain", *days])
+    ).out.splitlines()
+    for day in range(1, 31):
+        table = "\n".join(["date,a,b,rain", *days[:day], days[day][:-1]])
+        _, today, tomorrow = command(f"predict {model} d.csv --key date --state s", d_csv=table).out.splitlines()
+        assert (today, tomorrow.split(",")[:3]) == (batch[day], batch[day + 1].split(",")[:3])
+        if day % 4 == 0:
+            assert command(f"predict {model} d.csv --key date --state s").out.splitlines()[1:] == [tomorrow]
+    assert dgprune.Predictor.load("s").rows == 30
+
+
+def test_without_a_key_consumed_data_is_refused_skipped_or_appended_as_asked(command):
+    whole = command("predict vlmm:2 w.txt", w_txt="ABC" + "ABCCA" + "CB" + "ABCABCCACB").out.splitlines()
+    command("predict vlmm:2 a.txt --state s", a_txt="ABC")
+    refused = command("predict vlmm:2 b.txt --state s", 2, b_txt="ABCCA")
+    assert ("--append" in refused.err, refused.out) == (True, "")
+    assert command("predict vlmm:2 b.txt --state s --append").out.splitlines()[1:] == whole[4:9]
+    assert "--resume needs" in command("predict vlmm:2 c.txt --state s --resume", 2, c_txt="B" * 20).err
+    assert command("predict vlmm:2 c.txt --state s --resume", c_txt="ABCABCCACB").out.splitlines()[1:] == whole[9:11]
+
+
+def test_groups_carry_on_across_runs(command):
+    rows = [f"{number},{number // 4},{number % 3 % 2}" for number in range(12)]
+    batch = command("predict vlmm:2 d.csv --key k --group g", d_csv="\n".join(["k,g,y", *rows])).out.splitlines()
+    parts = [
+        command("predict vlmm:2 d.csv --key k --group g --state s", d_csv="\n".join(["k,g,y", *rows[:end]])).out
+        for end in (6, 8, 12)
+    ]
+    assert [line for part in parts for line in part.splitlines()[1:]] == batch[1:]
