@@ -1,6 +1,7 @@
-"""Whole commands: start-up, large CSV files against duckdb, and memory on long streams."""
+"""Whole commands: start-up, large CSV files against duckdb, a daily job, and memory on long streams."""
 
 import os
+import shutil
 import sys
 import tempfile
 from functools import partial
@@ -50,6 +51,21 @@ with tempfile.TemporaryDirectory() as name:
     )
     copy = partial(duckdb.sql, f"copy (from '{table}') to '{folder / 'copy.csv'}'")
     show("predict on 10^7 CSV rows", *seconds(predict, copy, repeats=3), "duckdb reading and writing")
+
+    keyed, before, state = folder / "keyed.csv", folder / "before.state", folder / "job.state"
+    job = (*DGPRUNE, "predict", graph, keyed, "--key", "k", "--state")
+    for kind, key in (
+        ("numbers", "range"),
+        ("times", "timestamp '2020-01-01' + to_minutes(range)"),
+        ("text", "uuid()"),
+    ):
+        duckdb.sql(f"create or replace table keyed as select {key} k, {rows} from range(1000001)")
+        duckdb.sql(f"copy (from keyed limit 1000000) to '{keyed}'")
+        before.unlink(missing_ok=True)
+        run(*job, before)
+        duckdb.sql(f"copy keyed to '{keyed}'")
+        times = seconds(lambda: run(*job, shutil.copy(before, state)), partial(run, *DGPRUNE, "report", graph, keyed))
+        show(f"a daily job on 10^6 old keys and a new one, as {kind}", *times, "report")
 
     for rounds in (10**6, 10**8):
         (sequence := folder / "bits.txt").write_text("0110100111" * (rounds // 10))

@@ -104,6 +104,15 @@ def test_users_text_stays_text_in_a_spreadsheet_and_a_terminal(command):
 
 
 @pytest.mark.parametrize(
+    ("key", "shown"), [("=1+1", "'=1+1"), ('"a,b"', "a,b"), ("\x1b[31m", "\\x1b[31m"), ("x ", "x")]
+)
+def test_one_odd_key_among_many_stays_text(command, key, shown):
+    table = "k,y\n" + "".join(f"k{number},1\n" for number in range(6000)) + f"{key},1\n"
+    rows = list(csv.reader(command("predict vlmm:0 d.csv --key k", d_csv=table).out.splitlines()))
+    assert [row[0] for row in rows[-2:]] == ["k5999", shown]
+
+
+@pytest.mark.parametrize(
     ("line", "message"),
     [
         ("report vlmm:2 absent.txt", "absent.txt: cannot read it"),

@@ -78,6 +78,11 @@ def test_odds_are_refused(command, model):
     assert "odds are not probabilities" in error.lower()
 
 
+def refused(call, *arguments):
+    with pytest.raises(dgprune.DataError):
+        call(*arguments)
+
+
 @pytest.mark.parametrize(
     "call",
     [
@@ -86,8 +91,8 @@ def test_odds_are_refused(command, model):
         lambda predictor: predictor.predict([0.9]),
         lambda predictor: predictor.predict_many({"a": [0.9]}),
         lambda predictor: predictor.run([], {"a": []}),
-        lambda predictor: pytest.raises(dgprune.DataError, predictor.run, [1, 1], {"a": [0.9, 7]}),
-        lambda predictor: pytest.raises(dgprune.DataError, predictor.update, 1, {"a": 7}),
+        lambda predictor: refused(predictor.run, [1, 1], {"a": [0.9, 7]}),
+        lambda predictor: refused(predictor.update, 1, {"a": 7}),
     ],
 )
 def test_only_a_round_that_goes_by_settles_the_experts(call):

@@ -80,6 +80,11 @@ def test_dates_of_birth_and_a_little_jitter_are_no_disorder(seed):
         assert dgprune.evaluate("markov:0", [1] * 300, {name: times}).read.note == f"not in order of {name}"
 
 
+def test_a_row_of_units_is_no_round(command):
+    text = "time,y\nlocal,page\n" + "".join(f"2024-01-0{day},{page}\n" for day, page in enumerate("abab", 1))
+    assert "line 2, column 'time'" in command("report markov:0 d.csv", 2, d_csv=text).err
+
+
 def test_one_column_in_order_is_enough():
     frame = WEATHER.assign(expires=DAYS[::-1].to_numpy())
     assert dgprune.evaluate(RAIN, X=frame).read.note == "in order of date"

@@ -90,6 +90,8 @@ def weekday(value: Any) -> float:
 def spelling(value: Any) -> str:
     """One text for all the ways to write a value: 7 and 7.0, TRUE and True, 2024/1/31 and 2024-01-31."""
     text = symbol_text(value)
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC" if text.isdecimal() else "NFC", text)
     if text.isalnum():
         return text.lower() if text.lower() in ("true", "false") else text
     if _DECIMAL.fullmatch(text):

@@ -72,8 +72,11 @@ def _midnight(year: str, month: str | int, day: str) -> int | None:
         return None
 
 
-def _midnights(date: re.Match[str]) -> dict[str, int | None]:
-    """The start of the day under each order of its parts."""
+@lru_cache(2**10)
+def _midnights(text: str) -> dict[str, int | None]:
+    """The start of a day under each order of its parts."""
+    date = _DATE.match(text)
+    assert date is not None
     if digits := date["compact"]:
         return dict.fromkeys(ORDERS, _midnight(digits[:4], digits[4:6], digits[6:]))
     if not date["first"]:
@@ -90,6 +93,7 @@ def _midnights(date: re.Match[str]) -> dict[str, int | None]:
     }
 
 
+@lru_cache(2**12)
 def _time_of_day(text: str) -> Moment | None:
     if not text:
         return Moment(0)
@@ -120,8 +124,8 @@ def readings(text: str, day_suffices: bool = False) -> dict[str, Moment]:
         time = Moment(0)
     if time is None:
         return {}
-    days = _midnights(date).items()
-    return {order: Moment(day + time.seconds, *time[1:]) for order, day in days if day is not None}
+    days = _midnights(date[0]).items()
+    return {order: Moment(day + time.seconds, time.nanoseconds, time.offset) for order, day in days if day is not None}
 
 
 def only(meanings: dict[str, Moment], orders: Collection[str] = ORDERS) -> Moment | None:

@@ -75,7 +75,14 @@ def _meanings(value: Any) -> dict[str, dates.Moment]:
 
 def _holds_dates(table: Table, name: str) -> bool:
     filled = [value for value in table.head(name) if not cells.is_missing(value)]
-    return bool(filled) and bool(_meanings(filled[0])) and bool(_meanings(filled[-1]))
+    return bool(filled) and bool(_meanings(filled[-1])) and 2 * sum(map(bool, map(_meanings, filled))) > len(filled)
+
+
+def _refuse_units(table: Table, name: str) -> None:
+    """A row of units under the header shows in a column of dates, even if the model reads only text."""
+    first, *rest = table.head(name)
+    if len(rest) >= 3 and not cells.is_missing(first) and not _meanings(first) and all(map(_meanings, rest)):
+        table.refuse(0, name, first, "is no date, as those below it are; if that row holds units, remove it")
 
 
 class _Clock:
@@ -138,6 +145,8 @@ class OrderCheck:
         self._clocks: dict[str, _Clock] = {}
         for name in first.names if first.matrix is None else ():
             holds_dates = name not in hidden and _holds_dates(first, name)
+            if holds_dates:
+                _refuse_units(first, name)
             if holds_dates or name == key or (name not in hidden and _TIME_NAME.fullmatch(name)):
                 self._clocks[name] = _Clock(holds_dates)
         self._first = first

@@ -112,7 +112,8 @@ class ExpertEngine(Engine):
         return Rounds(outcomes, advice, list(table.starts), names)
 
     def _experts_in(self, table: Table, outcomes: Array) -> tuple[str, ...]:
-        if self.method.experts or (self.rows and table.is_sparse):
+        unnamed = table.is_sparse or (table.matrix is not None and len(table.names) == len(self._names))
+        if self.method.experts or (self.rows and unnamed):
             return self._names
         if not self.rows:
             return tuple(offered_experts(table, self.hidden))

@@ -60,7 +60,7 @@ class Block:
         # In a table of one column, an empty line is a row with an empty cell.
         self._one_column = len(self._header.names) == 1
         data = records.data
-        self._data = data.replace(b"\r\r\n", b"\n") if self._one_column else _without_blank_rows(data, self._header)
+        self._data = data.replace(b"\r\r\n", b"\n") if self._one_column else _rows_alone(data, self._header)
         self._decimal_comma = dialect.decimal == ","
         if dialect.decimal is None and self._header.delimiter == ";":
             self._decimal_comma = bool(_DIGITS_AROUND_COMMA.search(self._data))
@@ -185,8 +185,10 @@ def _unquoted(cell: str) -> str:
     return cell[1:-1].replace('""', '"').strip() if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
 
 
-def _without_blank_rows(data: bytes, header: Header) -> bytes:
-    """Empty the lines that hold only spaces and delimiters, which spreadsheets leave."""
+def _rows_alone(data: bytes, header: Header) -> bytes:
+    """Empty the lines that repeat the header, as in joined files, or that hold only spaces and delimiters."""
+    if header.line in data:
+        data = re.sub(rb"(?<![^\r\n])(?:\xef\xbb\xbf)?%b(?=[\r\n])" % re.escape(header.line), b"", data)
     blanks = b" \t" + header.delimiter.encode()
     codes = np.frombuffer(data, np.uint8)
     starts = np.append(0, np.flatnonzero(codes[:-1] == (10 if b"\n" in data else 13)) + 1)

@@ -34,7 +34,7 @@ def csv_tables(
     dialect = Dialect(header, file, forms or {0: "key"}, decimal)
     # Wide rows come in larger blocks, so that a block holds about as many rows either way.
     joined = 1 if live else min(2 * len(header.names) - 1, _MOST_JOINED)
-    blocks = whole_records(records, iter(lambda: b"".join(islice(chunks, joined)), b""), header.delimiter)
+    blocks = whole_records(records, iter(lambda: b"".join(islice(chunks, joined)), b""), header.delimiter, live)
 
     def parsed(block: tuple[Records, bool]) -> Table:
         return Block(dialect, *block).table()

@@ -24,6 +24,7 @@ _TAIL = 2**14
 class Header(NamedTuple):
     names: list[str]
     delimiter: str
+    line: bytes = b""  # as it was written
 
 
 class Records(NamedTuple):
@@ -133,7 +134,8 @@ def split_header(chunks: Iterator[bytes], needed: Collection[str]) -> tuple[Head
         if "\0" in above or "\ufffd" in above:
             raise not_text()
         if found:
-            return found.header, Records(data[sum(map(len, lines[: found.end])) :], found.end + 1)
+            line = b"".join(lines[found.first : found.end]).removeprefix(codecs.BOM_UTF8).rstrip(b"\r\n")
+            return found.header._replace(line=line), Records(data[sum(map(len, lines[: found.end])) :], found.end + 1)
         titles = [text.strip("\r\n") for text in texts if text.strip()]
         if len(titles) >= MOST_TITLE_LINES + (_MOST_HEADER_LINES if b'"' in data else 0):
             break
@@ -166,20 +168,26 @@ def _end_of_records(data: bytes, delimiter: str) -> int:
     return found.end() if found else 0
 
 
-def whole_records(first: Records, chunks: Iterable[bytes], delimiter: str) -> Iterator[Records]:
-    (data, line), rest, latest, more = first, iter(chunks), b"", b"start"
+def whole_records(first: Records, chunks: Iterable[bytes], delimiter: str, live: bool) -> Iterator[Records]:
+    """A file is read one chunk ahead, so that a last line with no line end is in the same block as those before it."""
+    (data, line), rest, latest, ended = first, iter(chunks), b"", False
+    following = b"" if live else next(rest, b"")
     while True:
+        if not live:
+            data, following = data + following, next(rest, b"")
+            ended = not following
+        if ended and data and not data.endswith((b"\r", b"\n")):
+            data += b"\n"
         if end := _end_of_records(data, delimiter):
             yield Records(data[:end], line)
-            data, line, latest = (
-                data[end:],
-                line + line_count(data[:end]),
-                (latest + data[max(end - _TAIL, 0) : end])[-_TAIL:],
-            )
+            latest = (latest + data[max(end - _TAIL, 0) : end])[-_TAIL:]
+            data, line = data[end:], line + line_count(data[:end])
         _check_length(len(data))
-        if not more:
+        if ended:
             break
-        data += (more := next(rest, b"")) or b"\n" * bool(data)
+        if live:
+            data += (more := next(rest, b""))
+            ended = not more
     if data:
         raise DataError(f"line {line:,} opens a quote that is never closed")
     totals = [bool(_TOTAL.match(row)) for row in latest.splitlines() if row.strip(b" ,;\t")]

@@ -17,6 +17,7 @@ from dgprune.models.symbols import symbol_text
 from dgprune.reports.text import printable
 
 _FORMULA = re.compile(r"[=@]|[+-](?![0-9.]*(?:[eE][+-]?[0-9]+)?\Z)")
+_PLAIN = bytes(range(ord(" "), ord("~") + 1)).translate(None, b',"')
 _NEEDS_QUOTES = re.compile(r'[,"\r\n]')
 
 
@@ -42,6 +43,14 @@ def header_line(symbols: Sequence[str], weighted: Sequence[str], key: str | None
     return line.getvalue().encode()
 
 
+def _are_plain(keys: Strings) -> bool:
+    """Whether `cell_text` would change none of them and none needs quotes, which is quick to see for all at once."""
+    offsets, data = keys.buffers()
+    if not len(keys) or not np.diff(offsets).all() or data.tobytes().translate(None, _PLAIN):
+        return False
+    return not np.isin(data[offsets[:-1]], list(b" =@+-")).any() and not (data[offsets[1:] - 1] == ord(" ")).any()
+
+
 def _numbers(values: Array) -> Any:
     """NaN is an empty cell."""
     return to_arrow(values, ~np.isnan(values))
@@ -62,7 +71,9 @@ def csv_lines(symbols: Sequence[str], first: int, outcomes: Array, out: Forecast
     else:
         numbers = np.nan_to_num(outcomes, nan=-1)
         y = to_arrow(outcomes, outcomes >= 0) if tuple(symbols) == BINARY else labels(numbers, symbols)
-    columns = [] if keys is None else [labels(*occurring(keys))]
+    columns = []
+    if keys is not None:
+        columns.append(keys.array if isinstance(keys, Strings) and _are_plain(keys) else labels(*occurring(keys)))
     columns += [to_arrow(np.arange(first, first + count)), *map(_numbers, out.p[:count].T), y]
     columns.append(_numbers(out.losses[:count]))
     columns += map(to_arrow, out.weights[:count].T if len(out.weights) else ())
