@@ -72,22 +72,36 @@ class History:
         return self._blocks[0]
 
     def arrays(self) -> dict[str, Array]:
-        record = self.whole()
-        return {"outcomes": record.outcomes, "losses": record.losses} | record.advice._asdict()
+        """The record as the arrays of a state file."""
+        outcomes, advice, losses = self.whole()
+        return {
+            "outcomes": outcomes,
+            "losses": losses,
+            "awake_counts": np.diff(advice.starts).astype(np.int32),
+            "awake_experts": advice.who,
+            "advice": advice.values,
+        }
 
-    def restore(self, arrays: Mapping[str, Array], rows: int, experts: int) -> None:
-        outcomes, losses = (stored(arrays, name, np.float64, (rows,)) for name in ("outcomes", "losses"))
-        starts = stored(arrays, "starts", np.int64, (rows + 1,))
-        values, who = (
-            stored(arrays, "values", np.float64, (starts[-1],)),
-            stored(arrays, "who", np.int32, (starts[-1],)),
-        )
-        counts = np.diff(starts)
-        if (
-            starts[0]
-            or (starts < 0).any()
-            or ((counts < 0) | (counts > experts)).any()
-            or ((who < 0) | (who >= experts)).any()
-        ):
-            raise StateError("its record of advice does not fit its experts")
-        self._blocks = [Record(outcomes, Advice(values, who, starts), losses)]
+    def restore(self, arrays: Mapping[str, Array], rows: int, experts: int, trusted: bool) -> None:
+        """Take over a saved record of so many rows and experts. Unless it is trusted, check every cell."""
+        outcomes = stored(arrays, "outcomes", np.float64, (rows,))
+        losses = stored(arrays, "losses", np.float64, (rows,))
+        starts = np.append(0, stored(arrays, "awake_counts", np.int32, (rows,)).cumsum(dtype=np.int64))
+        who = stored(arrays, "awake_experts", np.int32, (starts[-1],))
+        record = Record(outcomes, Advice(stored(arrays, "advice", np.float64, who.shape), who, starts), losses)
+        if not trusted:
+            _check(record, experts)
+        self._blocks = [record]
+
+
+def _check(record: Record, experts: int) -> None:
+    values, who, starts = record.advice
+    if (np.diff(starts) < 0).any() or ((who < 0) | (who >= experts)).any():
+        raise StateError("its record of advice does not fit its experts")
+    opens_round = np.zeros(len(who) + 1, np.bool_)
+    opens_round[starts] = True
+    if not (opens_round[1:-1] | (who[1:] > who[:-1])).all():
+        raise StateError("its record of advice does not list each round's experts in order")
+    unscored = np.isnan(record.outcomes)
+    if not np.isfinite(values).all() or np.isinf(record.outcomes).any() or (np.isnan(record.losses) != unscored).any():
+        raise StateError("its record of advice holds impossible numbers")

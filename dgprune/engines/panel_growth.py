@@ -20,19 +20,6 @@ _MOST_CHANCES = 2**20
 _MOST_MIXED = 200
 
 
-def learned_arrays(machine: ExpertMachine, kind: str) -> dict[str, Array]:
-    """Views of what a machine has learned, without scratch space or room for later rounds."""
-    rounds, experts = int(machine.clock[ACTIVE]), machine.panel.experts
-    states = {"universal-share": experts * (rounds + 1), "hmm": len(machine.pool)}.get(kind, len(machine.moves.offsets))
-    lattice = 2 * math.comb(rounds + experts - 1, rounds) if kind == "universal-mixture" else 0
-    return {
-        "pool": machine.pool[: FIRST_STATE + STATE_WIDTH * states],
-        "lattice": machine.moves.lattice[: experts if kind == "switch-distribution" else lattice],
-        "tuning": machine.tuning,
-        "caught_up": machine.caught_up,
-    }
-
-
 def with_room(machine: ExpertMachine, method: Method, rows: int) -> tuple[ExpertMachine, int]:
     """The machine, grown if need be, and how many of `rows` rounds it can now run."""
     done, experts = int(machine.clock[ACTIVE]), machine.panel.experts
