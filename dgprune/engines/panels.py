@@ -42,14 +42,13 @@ SELF_TUNING_RATES = ((1.0, 0.0), (1.0, 0.01), (4.0, 0.0), (4.0, 0.01))
 
 
 def _panel(method: Method, experts: int, warmup: int) -> Panel:
+    real = method.traits.loss == "square" and method.alphabet is None
     if method.self_tuning:
-        return Panel(experts, SELF_TUNING, switches.NEVER, warmup, 0.0, 0.0, 0.0, 1.0)
+        return Panel(experts, SELF_TUNING, switches.NEVER, warmup, 0.0, 0.0, 0.0, 1.0, real)
     eta = -math.log(method.setting("beta")) if method.kind == "weighted-majority" else method.setting("eta")
     rule, switching = _RULES.get(method.kind, BAYES), _SWITCHING.get(method.kind, switches.NEVER)
-    low = method.setting("low")
-    return Panel(
-        experts, rule, switching, warmup, eta, method.setting("rate", 1.0), low, method.setting("high", 1.0) - low
-    )
+    low, high = method.setting("low"), method.setting("high", 1.0)
+    return Panel(experts, rule, switching, warmup, eta, method.setting("rate", 1.0), low, high - low, real)
 
 
 def state_offsets(states: int) -> Array:
@@ -78,7 +77,7 @@ def first_machine(method: Method, experts: tuple[str, ...], warmup: int) -> Expe
         panel=panel,
         pool=_pool(np.tile(log_priors, stored) - math.log(layers), layers * count),
         clock=np.zeros(FIRST_CHANCE + 1, np.int64),
-        tuning=np.zeros(1),
+        tuning=np.zeros(0),
         layers=np.full(count, layers),
         caught_up=np.zeros(count, np.int64),
         moves=Moves(state_offsets(layers * count), rates, np.zeros((0, 2), np.int64), np.zeros((0, 0)), lattice),
@@ -99,7 +98,7 @@ def _with_copies(machine: ExpertMachine, log_priors: Array) -> ExpertMachine:
     offsets = state_offsets(copies * (len(log_priors) + 1))
     return machine._replace(
         pool=_pool(np.append(np.tile(log_priors, copies), np.zeros(copies)), len(offsets)),
-        tuning=np.zeros(copies + 2),
+        tuning=np.zeros(copies + 1),
         moves=machine.moves._replace(offsets=offsets, rates=np.ravel(SELF_TUNING_RATES)),
         copies=Awake.for_up_to(copies)._replace(offsets=offsets[-copies:]),
     )

@@ -49,18 +49,24 @@ class PlugInEngine(ExpertEngine):
         """The forecast, its loss, and the awake experts' shares."""
         clock, says = self.machine.clock, np.array(values, np.float64)
         learn = not (peek or math.isnan(outcome) or clock[POSITION] < self.options.warmup)
-        forecast, shares = (
-            self._combine(np.array(who, np.int64), says, outcome if learn else None) if who else (0.5, says)
-        )
+        if who:
+            forecast, shares = self._combine(np.array(who, np.int64), says, outcome if learn else None)
+        else:
+            forecast, shares = 0.5, says
+            if learn:
+                clock[ALL_ASLEEP] += 1
+            if self.real:
+                forecast, learn = math.nan, False
         loss = float(losses_of(self.method.loss, np.array(forecast), np.array(outcome))) if learn else math.nan
         if learn:
             pool, log_loss = self.machine.pool, self.method.loss == "log"
             total = total_loss(pool, log_loss) + loss
             pool[:2] = stored_from_logs(np.array([-total]))[0] if log_loss else (1.0, total)
-            clock[[SCORED, ALL_ASLEEP]] += 1, not who
+            clock[SCORED] += 1
             if loss == math.inf and clock[FIRST_INFINITE] < 0:
                 clock[FIRST_INFINITE] = clock[ROWS]
-        clock[[ROWS, POSITION]] += not peek
+        if not peek:
+            clock[[ROWS, POSITION]] += 1
         return forecast, loss, shares
 
     def _combine(self, who: Array, says: Array, outcome: float | None) -> tuple[float, Array]:

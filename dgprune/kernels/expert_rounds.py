@@ -55,13 +55,14 @@ class Panel(NamedTuple):
     rate: float
     low: float
     span: float
+    real: bool  # whether the outcomes are real numbers, rather than two symbols
 
 
 class ExpertMachine(NamedTuple):
     panel: Panel
     pool: Array
     clock: Array
-    tuning: Array  # the self-tuning rule's gradient norms, then the sum of the outcomes
+    tuning: Array  # the self-tuning rule's gradient norms
     layers: Array  # how many states each expert has
     caught_up: Array  # the active round up to which each expert's redraws are made
     moves: Moves
@@ -137,8 +138,10 @@ def run_experts(machine: ExpertMachine, batch: ExpertBatch, first: int, last: in
 
         forecast, chance = 0.5, (0.5, 0.0)
         if not count:
-            if rule == SELF_TUNING and clock[SCORED]:
-                forecast = tuning[-1] / clock[SCORED]
+            if learn:
+                clock[ALL_ASLEEP] += 1
+            if panel.real:  # without advice, no number is a neutral guess
+                forecast, learn = math.nan, False
         elif rule == SELF_TUNING:
             known = outcome if learn else math.nan
             forecast = tuned_round(pool, awake, count, copies, signed(layer_size), moves.rates, tuning, gains, known)
@@ -173,9 +176,7 @@ def run_experts(machine: ExpertMachine, batch: ExpertBatch, first: int, last: in
             else:
                 loss = loss_of(rule, forecast, outcome) * panel.span * panel.span
                 pool[TOTAL_LOSS + 1] += loss
-                tuning[-1] += outcome
             clock[SCORED] += 1
-            clock[ALL_ASLEEP] += not count
         if len(batch.losses):
             batch.losses[row] = loss
         if not peek:

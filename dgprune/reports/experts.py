@@ -64,6 +64,12 @@ class ExpertReport(Report):
         return self._standings.has_sleepers
 
     @cached_property
+    def next(self) -> float | Array | None:
+        """The next round's forecast, or None if it needs that round's own row or nobody gave advice for it."""
+        forecast = super().next
+        return None if isinstance(forecast, float) and math.isnan(forecast) else forecast
+
+    @cached_property
     def weights(self) -> Array:
         """A row for each round, with each expert's share in that forecast: 0 if asleep."""
         return self._engine.weights(self._engine.history.whole())

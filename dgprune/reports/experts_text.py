@@ -26,6 +26,8 @@ def expert_report_text(report: "ExpertReport") -> str:
         )
     if report.all_asleep:
         lines.append(f"Every expert was asleep in {text.counted(report.all_asleep, 'round')}.")
+        if report.alphabet is None and report.unscored:
+            lines.append("A real outcome with no advice gets no forecast and no score.")
     lines += ["", *_experts(report)]
     if isinstance(best, ExpertSequence) and best.segments:
         shown = [f"{text.clipped(s.expert, 30)} {s.first:,}-{s.last:,}" for s in best.segments[: 2 * _MOST_ROWS]]
