@@ -1,17 +1,14 @@
-"""How kernels are compiled, and where the machine code is kept."""
+"""How kernels are compiled."""
 
-import os
-import threading
-import zlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event
 from numpy.typing import NDArray
-from platformdirs import user_cache_path
+
+from dgprune.kernels.caching import CodeCache, can_keep_code
 
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -26,29 +23,10 @@ flag = cast(Callable[[Any], bool], np.bool_)
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
-def _cache_folder() -> str | None:
-    """A folder named for all the kernel sources, because numba notices changes only in a caller's own file."""
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    name = f"{zlib.crc32(sources):08x}{'-checked' if numba.config.BOUNDSCHECK else ''}"
-    folder = Path(numba.config.CACHE_DIR or user_cache_path("dgprune")) / name
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError:
-        return None
-    return str(folder) if os.access(folder, os.W_OK) else None
-
-
-_CACHE = _cache_folder()
-_SWAPPING = threading.Lock()
-
-
 def _cached(function: Function, **options: Any) -> Function:
-    with _SWAPPING:
-        users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE
-        try:
-            return cast(Function, numba.njit(cache=_CACHE is not None, **(_OPTIONS | options))(function))
-        finally:
-            numba.config.CACHE_DIR = users_folder
+    compiled: Any = numba.njit(**(_OPTIONS | options))(function)
+    compiled._cache = CodeCache(function)
+    return cast(Function, compiled)
 
 
 class _FirstCompile(event.Listener):  # type: ignore[misc]
@@ -56,7 +34,9 @@ class _FirstCompile(event.Listener):  # type: ignore[misc]
 
     def on_start(self, started: Any) -> None:
         if self.say and started.data["dispatcher"].py_func.__module__.startswith("dgprune"):
-            kept = "later runs reuse them" if _CACHE else "set NUMBA_CACHE_DIR to a writable folder to keep them"
+            kept = "later runs reuse them"
+            if not can_keep_code():
+                kept = "set NUMBA_CACHE_DIR to a writable folder to keep them"
             self.say(f"Compiling dgprune's loops, which takes some seconds; {kept}.")
             self.say = None
 

@@ -1,0 +1,79 @@
+"""The compiled code on disk saves time, and nothing that happens to it changes an answer."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from dgprune.kernels import caching, compiling
+
+SCRIPT = """
+import sys
+import numpy as np
+from dgprune.kernels.records import list_awake
+
+for kind in sys.argv[1:]:
+    values = np.zeros(2)
+    list_awake(np.array([3, 4], kind), 2, 1, 2, values, np.zeros(2, np.int32), np.zeros(2, np.int64))
+    assert values.tolist() == [3, 4]
+print(sum(list_awake.stats.cache_hits.values()))
+"""
+
+
+def first(values):
+    return values[0]
+
+
+def loaded_from_disk():
+    """Run a kernel as a new process would, and say whether it was spared compiling."""
+    kernel = compiling.kernel(first)
+    assert kernel(np.array([2.5])) == 2.5
+    return bool(kernel.stats.cache_hits)
+
+
+@pytest.fixture
+def file(tmp_path, monkeypatch):
+    monkeypatch.setattr(caching, "_FOLDER", tmp_path)
+    assert (loaded_from_disk(), loaded_from_disk()) == (False, True)
+    (only,) = tmp_path.iterdir()
+    return only
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda data: b"", lambda data: data[: len(data) // 2], lambda data: bytes(4), lambda data: data[:-9] + bytes(9)],
+    ids=["empty", "truncated", "zeros", "changed"],
+)
+def test_a_damaged_file_is_compiled_again_and_replaced(file, damage):
+    file.write_bytes(damage(file.read_bytes()))
+    file.chmod(0o444)
+    assert (loaded_from_disk(), loaded_from_disk()) == (False, True)
+
+
+def test_a_file_that_can_be_neither_read_nor_replaced_only_costs_time(file):
+    file.unlink()
+    file.mkdir()
+    assert (loaded_from_disk(), loaded_from_disk(), list(file.parent.iterdir())) == (False, False, [file])
+
+
+def test_without_a_folder_the_user_is_told_how_to_keep_the_code(tmp_path, monkeypatch):
+    monkeypatch.setattr(caching, "_FOLDER", tmp_path / "absent")
+    monkeypatch.setattr(first, "__module__", "dgprune.example")
+    monkeypatch.setitem(sys.modules, "dgprune.example", sys.modules[__name__])
+    said = []
+    compiling.when_compiling(said.append)
+    assert not loaded_from_disk()
+    assert "set NUMBA_CACHE_DIR" in said[0]
+
+
+def test_first_runs_at_once_keep_each_signatures_code_apart(tmp_path):
+    def start(*kinds):
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+        return subprocess.Popen([sys.executable, "-c", SCRIPT, *kinds], env=environment, stdout=subprocess.PIPE)
+
+    kinds = "f8", "f4", "i8"
+    runs = [start(kind) for kind in kinds]
+    assert [int(run.communicate()[0]) for run in runs] == [0, 0, 0]
+    assert int(start(*kinds).communicate()[0]) == 3
