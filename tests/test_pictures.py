@@ -3,6 +3,7 @@ from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
 
+import matplotlib
 import numpy as np
 import pytest
 
@@ -49,6 +50,16 @@ def test_a_long_run_on_a_large_tree_makes_a_small_page(command):
     html = Path("page.html").read_text()
     assert len(html) < 2_000_000
     assert all(title in html for title in ("busiest rules", "Regret over time", "Calibration", "Loss against size"))
+
+
+@pytest.mark.parametrize("model", ["vlmm:2", "fixed-share"])
+def test_the_users_matplotlib_settings_neither_matter_nor_change(model):
+    report = dgprune.evaluate(model, [1, 1, 0] * 5, {"a": [0.9, 0.8, 0.1] * 5})
+    usual = report.html()
+    theirs = {"text.usetex": True, "font.size": 40, "axes.facecolor": "black", "savefig.bbox": "tight"}
+    with matplotlib.rc_context(theirs):
+        assert report.html() == usual
+        assert {name: matplotlib.rcParams[name] for name in theirs} == theirs
 
 
 def test_jupyter_shows_graphs_and_reports():

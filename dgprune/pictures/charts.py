@@ -3,7 +3,8 @@
 import io
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,15 @@ _PENALTIES = (0.25, 0.5, 3.0, 8.0, 30.0, 100.0, 1000.0, 1e9)
 _MOST_SEGMENTS = 1000
 
 
+@contextmanager
+def _own_settings() -> Iterator[None]:
+    """A page looks the same whatever the user has set for their own plots, some of which need LaTeX or fonts."""
+    with matplotlib.rc_context():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "dgprune"})
+        yield
+
+
 def _axes(x_label: str, y_label: str) -> Any:
     axes = Figure(figsize=(4.8, 3.2), layout="constrained").subplots()
     axes.set(xlabel=x_label, ylabel=y_label)
@@ -43,12 +53,13 @@ def _svg(axes: Any) -> str:
             text.get_text().startswith(r"$\mathdefault") or not text.get_text()
         )  # a $ in a name is text
     file = io.BytesIO()
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "dgprune"}), warnings.catch_warnings():
+    with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the browser picks the fonts
         axes.figure.savefig(file, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     return inline(file.getvalue())
 
 
+@_own_settings()
 def regret_chart(trace: Trace) -> str:
     rounds, regrets, bounds = np.array(trace.regrets).T
     axes = _axes("rounds", "loss beyond the best so far")
@@ -60,6 +71,7 @@ def regret_chart(trace: Trace) -> str:
     return _svg(axes)
 
 
+@_own_settings()
 def calibration_chart(trace: Trace) -> str:
     counts, said, came_true = trace.calibration[:, trace.calibration[0] > 0]
     axes = _axes("forecast probability", "observed rate")
@@ -68,6 +80,7 @@ def calibration_chart(trace: Trace) -> str:
     return _svg(axes)
 
 
+@_own_settings()
 def size_chart(report: GraphReport) -> str:
     penalties = _PENALTIES if len(report.model.nodes) < 5000 else _PENALTIES[3::2]
     prunings = [report.best, report.compact, *map(report.pruning, penalties)]
@@ -83,6 +96,7 @@ def size_chart(report: GraphReport) -> str:
     return _svg(axes)
 
 
+@_own_settings()
 def weights_chart(trace: Trace, rows: int) -> str:
     axes = _axes("round", "weight")
     layers = axes.stackplot(np.linspace(0, rows - 1, trace.weights.shape[1]), trace.weights)
@@ -94,6 +108,7 @@ def weights_chart(trace: Trace, rows: int) -> str:
     return _svg(axes)
 
 
+@_own_settings()
 def segments_chart(segments: Sequence[Segment]) -> str:
     """Of the longest segments, if there are very many."""
     shown = sorted(segments, key=lambda segment: segment.first - segment.last)[:_MOST_SEGMENTS]
