@@ -1,16 +1,28 @@
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
 import networkx
 import numpy as np
 import pandas as pd
 import pytest
 from river import checks, datasets, evaluate, metrics
+from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer
 from sklearn.metrics import log_loss
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import dgprune
 from dgprune.integrations.river import DecisionGraphClassifier
 from dgprune.integrations.sklearn import PrunedTreeClassifier
+
+
+def leaves(graph, frame):
+    """The number of the leaf that each row reaches, once the graph has been printed and read back."""
+    exported = dgprune.parse(str(graph)).to_networkx()
+    for name, node in exported.nodes.items():
+        node["prediction"] = "none" if "test" in node else int(name[1:]) / 1024
+    return dgprune.Predictor(dgprune.from_networkx(exported)).predict_many(frame) * 1024
 
 
 @pytest.mark.parametrize("gaps", [0, 0.2])
@@ -35,12 +47,58 @@ def test_an_imported_tree_routes_every_row_as_scikit_learn_does(gaps):
             rows.append(near := np.repeat(x[[path.argmax()]], 24, axis=0))
             near[:, feature] = [*edges, *np.nextafter(edges, np.inf), *np.nextafter(edges, -np.inf)]
     frame = pd.DataFrame(np.concatenate(rows), columns=names)
-    exported = dgprune.parse(str(dgprune.from_sklearn(tree))).to_networkx()
-    for name, node in exported.nodes.items():
-        node["prediction"] = "none" if "test" in node else int(name[1:]) / 1024
-    assert np.array_equal(
-        dgprune.Predictor(dgprune.from_networkx(exported)).predict_many(frame) * 1024, tree.apply(frame)
-    )
+    assert np.array_equal(leaves(dgprune.from_sklearn(tree), frame), tree.apply(frame))
+
+
+@pytest.mark.skipif(
+    "categorical_features" not in DecisionTreeClassifier().get_params(), reason="needs scikit-learn 1.10"
+)
+@pytest.mark.parametrize("kind", [DecisionTreeClassifier, ExtraTreeClassifier])
+@pytest.mark.parametrize("gaps", [0, 0.15])
+def test_an_imported_tree_routes_known_unseen_and_missing_categories_as_scikit_learn_does(kind, gaps):
+    random = np.random.default_rng(0)
+
+    def table(colours, shops, gaps):
+        frame = pd.DataFrame(
+            {
+                "size": random.normal(size=500),
+                "colour": random.choice(colours, 500),
+                "shop": random.choice(shops, 500).astype(float),
+                "note": pd.Series(random.choice(["new", "used", None], 500), dtype=object),
+            }
+        )
+        for column in ("size", "colour", "shop"):
+            frame.loc[random.random(500) < gaps, column] = np.nan
+        return frame
+
+    colours, shops = ["red", "Red", "green", "NA", "blue"], [-3, 0.5, 7, 1000, 12]
+    tree = kind(categorical_features=["colour", "shop", "note"], random_state=0)
+    tree.fit(table(colours, shops, gaps), random.integers(0, 2, 500))
+    frame = table([*colours, "mauve"], [*shops, 1], 0.15)
+    assert np.array_equal(leaves(dgprune.from_sklearn(tree), frame), tree.apply(frame))
+
+
+def test_an_imported_tree_counts_a_weight_as_so_many_rows():
+    x, y, weights = np.array([[0], [0], [1], [1]]), np.array([0, 1, 1, 1]), np.array([30, 10, 50, 50])
+
+    def rates(x, y, class_weight=None, sample_weight=None):
+        tree = DecisionTreeClassifier(class_weight=class_weight).fit(x, y, sample_weight)
+        return [node.prediction for node in dgprune.from_sklearn(tree).nodes.values()]
+
+    assert rates(x, y, sample_weight=weights) == pytest.approx([110.5 / 141, 10.5 / 41, 100.5 / 101])
+    assert rates(x, y, sample_weight=weights) == pytest.approx(rates(x.repeat(weights, 0), y.repeat(weights)))
+    assert rates(x, y, class_weight={0: 3, 1: 1}) == pytest.approx(rates(x, y, sample_weight=[3, 1, 1, 1]))
+    assert rates(x, y, sample_weight=np.full(4, 0.25)) == pytest.approx(rates(x, y))
+
+
+@pytest.mark.parametrize("named", [True, False])
+@pytest.mark.parametrize("columns", [[0, 1, 2], [2020, 1, 0]])
+def test_an_imported_tree_reads_a_frame_with_integer_column_names(columns, named):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(60, 3)), columns=columns)
+    tree = DecisionTreeClassifier(random_state=0).fit(frame, random.integers(0, 2, 60))
+    graph = dgprune.from_sklearn(tree, frame.columns if named else None)
+    assert np.array_equal(leaves(graph, frame), tree.apply(frame))
 
 
 def test_an_imported_tree_keeps_its_class_labels():
@@ -67,6 +125,27 @@ def test_the_classifier_weighs_edges_on_rows_that_the_tree_never_saw_and_goes_on
     assert log_loss(y[1::2], model.partial_fit(x[1::2], y[1::2]).predict_proba(x[1::2])) < before < 0.4
 
 
+def test_the_classifiers_rules_name_the_frames_columns_and_it_pickles_and_clones():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 3)), columns=["t", "y", "wind speed"])
+    y = (frame["wind speed"] > 0) & (frame["y"] > -1) & (frame["t"] < 1)
+    model = PrunedTreeClassifier(random_state=0).fit(frame, y)
+    assert sorted(model.predictor_.model.columns) == ["t", "wind speed", "y"]
+    assert "`wind speed`" in str(model.predictor_.report())
+    p = model.predict_proba(frame)
+    assert np.array_equal(pickle.loads(pickle.dumps(model)).predict_proba(frame), p)
+    assert np.array_equal(clone(model).fit(frame.to_numpy(), y).predict_proba(frame.to_numpy(np.float32)), p)
+    assert model.partial_fit(frame, y).score(frame, y) > 0.95
+
+
+def test_the_classifier_answers_threads_as_it_answers_one():
+    random = np.random.default_rng(0)
+    model = PrunedTreeClassifier(random_state=0).fit(random.normal(size=(500, 4)), random.integers(0, 3, 500))
+    blocks = random.normal(size=(16, 20_000, 4))
+    with ThreadPoolExecutor(4) as pool:
+        answers = list(pool.map(model.predict_proba, blocks))
+    assert np.array_equal(answers, list(map(model.predict_proba, blocks)))
+
+
 PHISHING = dgprune.parse(
     "node s = learn if empty_server_form_handler > 0.25 then a else b\nnode a = learn\nnode b = learn"
 )
@@ -81,3 +160,36 @@ def test_the_river_classifier_scores_as_dgprune_does():
     rows, ys = zip(*datasets.Phishing(), strict=True)
     score = evaluate.progressive_val_score(datasets.Phishing(), DecisionGraphClassifier(PHISHING), metrics.LogLoss())
     assert score.get() == pytest.approx(dgprune.evaluate(PHISHING, ys, list(rows)).loss / len(ys))
+
+
+@pytest.mark.parametrize(
+    ("alphabet", "labels"),
+    [
+        ("1, 2, 3", [1, 2, 3]),
+        ("1, 2, 3", ["1", "2", "3"]),
+        ('1, 2, "other"', [1, 2, "other"]),
+        ("-1, 1", [-1, 1]),
+        ('"False", "True"', [False, True]),
+        ('"False", "True"', [0, 1]),
+    ],
+)
+def test_the_river_classifier_predicts_the_labels_that_it_is_given(alphabet, labels):
+    classifier = DecisionGraphClassifier(dgprune.parse(f"alphabet {alphabet}\nstart markov(1)"))
+    stream = [({}, label) for label in labels * 30]
+    assert evaluate.progressive_val_score(stream, classifier, metrics.Accuracy()).get() > 0.9
+    assert list(classifier.predict_proba_one({})) == labels
+
+
+@pytest.mark.parametrize("labels", [None, [False, True], (False, True), [True, False], np.array([False, True])])
+@pytest.mark.parametrize("y", [True, 1, 1.0, np.True_])
+def test_the_river_classifier_takes_1_for_true(labels, y):
+    classifier = DecisionGraphClassifier("markov:0", labels)
+    classifier.learn_one({}, y)
+    assert classifier.predict_proba_one({}) == {False: 0.25, True: 0.75}
+
+
+def test_the_river_classifier_reads_integer_feature_keys():
+    classifier = DecisionGraphClassifier(
+        dgprune.parse("node s = none if `0` > 0 then a else b\nnode a = 1\nnode b = 0")
+    )
+    assert [classifier.predict_one({0: value, 1: 5}) for value in (1, -1)] == [True, False]

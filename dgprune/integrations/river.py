@@ -1,5 +1,6 @@
 """A river classifier."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,10 +16,25 @@ except ImportError:
     raise MissingExtraError("river") from None
 
 
+def _plain_labels(symbols: tuple[str, ...]) -> tuple[Any, ...]:
+    """The symbols as numbers or truth values where they spell one, unless that makes two of them equal."""
+    labels = tuple(map(_plain_label, symbols))
+    return labels if len(set(labels)) == len(symbols) else symbols
+
+
+def _plain_label(symbol: str) -> Any:
+    if symbol.lower() in ("false", "true"):
+        return symbol.lower() == "true"
+    if re.fullmatch(r"-?\d+", symbol):
+        return int(symbol)
+    return float(symbol) if re.fullmatch(r"-?\d+\.\d+", symbol) else symbol
+
+
 class DecisionGraphClassifier(Classifier):  # type: ignore[misc]
     """Any dgprune model as a river classifier. As is usual in river, an absent feature is a missing value.
 
-    The labels are False and True unless `labels`, or the model's own alphabet, lists others.
+    The labels are False and True unless `labels`, or the model's own alphabet, lists others. A symbol such as 1 is
+    predicted as a number, unless `learn_one` has been given it as text.
 
     >>> classifier = DecisionGraphClassifier("markov:0")
     >>> classifier.learn_one({}, True)
@@ -29,18 +45,26 @@ class DecisionGraphClassifier(Classifier):  # type: ignore[misc]
     def __init__(self, model: Model | str = "vlmm:16", labels: Sequence[Any] | None = None) -> None:
         self.model = model
         self.labels = labels
-        self.predictor = Predictor(
-            named_model(model), alphabet=None if labels == [False, True] else labels, absent_is_missing=True
-        )
+        chosen, alphabet = named_model(model), None if labels is None else list(labels)
+        if alphabet == [False, True] and chosen.alphabet in (None, BINARY):
+            alphabet = None
+        self.predictor = Predictor(chosen, alphabet=alphabet, absent_is_missing=True)
         symbols = self.predictor.alphabet
-        self._labels = tuple(labels or ((False, True) if symbols == BINARY else symbols))
+        if labels is not None:
+            self._labels = tuple(labels)
+        else:
+            self._labels = (False, True) if symbols == BINARY else _plain_labels(symbols)
+        # A dict finds whatever equals a label, such as 1 for True.
+        self._symbols = dict(zip(self._labels, symbols, strict=True))
 
     @property
     def _multiclass(self) -> bool:
         return len(self._labels) > 2
 
     def learn_one(self, x: dict[Any, Any], y: Any) -> None:
-        self.predictor.update(y, x)
+        self.predictor.update(self._symbols.get(y, y), x)
+        if self.labels is None and y not in self._symbols and y in self.predictor.alphabet:
+            self._labels = self.predictor.alphabet  # this user writes "1" for 1
 
     def predict_proba_one(self, x: dict[Any, Any], **kwargs: Any) -> dict[Any, float]:
         p, labels = self.predictor.predict(x), self._labels

@@ -7,7 +7,7 @@ import numpy as np
 from dgprune import limits
 from dgprune.data.tables import Array
 from dgprune.errors import DataError, LimitError, MissingExtraError, ModelError
-from dgprune.integrations.sklearn_trees import tree_graph
+from dgprune.integrations.sklearn_trees import column_names, tree_graph
 from dgprune.predictor import Predictor
 
 try:
@@ -21,12 +21,15 @@ except ImportError:
 
 # How many rows' worth of its parent's rates a node starts from.
 _SHRINKAGE = 2.0
+# The predictor reads doubles as they are, and other floats only by way of their decimals.
+_INPUT = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
 
 
 class PrunedTreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Grows a tree on some rows, and learns which edges to trust on the `holdout` fraction.
 
-    Later calls of `partial_fit` keep the tree and go on learning the weights.
+    Later calls of `partial_fit` keep the tree and go on learning the weights. `predictor_` is the dgprune
+    predictor, whose rules name the columns as the frame did.
 
     >>> from sklearn.datasets import load_iris
     >>> X, y = load_iris(return_X_y=True)
@@ -66,13 +69,15 @@ class PrunedTreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
             return self._grow(X, y, np.unique(y if classes is None else classes))
         if classes is not None and not np.array_equal(np.unique(classes), self.classes_):
             raise DataError("classes differs from that of the first call")
-        self.predictor_.run(self._numbers(y, self.classes_), X)
+        self.predictor_.run(self._numbers(y, self.classes_), self._table(X))
         return self
 
     def predict_proba(self, X: Any) -> Array:
         check_is_fitted(self)
-        p = self.predictor_.predict_many(validate_data(self, X, reset=False, ensure_all_finite="allow-nan"))
-        return p if p.ndim == 2 else np.column_stack([1 - p, p]) if len(self.classes_) == 2 else np.ones((len(p), 1))
+        p = self.predictor_.predict_many(self._table(validate_data(self, X, reset=False, **_INPUT)))
+        if len(self.classes_) == 1:
+            return np.ones((len(p), 1))
+        return p if p.ndim == 2 else np.column_stack([1 - p, p])
 
     def predict(self, X: Any) -> Array:
         likeliest = self.predict_proba(X).argmax(axis=1)
@@ -80,9 +85,13 @@ class PrunedTreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         return labels
 
     def _checked(self, X: Any, y: Any, reset: bool) -> tuple[Array, Array]:
-        X, y = validate_data(self, X, y, reset=reset, ensure_all_finite="allow-nan")
+        X, y = validate_data(self, X, y, reset=reset, **_INPUT)
         check_classification_targets(y)
         return X, y
+
+    def _table(self, X: Array) -> dict[str, Array]:
+        """The columns under the names that the rules use."""
+        return dict(zip(self._columns, X.T, strict=True))
 
     @staticmethod
     def _numbers(y: Array, classes: Array) -> Array:
@@ -105,11 +114,11 @@ class PrunedTreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         settings = {name: getattr(self, name) for name in ("criterion", "max_depth", "min_samples_leaf")}
         self.estimator_ = DecisionTreeClassifier(**settings, random_state=random).fit(X[~held], numbers[~held])
         symbols = max(len(classes), 2)
-        columns, alphabet = [f"x{number}" for number in range(X.shape[1])], tuple(map(str, range(symbols)))
-        self.classes_ = classes
-        self.predictor_ = Predictor(tree_graph(self.estimator_.tree_, columns, self._rates(symbols), alphabet))
+        self.classes_, self._columns = classes, column_names(self)
+        alphabet = tuple(map(str, range(symbols)))
+        self.predictor_ = Predictor(tree_graph(self.estimator_, self._columns, self._rates(symbols), alphabet))
         weighing = order[held[order]]
-        self.predictor_.run(numbers[weighing], X[weighing])
+        self.predictor_.run(numbers[weighing], self._table(X[weighing]))
         return self
 
     def _rates(self, symbols: int) -> Array:
