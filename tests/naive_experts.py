@@ -24,6 +24,8 @@ def specialists(kind, rows, ys, prior, eta=0.5):
         total, says = sum(weights[i] for i in awake), [row[i] for i in awake]
         shares = [weights[i] / total for i in awake]
         p = sum(share * x for share, x in zip(shares, says, strict=True)) if awake else 0.5
+        if not awake and kind in ("seg", "aggregating"):
+            p = math.nan
         if awake and kind in ("sabs", "aggregating", "weighted-majority"):
             p = (
                 absolute_forecast(p, eta)
@@ -108,7 +110,7 @@ def interval_specialists(rows, ys):
 
 def best_sequence_loss(name, rows, ys, switches):
     played = [(row, y) for row, y in zip(rows, ys, strict=True) if any(x is not None for x in row)]
-    idle = (len(rows) - len(played)) * loss(name, 0.5, 0)
+    idle = 0.0 if name == "square" else (len(rows) - len(played)) * loss(name, 0.5, 0)
     best = math.inf
     for experts in itertools.product(*([i for i, x in enumerate(row) if x is not None] for row, _ in played)):
         if sum(a != b for a, b in itertools.pairwise(experts)) <= switches:
@@ -123,6 +125,32 @@ def mixture_loss(name, rows, ys, forecasts, mixture):
         said = sum(u * x for u, x in zip(mixture, row, strict=True) if x is not None)
         if name == "log":
             total += loss(name, said + (1 - awake) * p, y)
-        else:
+        elif any(x is not None for x in row):
             total += awake * loss(name, said / (awake or 1), y) + (1 - awake) * loss(name, p, y)
     return total
+
+
+def best_mixture_loss(name, rows, ys, forecasts):
+    """The least loss of any mixture of a few experts, by a search for each weight within the search for the last."""
+
+    def least(chosen, rest):
+        if len(chosen) == len(rows[0]) - 1:
+            return mixture_loss(name, rows, ys, forecasts, [*chosen, rest])
+        return _convex_minimum(lambda weight: least([*chosen, weight], rest - weight), rest)
+
+    return least([], 1.0)
+
+
+def _convex_minimum(function, high):
+    """Golden-section search from 0 to `high`."""
+    ratio, low, ends = (math.sqrt(5) - 1) / 2, 0.0, (function(0.0), function(high))
+    left, right = high - ratio * high, ratio * high
+    at_left, at_right = function(left), function(right)
+    for _ in range(45):
+        if at_left <= at_right:
+            high, right, at_right = right, left, at_left
+            at_left = function(left := high - ratio * (high - low))
+        else:
+            low, left, at_left = left, right, at_right
+            at_right = function(right := low + ratio * (high - low))
+    return min(*ends, at_left, at_right)

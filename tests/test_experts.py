@@ -1,5 +1,5 @@
-import itertools
 import math
+import re
 
 import numpy as np
 import pytest
@@ -26,11 +26,15 @@ TIMINGS = {
 }
 
 
+def close_or_absent(forecasts):
+    return pytest.approx(np.array(forecasts), rel=1e-9, abs=1e-9, nan_ok=True)
+
+
 @pytest.mark.parametrize("kind", ["sbayes", "sabs", "seg", "aggregating", "weighted-majority", "soft-bayes"])
 @given(panels(longest=30))
 def test_each_specialist_method_equals_its_definition(kind, panel):
     chosen = {"sbayes": {}, "weighted-majority": {"beta": math.exp(-0.4)}}.get(kind, {"eta": 0.4})
-    assert run(kind, *panel, **chosen).p == close(np.array(slow.specialists(kind, *panel, eta=0.4)))
+    assert run(kind, *panel, **chosen).p == close_or_absent(slow.specialists(kind, *panel, eta=0.4))
 
 
 @pytest.mark.parametrize("kind", [*TIMINGS, "universal-mixture"])
@@ -57,25 +61,12 @@ def test_the_best_sequence_equals_brute_force(kind, panel, switches):
     )
     best = report.best_sequence(switches)
     if best.loss < math.inf:
-        said = [0.5] * len(ys)
+        said = list(ys) if name == "square" else [0.5] * len(ys)  # a real outcome with no advice costs nothing
         for expert, first, last in best.segments:
             for t in range(first, last + 1):
-                said[t] = rows[t][int(expert[1:])] if any(x is not None for x in rows[t]) else 0.5
+                if any(x is not None for x in rows[t]):
+                    said[t] = rows[t][int(expert[1:])]
         assert (best.switches <= switches, best.loss) == (True, close(sum(map(slow.loss, [name] * len(ys), said, ys))))
-
-
-@pytest.mark.parametrize("kind", ["soft-bayes", "seg"])
-@given(panels(longest=12))
-def test_no_mixture_on_a_grid_beats_the_best_one(kind, panel):
-    rows, ys, _ = panel
-    report = run(kind, rows, ys, eta=0.3)
-
-    def loss(mixture):
-        return slow.mixture_loss(KINDS[kind].loss, rows, ys, report.p, mixture)
-
-    grid = [np.array(steps) / 12 for steps in itertools.product(range(13), repeat=len(rows[0])) if sum(steps) == 12]
-    assert report.best.loss == close(loss(list(report.best.weights.values())))
-    assert report.best.loss <= min(map(loss, grid)) + 1e-6
 
 
 @given(panels(longest=12))
@@ -122,9 +113,69 @@ def test_edge_cases_give_finite_right_answers(kind):
     assert run(kind, [[0.7]] * 3, ys).p == close(np.full(3, 0.7))
     assert run(kind, [[0.7, 0.7]] * 3, ys).p == close(np.full(3, 0.7))
     asleep = run(kind, [[None, None]] * 2, ys[:2])
-    assert (asleep.p[0], asleep.all_asleep, math.isfinite(asleep.best.loss)) == (0.5, 2, True)
+    assert asleep.p == close_or_absent([math.nan if kind == "seg" else 0.5] * 2)
+    assert (asleep.all_asleep, math.isfinite(asleep.best.loss)) == (2, True)
     assert run(kind, [[0.999, 0.001]] * 300 + [[None, 0.25]], [1] * 301).p[-1] == close(0.25)
     assert math.isfinite(run(kind, [[0.0, 1.0, 0.5]] * 3, ys).loss)
+
+
+SQUARE_PLUG_IN = dgprune.specialist_version(mean, lambda w, x, y: w * np.exp(-abs(x - y) / 100), loss="square")
+
+
+@pytest.mark.parametrize("model", ["seg", "seg:low=0,high=1000", "aggregating:low=0,high=1000", SQUARE_PLUG_IN])
+def test_a_real_outcome_with_no_advice_gets_no_forecast_and_no_score(model):
+    ys, rows = [505, 515, 700, 510, None], np.array([[None] * 2, [500, 510], [None] * 2, [520, 500], [None] * 2], float)
+    report, advised = dgprune.evaluate(model, ys, rows), dgprune.evaluate(model, ys[1::2], rows[1::2])
+    assert np.isnan([report.p[::2], report.losses[::2]]).all()
+    assert np.array_equal(report.p[1::2], advised.p)
+    assert (report.rounds, report.unscored, report.all_asleep, report.next) == (2, 3, 2, None)
+    assert (report.loss, report.best, report.experts) == (advised.loss, advised.best, advised.experts)
+    assert "no forecast and no score" in str(report)
+    assert "Regret over time" in report.html()
+
+    predictor, forecasts = dgprune.Predictor(model), []
+    for y, row in zip(ys, rows, strict=True):
+        forecasts.append(predictor.predict(row))
+        predictor.update(y, row)
+    assert np.array_equal(forecasts, report.p, equal_nan=True)
+    assert np.isnan(predictor.predict_many(rows[:1])).all()
+    assert predictor.report().to_dict() == report.to_dict()
+
+    nothing = dgprune.evaluate(model, ys[::2], rows[::2])
+    assert (nothing.rounds, nothing.loss, nothing.regret, nothing.best_sequence(1).loss) == (0, 0, 0, 0)
+    assert "0 rounds" in nothing.html()
+
+
+def test_a_round_with_no_advice_stays_out_of_the_rmse(command):
+    report = command("report seg d.csv", d_csv="y,a,b\n505,,\n515,500,510\n510,520,500").out
+    assert round(float(re.search(r"dgprune, online +\S+ +(\S+)", report)[1]), 2) == 9.40
+
+
+@pytest.mark.parametrize("model", ["seg", "aggregating", SQUARE_PLUG_IN])
+def test_a_probability_with_no_advice_is_a_half_and_is_scored(model):
+    report = dgprune.evaluate(model, ["wet", "wet"], {"a": [1.0, None]}, alphabet=["dry", "wet"])
+    assert (report.p[1], report.rounds, report.loss) == (0.5, 2, close(0.25))
+
+
+def test_switches_can_be_set_after_the_report_was_read():
+    report = run("sbayes", [[0.9, 0.1]] * 6, [1, 1, 0, 0, 1, 1])
+    before = report.to_dict()
+    for switches in (1, 2):
+        report.switches = switches
+        assert (report.best, len(report.curve)) == (report.best_sequence(switches), switches + 1)
+        assert report.regret == close(report.loss - report.losses_by_switches(switches)[-1])
+    report.switches = None
+    assert report.to_dict() == before
+
+
+@pytest.mark.parametrize(
+    ("model", "switches", "message"),
+    [("sbayes", -1, "whole number"), ("sbayes", 1.5, "whole number"), ("auto", 1, "over=")],
+)
+def test_switches_that_cannot_be_honoured_are_refused(model, switches, message):
+    report = dgprune.evaluate(model, [1, 0], {"a": [0.4, 0.6]})
+    with pytest.raises(dgprune.DgpruneError, match=message):
+        report.switches = switches
 
 
 def test_one_switch_can_pass_over_a_sleeper():
@@ -147,7 +198,7 @@ def test_a_range_rescales_the_papers_algorithm_and_its_bound(kind, panel):
     rows, ys, _ = panel
     unit = run(kind, rows, ys, eta=1)
     wide = run(kind, np.array(rows, float) * 500 - 100, np.array(ys) * 500 - 100, eta=1, low=-100, high=400)
-    assert (wide.p, wide.loss) == (close(unit.p * 500 - 100), close(unit.loss * 500**2))
+    assert (wide.p, wide.loss) == (close_or_absent(unit.p * 500 - 100), close(unit.loss * 500**2))
     assert wide.experts[0].bound == close(unit.experts[0].bound * 500**2)
 
 

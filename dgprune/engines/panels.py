@@ -42,7 +42,7 @@ SELF_TUNING_RATES = ((1.0, 0.0), (1.0, 0.01), (4.0, 0.0), (4.0, 0.01))
 
 
 def _panel(method: Method, experts: int, warmup: int) -> Panel:
-    real = method.traits.loss == "square" and method.alphabet is None
+    real = int(method.traits.loss == "square" and method.alphabet is None)
     if method.self_tuning:
         return Panel(experts, SELF_TUNING, switches.NEVER, warmup, 0.0, 0.0, 0.0, 1.0, real)
     eta = -math.log(method.setting("beta")) if method.kind == "weighted-majority" else method.setting("eta")

@@ -1,81 +1,111 @@
 """The best fixed mixture of experts, and each method's bound against one."""
 
 import math
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
+from dgprune.data.advice import Advice
 from dgprune.data.tables import Array
 from dgprune.engines.panel_growth import count_vectors
-from dgprune.hindsight.losses import losses_of
-from dgprune.hindsight.panel import Played
+from dgprune.hindsight.curvature import empty_curvature
+from dgprune.hindsight.panel import Played, Standings, chosen_rounds
+from dgprune.hindsight.simplex import Point, minimise
+from dgprune.kernels.mixing import lift_chances, log_loss_terms, square_loss_terms
 from dgprune.models.methods import Method
 
-_TINY = 1e-300
+
+class BestMixture(NamedTuple):
+    weights: Array
+    loss: float
+    gap: float  # no mixture loses less than `loss` - `gap`
+    awake_loss: float  # under square loss, the part of `loss` that is not the method's own
 
 
-class Mixtures:
-    """The loss of a mixture u, of which a part u(E) is awake.
+class _LogLoss:
+    """A mixture's log loss, where its sleeping part says what the method said."""
 
-    Under log loss the sleeping part says what the method said. Under square loss, as in the 1997 paper, the awake
-    part's mean counts u(E) of the round, and the method's own loss counts for the rest.
+    def __init__(self, pages: Iterable[Played], standings: Standings) -> None:
+        experts = len(standings.losses)
+        self.start = np.full(experts, 1 / experts)
+        self.constant = 0.0  # the loss that no choice of weights changes
+        self._pages: list[tuple[Advice, Array]] = []
+        for page in pages:
+            said = page.advice.values
+            chances = page.advice._replace(values=np.abs(np.repeat(1 - page.outcomes, page.counts) - said))
+            asleep = np.where(page.counts < experts, np.exp(-page.losses), 0.0)
+            self.constant += page.idle_loss + lift_chances(chances.values, chances.starts, asleep)
+            self._pages.append((chances, asleep))
+
+    def at(self, weights: Array) -> Point:
+        loss, slopes, curvature = 0.0, np.zeros(len(weights)), empty_curvature(len(weights))
+        for chances, asleep in self._pages:
+            roots = np.empty(len(chances.values))
+            loss += log_loss_terms(*chances, asleep, weights, slopes, roots)
+            curvature.add(chances._replace(values=roots))
+        return Point(weights, max(loss, 0.0), slopes, curvature)
+
+
+class _SquareLoss:
+    """A mixture's square loss as in the 1997 paper.
+
+    The awake experts' mean counts for as much of a round as they weigh, and the method's own loss for the rest.
     """
 
-    def __init__(self, played: Played) -> None:
-        from scipy.sparse import csr_array
+    constant = 0.0
 
-        self._played, advice, self._log = played, played.advice, played.loss_name == "log"
-        outcomes = np.repeat(played.outcomes, played.counts)
-        cells = np.where(outcomes == 1, advice.values, 1 - advice.values) if self._log else advice.values - outcomes
-        shape = (len(played), played.experts)
-        self._cells = csr_array((cells, advice.who, advice.starts), shape)
-        self._awake = (
-            csr_array((np.ones(len(cells)), advice.who, advice.starts), shape) if played.has_sleepers else None
-        )
-        self._own = np.exp(-played.losses) if self._log else played.losses
-        if not self._log and self._awake is None and len(played) > played.experts:
-            # A sum of squares is the same over the rows of a triangular factor, and those are few.
-            self._cells, self._own = np.linalg.qr(self._cells.toarray(), mode="r"), np.zeros(played.experts)
+    def __init__(self, pages: Iterable[Played], standings: Standings) -> None:
+        experts, least = len(standings.losses), (standings.losses + standings.own_asleep).min()
+        # Each expert starts with so little weight that it can add about as much loss as the best one has.
+        start = 1 / (np.sqrt(least) * np.sqrt(standings.losses) + standings.own_asleep + least)
+        start = np.maximum(start / start.max(), 1e-290)
+        self.start, self._own_asleep = start / start.sum(), standings.own_asleep
+        self._pages: list[Advice] = []
+        factors: list[Array] = [np.zeros((0, experts))]
+        for page in pages:
+            errors = page.advice._replace(values=page.advice.values - np.repeat(page.outcomes, page.counts))
+            # Where all are awake the loss is a sum of squares, which is the same over the few rows of a QR factor.
+            full = page.counts == experts
+            if np.count_nonzero(full) > experts:
+                factors.append(_triangular_factor(chosen_rounds(errors, full).values.reshape(-1, experts)))
+                errors = chosen_rounds(errors, ~full)
+            if errors.length:
+                self._pages.append(errors)
+        if len(factors) > 1:
+            self._pages.append(Advice(_triangular_factor(np.vstack(factors))).sparse())
 
-    def _terms(self, mixture: Array) -> tuple[Array, Array, Array]:
-        """Each round's loss, and its slopes in the sum over cells and in the awake weight."""
-        total = self._cells @ mixture
-        awake = np.ones(len(total)) if self._awake is None else np.minimum(self._awake @ mixture, 1.0)
-        if self._log:
-            chance = total + (1 - awake) * self._own
-            inverse = 1 / np.maximum(chance, 1e-100)
-            return losses_of("log", chance, np.ones(1)), -inverse, self._own * inverse
-        error = total / np.maximum(awake, _TINY)
-        return total * error + (1 - awake) * self._own, 2 * error, -(error**2) - self._own
+    def at(self, weights: Array) -> Point:
+        loss, slopes = float(weights @ self._own_asleep), self._own_asleep.copy()
+        curvature = empty_curvature(len(weights))
+        for errors in self._pages:
+            roots = np.empty(len(errors.values))
+            loss += square_loss_terms(*errors, weights, slopes, roots)
+            curvature.add(errors._replace(values=roots))
+        return Point(weights, loss, slopes, curvature)
 
-    def loss(self, mixture: Array) -> float:
-        return float(self._terms(mixture)[0].sum()) + self._played.idle_loss
 
-    def awake_loss(self, mixture: Array) -> float:
-        """The square loss without the method's part."""
-        asleep = 0.0 if self._awake is None else (1 - self._awake @ mixture) @ self._own
-        return max(self.loss(mixture) - self._played.idle_loss - float(asleep), 0.0)
+def _triangular_factor(rows: Array) -> Array:
+    return np.ascontiguousarray(np.linalg.qr(rows, mode="r"))
 
-    def best(self) -> Array:
-        from scipy.optimize import Bounds, minimize
 
-        count = self._played.experts
-        uniform = np.full(count, 1 / count)
-        ceiling = 300.0 if self._log else math.inf  # keeps the search finite where a mixture says 0
-        unit = float(np.minimum(self._terms(uniform)[0], ceiling).sum()) or 1.0
-
-        def objective(weights: Array) -> tuple[float, Array]:
-            size = max(float(weights.sum()), 1e-100)
-            losses, by_total, by_awake = self._terms(weights / size)
-            slope = by_total @ self._cells + (0 if self._awake is None else by_awake @ self._awake)
-            # The loss ignores the weights' scale, so a penalty pins it.
-            value = np.minimum(losses, ceiling).sum() / unit + (size - 1) ** 2
-            return value, (slope - slope @ weights / size) / size / unit + 2 * (size - 1)
-
-        options = {"ftol": 1e-13, "gtol": 1e-8, "maxiter": 2000, "maxcor": 30}
-        found: Array = minimize(
-            objective, uniform, jac=True, method="L-BFGS-B", bounds=Bounds(0, np.inf), options=options
-        ).x
-        return found / found.sum() if found.any() else uniform
+def best_mixture(pages: Iterable[Played], standings: Standings, loss_name: str) -> BestMixture:
+    """The fixed weights with the least loss on the rounds in `pages`, whose totals are `standings`."""
+    totals = standings.losses + standings.own_asleep
+    leader = int(totals.argmin())
+    alone = BestMixture(np.eye(1, len(totals), leader)[0], float(totals[leader]), 0.0, float(standings.losses[leader]))
+    # Absolute loss on two symbols is linear in the weights, so one expert is always best.
+    if loss_name == "absolute" or alone.loss <= 0 or not standings.played_rounds:
+        return alone
+    objective = (_LogLoss if loss_name == "log" else _SquareLoss)(pages, standings)
+    negligible = 1e-15 * standings.played_rounds if loss_name == "log" else 1e-22 * alone.loss  # rounding
+    with np.errstate(all="ignore"):
+        weights, loss, lower = minimise(objective.at, objective.start, negligible)
+    gap, loss = max(loss - lower, 0.0), loss + objective.constant
+    if alone.loss < math.inf and not loss < alone.loss:
+        return alone._replace(gap=max(alone.loss - objective.constant - lower, 0.0))
+    awake_loss = max(loss - float(weights @ standings.own_asleep), 0.0) if loss_name == "square" else math.nan
+    return BestMixture(weights, loss, gap, awake_loss)
 
 
 def divergence(mixture: Array, log_priors: Array) -> float:

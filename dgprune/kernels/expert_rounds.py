@@ -55,7 +55,7 @@ class Panel(NamedTuple):
     rate: float
     low: float
     span: float
-    real: bool  # whether the outcomes are real numbers, rather than two symbols
+    real: int  # 1 if the outcomes are real numbers, and 0 for two symbols
 
 
 class ExpertMachine(NamedTuple):

@@ -51,7 +51,8 @@ def trace(report: Report) -> Trace:
                 sums += np.bincount(stretch, out.weights[:, expert], bins)
             if engine.rows == stops[0]:
                 so_far = engine.report()
-                so_far.switches = getattr(report, "switches", None)  # type: ignore[attr-defined]
+                if isinstance(report, ExpertReport) and isinstance(so_far, ExpertReport):
+                    so_far.switches = report.switches
                 regret, bound = (np.nan if value is None else value for value in (so_far.regret, so_far.best.bound))
                 result.regrets.append((stops.pop(0), regret, bound))
             first = last

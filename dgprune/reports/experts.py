@@ -1,7 +1,7 @@
 """The report on a combination of experts."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,9 +10,10 @@ import numpy as np
 
 from dgprune import limits
 from dgprune.data.tables import Array
-from dgprune.errors import ModelError
+from dgprune.engines.history import History
+from dgprune.errors import DgpruneError, ModelError
 from dgprune.hindsight.bounds import absolute_loss_bound
-from dgprune.hindsight.mixtures import Mixtures, mixture_bound
+from dgprune.hindsight.mixtures import best_mixture, mixture_bound
 from dgprune.hindsight.panel import Played, Standings
 from dgprune.hindsight.paths import Paths
 from dgprune.hindsight.sequences import Run, best_runs, losses_by_switches, sequence_bound
@@ -31,7 +32,9 @@ _SWITCHES_TRIED = 20
 
 
 class ExpertReport(Report):
-    switches: int | None = None  # set it to compare with the best sequence of at most that many switches
+    """A run of a way to combine experts, against the best expert, mixture or sequence of them in hindsight."""
+
+    _switches: int | None = None
 
     def __init__(self, engine: "ExpertEngine") -> None:
         self.engine = self._engine = engine
@@ -47,13 +50,39 @@ class ExpertReport(Report):
     def settled_model(self) -> Model:
         return replace(self.method, experts=self.names)
 
+    @property
+    def switches(self) -> int | None:
+        """Set this, at any time, to compare with the best sequence of at most so many switches."""
+        return self._switches
+
+    @switches.setter
+    def switches(self, most: int | None) -> None:
+        if most is not None:
+            if not isinstance(most, int | np.integer) or most < 0:
+                raise ModelError(f"switches must be a whole number from 0, or None, not {most!r}")
+            self._history()  # refuses now, if there is no record to search
+        self._switches = most
+        for dependent in ("best", "curve"):
+            vars(self).pop(dependent, None)
+
+    def _history(self) -> History:
+        if not self._engine.options.hindsight:
+            raise DgpruneError(
+                f"{self.model.name} keeps no record of its rounds, so it is compared with its best member only;"
+                " for more, combine models with over="
+            )
+        return self._engine.history
+
     @cached_property
     def _played(self) -> Played:
-        return Played(self._engine.history.whole(), len(self.names), self.loss_name)
+        return Played(self._history().whole(), len(self.names), self.loss_name)
+
+    def _pages(self) -> Iterator[Played]:
+        return (Played(page, len(self.names), self.loss_name) for page in self._history().pages())
 
     @cached_property
     def _standings(self) -> Standings:
-        return Standings(self._engine.history.pages(), len(self.names), self.loss_name)
+        return Standings(self._pages(), len(self.names))
 
     @cached_property
     def _log_priors(self) -> Array:
@@ -72,7 +101,7 @@ class ExpertReport(Report):
     @cached_property
     def weights(self) -> Array:
         """A row for each round, with each expert's share in that forecast: 0 if asleep."""
-        return self._engine.weights(self._engine.history.whole())
+        return self._engine.weights(self._history().whole())
 
     @cached_property
     def best(self) -> Expert | Mixture | ExpertSequence:
@@ -123,14 +152,12 @@ class ExpertReport(Report):
     @cached_property
     def best_mixture(self) -> Mixture:
         """The fixed weights with the least loss. Under absolute loss that is always one expert."""
+        weights, loss, gap, awake_loss = best_mixture(self._pages(), self._standings, self.loss_name)
         if self.loss_name == "absolute":
-            best = self.best_expert
-            return Mixture(best.loss, best.bound, {name: float(name == best.name) for name in self.names})
-        mixtures = Mixtures(self._played)
-        weights = mixtures.best()
-        awake_loss = mixtures.awake_loss(weights) if self.loss_name == "square" else math.nan
-        bound = mixture_bound(self.method, self._log_priors, weights, awake_loss, len(self._played))
-        return Mixture(mixtures.loss(weights), bound, dict(zip(self.names, weights.tolist(), strict=True)))
+            bound = self.experts[weights.argmax()].bound
+        else:
+            bound = mixture_bound(self.method, self._log_priors, weights, awake_loss, self._standings.played_rounds)
+        return Mixture(loss, bound, dict(zip(self.names, weights.tolist(), strict=True)), gap)
 
     def losses_by_switches(self, most: int = _SWITCHES_TRIED) -> Array:
         """The least loss of a sequence of awake experts with at most 0, 1, ... `most` switches; inf if none fits."""

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from dgprune.reports.experts import ExpertReport
 
 _MOST_ROWS = 10
+_NOTABLE_GAP = 1e-6
 
 
 def expert_report_text(report: "ExpertReport") -> str:
@@ -20,6 +21,8 @@ def expert_report_text(report: "ExpertReport") -> str:
     table += [(name, *text.loss_cells(report.loss_name, loss, report.rounds)) for name, loss in losses.items()]
     lines = [*text.heading(report, text.counted(len(report.names), "expert")), "", *text.columns(table), ""]
     lines += [*text.paragraph(report.verdict), *text.infinite_note(report)]
+    if isinstance(best, Mixture) and best.gap > _NOTABLE_GAP * max(best.loss, report.loss):
+        lines.append(f"The best mixture is not exact: another may lose up to {text.number_text(best.gap)} less.")
     if report.sleeper_rule:
         lines += text.paragraph(
             f"Some experts sleep: {report.sleeper_rule}. The best expert's total takes dgprune's loss where it slept."

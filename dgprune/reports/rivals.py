@@ -22,7 +22,10 @@ class Expert(Comparator):
 
 @dataclass(frozen=True, repr=False)
 class Mixture(Comparator):
+    """`gap` is the duality gap: it is proven that no weights lose less than `loss` - `gap`."""
+
     weights: dict[str, float]
+    gap: float
     title = "best fixed mixture"
 
     def to_dict(self) -> dict[str, Any]:
