@@ -90,6 +90,16 @@ def test_a_lock_file_that_only_root_may_write_still_locks(state):
 
 
 @as_root
+def test_a_lock_file_that_only_root_may_read_is_replaced_or_else_named(state):
+    Path(f"{state}.lock").touch(0o600)
+    ending = run_as(ANN, lambda: save(state))
+    if state.parent.stat().st_mode & stat.S_ISVTX:
+        assert ("state.lock" in ending, state.read_bytes()) == (True, OLD)
+    else:
+        assert (ending, state.read_bytes()) == ("done", NEW)
+
+
+@as_root
 @pytest.mark.parametrize("syncs", range(5))
 def test_a_kill_at_any_step_of_another_users_save_leaves_one_whole_state(state, syncs):
     def save_until_killed():

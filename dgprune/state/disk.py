@@ -62,16 +62,23 @@ def locked(path: str | os.PathLike[str]) -> Iterator[None]:
         yield
 
 
-def _acquire(lock: Path, stack: ExitStack) -> None:
+def _acquire(file: Path, stack: ExitStack) -> None:
+    """Hold the lock on this lock file until `stack` closes, whoever made the file."""
+    lock = FileLock(file, mode=0o666)  # so that the next user can open it
     try:
-        stack.enter_context(FileLock(lock, mode=0o666))  # so that the next user can open it
+        stack.enter_context(lock)
     except PermissionError:
-        if sys.platform == "win32" or not lock.exists():
+        if sys.platform == "win32" or not file.is_file():
             raise
-        import fcntl
+        if os.access(file, os.R_OK):
+            import fcntl
 
-        # filelock opens the file for writing, which another user's may not allow, and the lock does not need.
-        fcntl.flock(stack.enter_context(lock.open("rb")), fcntl.LOCK_EX)
+            # filelock turns down some files of other users, but being able to read one is enough to lock it.
+            fcntl.flock(stack.enter_context(file.open("rb")), fcntl.LOCK_EX)
+        else:
+            # There is no way to wait for this one. If it is in use, saving still refuses to undo the other run's work.
+            file.unlink()
+            stack.enter_context(lock)
 
 
 @contextmanager
