@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from dgprune.kernels.compiling import Array, kernel, unsigned
+from dgprune.kernels.compiling import Array, inlined, kernel, unsigned
 
 _TINY_CHANCE = 1e-200
 
@@ -32,6 +32,17 @@ def lift_chances(chances: Array, starts: Array, asleep: Array) -> float:
     return lifted
 
 
+@inlined
+def _weighted_sum(values: Array, who: Array, first: np.uint64, last: np.uint64, weights: Array) -> tuple[float, float]:
+    """The weight that is awake in the round with these cells, and the sum of their values times their weights."""
+    awake, total = 0.0, 0.0
+    for cell in range(first, last):
+        weight = weights[unsigned(who[cell])]
+        awake += weight
+        total += weight * values[cell]
+    return awake, total
+
+
 @kernel
 def log_loss_terms(
     chances: Array, who: Array, starts: Array, asleep: Array, weights: Array, slopes: Array, roots: Array
@@ -43,11 +54,7 @@ def log_loss_terms(
     loss = 0.0
     for row in range(len(asleep)):
         first, last = np.uint64(starts[row]), np.uint64(starts[row + 1])
-        awake, mixed = 0.0, 0.0
-        for cell in range(first, last):
-            weight = weights[unsigned(who[cell])]
-            awake += weight
-            mixed += weight * chances[cell]
+        awake, mixed = _weighted_sum(chances, who, first, last, weights)
         level = mixed
         if last - first < len(weights):
             level = asleep[row]
@@ -70,11 +77,7 @@ def square_loss_terms(errors: Array, who: Array, starts: Array, weights: Array, 
     loss = 0.0
     for row in range(len(starts) - 1):
         first, last = np.uint64(starts[row]), np.uint64(starts[row + 1])
-        awake, total = 0.0, 0.0
-        for cell in range(first, last):
-            weight = weights[unsigned(who[cell])]
-            awake += weight
-            total += weight * errors[cell]
+        awake, total = _weighted_sum(errors, who, first, last, weights)
         mean, scale = (total / awake, math.sqrt(2.0 / awake)) if awake else (0.0, 0.0)
         loss += total * mean
         for cell in range(first, last):

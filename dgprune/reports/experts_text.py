@@ -34,7 +34,9 @@ def expert_report_text(report: "ExpertReport") -> str:
     lines += ["", *_experts(report)]
     if isinstance(best, ExpertSequence) and best.segments:
         shown = [f"{text.clipped(s.expert, 30)} {s.first:,}-{s.last:,}" for s in best.segments[: 2 * _MOST_ROWS]]
-        lines += ["", *text.paragraph(f"Segments: {'; '.join(shown)}" + "; ..." * (len(shown) < len(best.segments)))]
+        if len(shown) < len(best.segments):
+            shown.append("...")
+        lines += ["", *text.paragraph(f"Segments: {'; '.join(shown)}")]
     if (curve := report.curve) is not None:
         counts = sorted({count for count in (0, 1, 2, 3, 5, 10, 20, 50) if count < len(curve)} | {len(curve) - 1})
         pairs = (f"{count}: {text.number_text(curve[count])}" for count in counts)
@@ -48,10 +50,12 @@ def expert_report_text(report: "ExpertReport") -> str:
 def _experts(report: "ExpertReport") -> list[str]:
     mixture = report.best.weights if isinstance(report.best, Mixture) else {}
     ranked = sorted(report.experts, key=lambda expert: (-round(mixture.get(expert.name, 0), 3), expert.loss))
-    rows = [("expert", "rounds awake", "its loss", "regret to it", "bound", "in mixture" * bool(mixture))]
+    rows = [("expert", "rounds awake", "its loss", "regret to it", "bound", "in mixture" if mixture else "")]
     for expert in ranked[:_MOST_ROWS]:
         numbers = map(text.number_text, (expert.awake_loss, expert.regret, expert.bound))
         weight = f"{mixture[expert.name]:.3f}" if mixture else ""
         rows.append((text.clipped(expert.name, 52), f"{expert.awake_rounds:,}", *numbers, weight))  # type: ignore[arg-type]
-    rest = len(ranked) - _MOST_ROWS
-    return text.columns(rows) + [f"  ... and {text.counted(rest, 'more expert')}"] * (rest > 0)
+    lines = text.columns(rows)
+    if len(ranked) > _MOST_ROWS:
+        lines.append(f"  ... and {text.counted(len(ranked) - _MOST_ROWS, 'more expert')}")
+    return lines
