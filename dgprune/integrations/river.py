@@ -61,6 +61,11 @@ class DecisionGraphClassifier(Classifier):  # type: ignore[misc]
     def _multiclass(self) -> bool:
         return len(self._labels) > 2
 
+    @property
+    def _raw_memory_usage(self) -> int:
+        """The bytes learned. river's own count follows references into the compiler, and can fail there."""
+        return sum(array.nbytes for array in self.predictor.engine.arrays().values())
+
     def learn_one(self, x: dict[Any, Any], y: Any) -> None:
         self.predictor.update(self._symbols.get(y, y), x)
         if self.labels is None and y not in self._symbols and y in self.predictor.alphabet:
