@@ -101,7 +101,7 @@ def test_hundreds_of_experts_dense_or_sparse_by_either_solver(kind, asleep, monk
 
 
 def test_an_expert_that_adds_nothing_gets_no_weight_at_all():
-    assert run("seg", [[1, 3, 5], [3, 1, 9]] * 5, [0] * 10).best.weights["x2"] == 0
+    assert run("seg", [[6, 8, 10], [8, 6, 14]] * 5, [5] * 10).best.weights["x2"] == 0
     assert run("soft-bayes", [[0.9, 0.6]] * 5, [1] * 5).best.weights == {"x0": 1, "x1": 0}
 
 
