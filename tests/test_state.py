@@ -155,7 +155,7 @@ def test_wrong_contents_under_a_right_checksum_raise_only_dgprune_errors(tmp_pat
                     [0, -1, 2**40, 2**32 + 9, random.choice(cells), int(cells[place]) ^ 1 << random.randrange(40)]
                 )
             ).astype(cells.dtype)
-        np.save(file, array[:-1] if random.random() < 0.1 else array)
+        np.save(file, array.reshape(-1)[:-1] if random.random() < 0.1 else array)
         members[member] = file.getvalue()
     with zipfile.ZipFile(path, "w") as archive:
         for member, content in members.items():

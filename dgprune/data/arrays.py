@@ -81,11 +81,10 @@ def _factorised(values: Sequence[Any], what: str) -> Coded:
 
 def _head(values: Any) -> Sequence[Any]:
     """Nothing for a column that does not hold plain values, since it may never be read."""
-    first = getattr(values, "iloc", values)
     try:
-        if getattr(getattr(values, "dtype", None), "kind", None) in ("b", "i", "u", "f"):
-            return np.asarray(values)[:HEAD].tolist()  # type: ignore[no-any-return]
-        return values_of(as_column(first[:HEAD], "", "key"))
+        if isinstance(kind := getattr(values, "dtype", None), np.dtype) and kind.kind in "biuf":
+            return values_of(getattr(values, "values", values)[:HEAD])
+        return values_of(as_column(getattr(values, "iloc", values)[:HEAD], "", "key"))
     except (DataError, TypeError, LookupError):
         return []
 
@@ -127,9 +126,11 @@ def _features(x: Any) -> Table:
     if hasattr(x, "tocsr"):
         return Table(x.shape[0], [f"x{i}" for i in range(x.shape[1])], matrix=x.tocsr())
     matrix, ragged = None, isinstance(x, list) and bool(x) and isinstance(x[0], Mapping)
+    numbered = False
     if isinstance(x, Mapping) or hasattr(x, "columns"):
         keys = list(x if isinstance(x, Mapping) else getattr(x, "column_names", x.columns))
         columns = {str(key): x[key] for key in keys}
+        numbered = not isinstance(x, Mapping) and not any(isinstance(key, str) for key in keys)
         if len(columns) < len(keys):
             raise DataError(f"X has two columns named {listed([Counter(map(str, keys)).most_common(1)[0][0]])}")
     elif ragged:
@@ -156,7 +157,8 @@ def _features(x: Any) -> Table:
         cache(lambda name, form: as_column(columns[name], f"column {name!r}", form)),
         matrix=matrix if numeric else None,
         ragged=ragged,
-        fetch_head=lambda name: _head(columns[name]),
+        numbered=numbered,
+        fetch_head=cache(lambda name: _head(columns[name])),
     )
 
 

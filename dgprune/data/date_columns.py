@@ -9,8 +9,8 @@ from dgprune.data import dates
 from dgprune.data.columns import NO_TIME, Coded, Column, Moments, Strings, coded
 from dgprune.data.tables import Table
 
-# With so few, interpreting every cell is quicker than importing what reads them in bulk.
-FEW_ROWS = 5000
+# With so few, interpreting each cell is quicker than setting out to read them in bulk.
+FEW_ROWS = 100
 
 
 def in_bulk(column: Column) -> Moments | None:
@@ -26,26 +26,26 @@ def by_day(column: Moments, exact: Sequence[dates.Moment] = ()) -> Coded:
     """The dates without their times, which leaves few to interpret. On the days of `exact`, the times stay."""
     seconds = column.records["seconds"]
     days, codes = np.unique(seconds // dates.DAY, return_inverse=True)
-    values = [None if day == NO_TIME // dates.DAY else dates.Moment(day * dates.DAY).text for day in days.tolist()]
+    values = np.where(days == NO_TIME // dates.DAY, "", np.datetime_as_string(days.view("M8[D]"))).tolist()
     kept = np.flatnonzero(np.isin(days, [moment.seconds // dates.DAY for moment in exact])[codes])
     codes[kept] = len(values) + np.arange(len(kept))
     return Coded(codes, values + column[kept].tolist())
 
 
-def _meanings(value: Any) -> dict[str, dates.Moment]:
-    return dates.readings(value.strip(), True) if isinstance(value, str) else {}
-
-
 def open_cells(values: Sequence[Any], orders: Collection[str] = dates.ORDERS) -> list[int]:
     """The places of the dates that these orders do not settle."""
-    return [place for place, value in enumerate(values) if (each := _meanings(value)) and not dates.only(each, orders)]
+    return [
+        place
+        for place, value in enumerate(values)
+        if (each := dates.order_dependent(value)) and not dates.only(each, orders)
+    ]
 
 
 def in_order(column: Coded, orders: Collection[str]) -> Coded:
     """The column with dates such as 01/02/2024 in ISO form, where the orders that are left agree on them."""
     values = list(column.values)
     for place in open_cells(values):
-        if moment := dates.only(_meanings(values[place]), orders):
+        if moment := dates.only(dates.order_dependent(values[place]), orders):
             values[place] = moment.text
     return Coded(column.codes, values)
 

@@ -134,6 +134,7 @@ def only(meanings: dict[str, Moment], orders: Collection[str] = ORDERS) -> Momen
     return moments.pop() if len(moments) == 1 else None
 
 
+@lru_cache(2**12)
 def moment(text: str, day_suffices: bool = False) -> Moment:
     """Raises ValueError with the rest of a sentence that starts with the text."""
     meanings = readings(text, day_suffices)
@@ -148,11 +149,16 @@ def month_alone(text: str) -> str | None:
     return f"{found[1]}-{int(found[2]):02}" if found else None
 
 
+def order_dependent(value: Any) -> dict[str, Moment]:
+    """A cell's readings if it is a date that does not start with a year of four digits, and otherwise none."""
+    return readings(value.strip(), True) if isinstance(value, str) and not value[:4].isdigit() else {}
+
+
 def fitting_orders(values: Iterable[Any]) -> set[str]:
     """The orders under which all the dates among these cells are dates."""
     orders = set(ORDERS)
     for value in values:
-        if isinstance(value, str) and (meanings := readings(value.strip(), True)):
+        if meanings := order_dependent(value):
             orders &= meanings.keys()
     return orders
 

@@ -36,6 +36,8 @@ _TELLING_ROUNDS = 8
 
 def holds_forecasts(name: str, head: Sequence[Any]) -> bool:
     """Whether a column with these first cells is an expert, and not text, a date, or a label such as an index."""
+    if any(isinstance(value, float) and 0 < value % 1 < 1 for value in head):
+        return True
     filled = [value for value in head if not cells.is_missing(value)]
     if not filled:
         return True

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Collection
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -66,6 +67,8 @@ def groups_together(groups: Array) -> Array:
 
 
 def _meanings(value: Any) -> dict[str, dates.Moment]:
+    if isinstance(value, float) and not value.is_integer():
+        return {}
     text = symbol_text(value)
     if text.isdecimal() and not "19" <= text < "21":
         return {}  # eight digits are more often an id
@@ -74,8 +77,12 @@ def _meanings(value: Any) -> dict[str, dates.Moment]:
 
 
 def _holds_dates(table: Table, name: str) -> bool:
-    filled = [value for value in table.head(name) if not cells.is_missing(value)]
-    return bool(filled) and bool(_meanings(filled[-1])) and 2 * sum(map(bool, map(_meanings, filled))) > len(filled)
+    head = table.head(name)
+    last = next(filterfalse(cells.is_missing, reversed(head)), None)
+    if last is None or not _meanings(last):
+        return False
+    filled = list(filterfalse(cells.is_missing, head))
+    return 2 * sum(bool(_meanings(value)) for value in filled) > len(filled)
 
 
 def _refuse_units(table: Table, name: str) -> None:

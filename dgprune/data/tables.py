@@ -54,6 +54,7 @@ class Table:
     roles: Sequence[str] = ()  # the columns that the user named as keys, groups or the order, and so are no experts
     index: Sequence[str] = ()  # the columns that the file marks as an index, which are no experts either
     ragged: bool = False  # whether it was a list of dicts, in which an absent key is a missing value
+    numbered: bool = False  # whether no column's name was text, so that x0, x1, ... name them too, as in a matrix
     bits: bool = False  # whether the outcomes are the bits of bytes
     fetch_head: Callable[[str], Sequence[Any]] | None = None  # a quicker way to a column's first HEAD cells
     dates: DateOrders = field(default_factory=DateOrders)
@@ -78,6 +79,8 @@ class Table:
     def spelled_as(self, wanted: Collection[str]) -> "Table":
         """The table with a column such as `Y` under the name `y`, if that is wanted and absent."""
         old = respelled_names(self.names, wanted)
+        if self.numbered:
+            old |= {f"x{i}": name for i, name in enumerate(self.names) if f"x{i}" in wanted and name not in wanted}
         if not old:
             return self
         new = {name: renamed for renamed, name in old.items()}
@@ -122,9 +125,11 @@ class Table:
         """Apply `reader` to every cell, and name the first that it refuses."""
         codes, values = coded(column)
         results, reasons = np.zeros(len(values), dtype), {}
-        for code, value in enumerate(values):
+        # In a short column, it pays to pass over the values that do not occur.
+        occur = np.flatnonzero(np.bincount(codes)).tolist() if len(codes) < 1000 * len(values) else range(len(values))
+        for code in occur:
             try:
-                results[code] = reader(value)
+                results[code] = reader(values[code])
             except ValueError as error:
                 reasons[code] = str(error)
         if reasons and (refused := np.isin(codes, list(reasons), kind="table")).any():

@@ -71,7 +71,8 @@ class ExpertSteps:
         if x.__class__ is dict and self._bound is self._engine.machine and tuple(x) == self._engine.experts:
             values = tuple(x.values())
             try:
-                if are_doubles(values) and not math.isnan(p := self._run(outcome, self._everyone, values, peek)):
+                plain = sum(values, 0.0).__class__ is float or are_doubles(values)
+                if plain and not math.isnan(p := self._run(outcome, self._everyone, values, peek)):
                     return p, self._everyone, values
             except NOT_PLAIN:
                 pass

@@ -21,14 +21,16 @@ if TYPE_CHECKING:
 
 _STEPS_AHEAD = 1024
 # What packing raises for a cell that is absent or is not a number.
-NOT_PLAIN = (LookupError, TypeError, OverflowError, struct.error)
+NOT_PLAIN = (LookupError, TypeError, ValueError, OverflowError, struct.error)
 _DOUBLES = frozenset({float, int, bool, np.float64, np.int64, np.bool_})
 
 
 def are_doubles(values: tuple[Any, ...]) -> bool:
-    """Whether packing the values as doubles keeps their meaning, as it would not for a float32."""
-    # Adding them up is the quickest way to see that all are Python's own numbers.
-    return sum(values, 0.0).__class__ is float or _DOUBLES.issuperset(map(type, values))
+    """Whether packing the values as doubles keeps their meaning, as it would not for a float32.
+
+    Callers first see whether their sum is a float, which says so quicker for Python's own numbers.
+    """
+    return _DOUBLES.issuperset(map(type, values))
 
 
 class GraphSteps:
@@ -47,6 +49,7 @@ class GraphSteps:
             self._pick = itemgetter(*(feature.column for feature in features))
             self._pack = partial(struct.Struct(f"{len(features)}d").pack_into, self._cells, 0)
         self._wanted = dict.fromkeys([*outcome_columns(engine.model.outcome), *(engine.model.columns or ())])
+        self._packed: tuple[Any, ...] = ()  # the values that are in the cells, if they were packed as they came
         self._bound: object = None
         self.left = 0  # updates for which there is room; the engine sets this to 0 when it runs a block
 
@@ -65,8 +68,9 @@ class GraphSteps:
             self._prepare(learning=False)
         if self._plain:
             try:
-                if are_doubles(values := self._pick(x)):
+                if sum(values := self._pick(x), 0.0).__class__ is float or are_doubles(values):
                     self._pack(*values)
+                    self._packed = values
                 else:
                     self._read(x, UNKNOWN, peek=True)
             except NOT_PLAIN:
@@ -85,8 +89,11 @@ class GraphSteps:
             symbol = one_symbol(self._engine.alphabet, outcome)
         if self._plain:
             try:
-                if are_doubles(values := self._pick(x)):
+                if (values := self._pick(x)) == self._packed:
+                    pass  # the row that was just predicted
+                elif sum(values, 0.0).__class__ is float or are_doubles(values):
                     self._pack(*values)
+                    self._packed = values
                 else:
                     self._read(x, symbol, peek=False)
             except NOT_PLAIN:
@@ -103,6 +110,7 @@ class GraphSteps:
         self._read(x, symbol, peek=False)
 
     def _read(self, x: Any, symbol: int, peek: bool) -> None:
+        self._packed = ()
         if self._inputs.shadowed and x is not None:
             self._inputs.check_names(x)
         for i, (feature, reader, numeric) in enumerate(self._readers):

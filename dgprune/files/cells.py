@@ -17,13 +17,14 @@ from pyarrow import csv as arrow_csv
 from dgprune.data.arrow import from_arrow
 from dgprune.data.cells import MISSING_WORDS, Marks, with_point
 from dgprune.data.columns import Coded, Column, coded
-from dgprune.data.date_columns import FEW_ROWS
 from dgprune.data.tables import HEAD, Form, Table
 from dgprune.errors import DataError, quoted
 from dgprune.files.delimited import Header, Records
 from dgprune.files.streams import not_text
 
 _TYPES = {"number": pa.float64(), "text": pa.dictionary(pa.int32(), pa.string()), "key": pa.large_string()}
+# With so few, interpreting each date is quicker than importing what reads them in bulk.
+FEW_ROWS = 5000
 _DIGITS_AROUND_COMMA = re.compile(rb",(?<=[0-9],)[0-9]")
 _SURE_COMMA = re.compile(r"[+-]?(?:0,[0-9]+|[0-9]{4,},[0-9]+|[0-9]+,(?:[0-9]{1,2}|[0-9]{4,}))%?")
 _THREE_PLACES = re.compile(rb"\.[0-9]{3}(?![0-9])")

@@ -11,7 +11,7 @@ from dgprune.jobs.repeats import Consumed
 from dgprune.jobs.runs import Job, Run
 from dgprune.jobs.unkeyed import UnkeyedRun
 from dgprune.predictor import Predictor
-from dgprune.state.disk import locked
+from dgprune.state.disk import check_writable, locked
 from dgprune.state.files import load_settled, reading_record
 from dgprune.state.history import History
 
@@ -19,6 +19,7 @@ from dgprune.state.history import History
 @contextmanager
 def saved_run(job: Job, path: str) -> Iterator[Run]:
     """A run that goes on from the state file, if there is one, and is saved to it when its answers have been taken."""
+    check_writable(path)
     with locked(path):
         run = _opened(job, path)
         # A pipe's rows cannot be read again, so what was answered is kept however the run stops.

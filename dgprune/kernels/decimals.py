@@ -1,4 +1,4 @@
-"""A float32 as the double nearest to its shortest decimal, ten times as fast as printing it and reading it back."""
+"""A float32 as the double nearest to its shortest decimal, far quicker than by printing it and reading it back."""
 
 import math
 
@@ -25,12 +25,16 @@ def _widen(narrow: Array, bits: Array, scales: Array, wide: Array) -> int:
 
     Returns how many numbers were left as NaN.
     """
+    # Looking the scales up first lets the compiler run the main loop on vectors.
+    for i in range(len(narrow)):
+        wide[i] = scales[bits[i] >> 23 & 255]
     left = 0
     for i in range(len(narrow)):
-        value, scale = np.float64(narrow[i]), scales[bits[i] >> 23 & 255]
+        given = narrow[i]
+        value, scale = np.float64(given), wide[i]
         short, longer = np.rint(value * scale) / scale, np.rint(value * (10.0 * scale)) / (10.0 * scale)
-        found = short if np.float32(short) == narrow[i] else longer
-        fits = np.float32(found) == narrow[i]
+        found = short if np.float32(short) == given else longer
+        fits = np.float32(found) == given
         wide[i] = found if fits else math.nan
         left += (value == value) & (not fits)
     return left

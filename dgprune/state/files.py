@@ -17,7 +17,7 @@ from dgprune.models.base import Model
 from dgprune.predictor import Predictor
 from dgprune.state import format_1
 from dgprune.state.descriptions import describe, matching, rebuild
-from dgprune.state.disk import locked, replacing
+from dgprune.state.disk import check_writable, finish_saving, locked, replacing
 from dgprune.state.format_1.consumed import upgraded_record
 from dgprune.state.history import caught_up
 
@@ -65,6 +65,7 @@ def reading_record(path: str | os.PathLike[str]) -> Iterator[None]:
 
 def load_settled(path: str | os.PathLike[str], model: Model | None, memory: int) -> Predictor:
     """The predictor as it was saved: without the latest rows of a job with a key, which are in its record."""
+    finish_saving(path)
     with _reading(Path(path)) as archive:
         header = _header(archive)
         model = rebuild(header["model"]) if model is None else matching(header["model"], model)
@@ -112,8 +113,7 @@ def save(predictor: Predictor, path: str | os.PathLike[str]) -> None:
         "consumed": consumed,
         "arrays": list(arrays),
     }
-    if not file.parent.is_dir():
-        raise StateError(f"cannot write {path}: its folder does not exist")
+    check_writable(path)
     with locked(file):
         if str(file) in predictor.revisions and file.exists():
             with _reading(file) as archive:
