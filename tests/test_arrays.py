@@ -94,6 +94,8 @@ def test_a_built_in_model_infers_the_alphabet(y, alphabet):
         ({"y": [[0, 1], [1, 1]]}, "sequences="),
         ({"sequences": ["A", "C", "A"]}, "pass it as y"),
         ({"sequences": ["rain", "sun", "sun"]}, "pass it as y"),
+        ({"sequences": ["a > b", "b > a"]}, "'>' between its symbols"),
+        ({"y": "1 3 2\n1 3 3 2\n1 2"}, "sequences="),
         ({"sequences": [0, 1]}, "pass it as y"),
         ({"y": [0, 1], "X": {"a": [1]}}, "2 rounds but X has 1"),
         ({"y": [0, 1], "X": {"a": [1, 2], "b": [1]}}, "differ in length"),

@@ -102,6 +102,9 @@ def test_a_table_from_process_substitution():
 
 def test_y_may_also_be_a_symbol(report):
     assert shape(report("markov:1 d.txt", d_txt="y\nn\ny\ny\n")) == (1, 4, ["n", "y"])
+    assert shape(report("markov:1 d.txt --outcome y")) == (1, 3, ["n", "y"])
+    assert shape(report("markov:1 d.txt", d_txt="day,y\n1,y\n2,n\n")) == (1, 2, ["n", "y"])
+    assert shape(report("markov:1 d.txt --outcome y", d_txt="0110")) == (1, 4, ["0", "1"])
 
 
 @pytest.mark.parametrize(
@@ -193,6 +196,7 @@ def test_a_cut_fastq_file_is_refused(command):
         ({"sequences": ["MK", "NA"]}, 4),
         ({"y": "NA", "alphabet": "MKNA"}, 2),
         ({"sequences": ["baac"] * 1000}, 4000),
+        ({"sequences": ["ACGT\n", "GGTA\n"]}, 8),
         ({"sequences": ["aab", "bba"] * 9}, 54),
         ({"sequences": ["in out out", "in", "out in"]}, 6),
     ],

@@ -61,7 +61,7 @@ def offered_experts(table: Table, hidden: Collection[str], seated: Collection[st
     """The columns that hold forecasts. Those `seated` do, whatever they look like now."""
     names = [name for name in table.names if name not in hidden]
     if table.matrix is not None:
-        return names
+        return [name for name in names if name not in table.roles]
     others = {*table.roles, *table.index, table.outcome_name}
     return [
         name

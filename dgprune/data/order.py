@@ -89,7 +89,8 @@ def _refuse_units(table: Table, name: str) -> None:
     """A row of units under the header shows in a column of dates, even if the model reads only text."""
     first, *rest = table.head(name)
     if len(rest) >= 3 and not cells.is_missing(first) and not _meanings(first) and all(map(_meanings, rest)):
-        table.refuse(0, name, first, "is no date, as those below it are; if that row holds units, remove it")
+        reason = "is no date, as those below it are; remove that row if it holds units, or else give --keep-order"
+        table.refuse(0, name, first, reason)
 
 
 class _Clock:

@@ -9,6 +9,7 @@ import numpy as np
 from dgprune.data import columns
 from dgprune.data.arrays import as_table, collected, python_text_format
 from dgprune.data.columns import Array, Column, occurring
+from dgprune.data.lines import separator_doubt
 from dgprune.data.tables import Table
 from dgprune.data.text import SAMPLE, characters, tokens_of
 from dgprune.data.wide import unrolled
@@ -46,13 +47,17 @@ def sequences_table(sequences: Any, alphabet: Sequence[str] | None) -> Table:
 def _outcomes(items: list[Any], alphabet: Sequence[str] | None) -> tuple[Column, list[int]]:
     """All the symbols, and how many each sequence has."""
     if all(isinstance(item, str) for item in items):
-        text = "".join(items)
+        if any(symbol.isspace() or symbol == "," for symbol in alphabet or ()):
+            return _outcomes(list(map(list, items)), alphabet)
+        items = list(map(str.strip, items))
+        text, sample = "".join(items), "\n".join(items[:SAMPLE])
+        if doubt := separator_doubt(sample, alphabet):
+            raise DataError(f"sequences {doubt.finding}; make each sequence a list of symbols")
         if tokens_of(text) == [text]:
             return _run_together(items, text, alphabet)
-        if not any(symbol.isspace() or symbol == "," for symbol in alphabet or ()):
-            # The strings are read alike, as a short one may not show whether it is characters or a word.
-            form = python_text_format("\n".join(items[:SAMPLE]), alphabet)
-            items = [tokens_of(item) if form == "words" else list("".join(tokens_of(item))) for item in items]
+        # The strings are read alike, as a short one may not show whether it is characters or a word.
+        form = python_text_format(sample, alphabet)
+        items = [tokens_of(item) if form == "words" else list("".join(tokens_of(item))) for item in items]
     if all(isinstance(item, list | tuple) for item in items):
         symbols = list(chain.from_iterable(items))
         whole = as_table(symbols, None, alphabet or ()).outcomes

@@ -27,12 +27,11 @@ class ExpertSteps:
         self._engine, self._grows = engine, engine.method.kind in _GROWING
         self._outcomes = {} if engine.real or engine.method.alphabet else {0: 0.0, 1: 1.0}
         self._bound: object = None
-        self._settled = False  # quicker to read than the engine's own word
         self._loss: Any = [math.nan]
         self._last_who: Sequence[int] = ()
 
     def predict(self, x: Any = None) -> Any:
-        if not self._settled and not self._engine.is_settled:
+        if self._engine.machine is None:
             return self._engine.trial(self._first_experts(x) or ("nobody",)).steps.predict(x)
         return self._round(math.nan, x, True)[0]
 
@@ -42,7 +41,7 @@ class ExpertSteps:
             number = self._outcomes[outcome]
         except (KeyError, TypeError):
             number = self._outcome(outcome)
-        if not self._settled:
+        if engine.machine is None:
             self._settle(x)
         if self._grows:
             self._awake(x)
@@ -59,13 +58,10 @@ class ExpertSteps:
         return tuple(dict.fromkeys([*names, *(prior if isinstance(prior, Mapping) else ())]))
 
     def _settle(self, x: Any) -> None:
-        engine = self._engine
-        if not engine.is_settled:
-            if not (names := self._first_experts(x)):
-                raise DataError("the first round must name the experts, unless combine(..., experts=[...]) does")
-            engine.trial(names).steps.predict(x)  # so that bad advice settles nothing
-            engine.seat(names)
-        self._settled = True
+        if not (names := self._first_experts(x)):
+            raise DataError("the first round must name the experts, unless combine(..., experts=[...]) does")
+        self._engine.trial(names).steps.predict(x)  # so that bad advice settles nothing
+        self._engine.seat(names)
 
     def _round(self, outcome: float, x: Any, peek: bool) -> tuple[float, Sequence[int], Sequence[float]]:
         if x.__class__ is dict and self._bound is self._engine.machine and tuple(x) == self._engine.experts:
@@ -123,8 +119,7 @@ class ExpertSteps:
 
     def _named(self, x: Any) -> dict[str, Any]:
         """One round's advice by name, spelled as the model spells it."""
-        engine = self._engine
-        experts = engine.experts if engine.is_settled else ()
+        engine, experts = self._engine, self._engine.experts
         if not hasattr(x, "items"):
             if np.ndim(x) != 1 or len(x) != len(experts or x):
                 raise DataError("x must be a dict of the awake experts' forecasts, or a list with one for each expert")

@@ -78,11 +78,6 @@ class ExpertEngine(Engine):
     def rows(self) -> int:
         return int(self.machine.clock[ROWS]) if self._names else 0
 
-    @property
-    def is_settled(self) -> bool:
-        """Whether the experts are fixed: by the model, or by a round that has gone by."""
-        return bool(self.method.experts or self.rows)
-
     @cached_property
     def hidden(self) -> list[str]:
         """The columns that the outcome is made from."""
@@ -101,11 +96,11 @@ class ExpertEngine(Engine):
             table = replace(table, names=names)  # a matrix has no names of its own
         advice = self._advice(table.padded(names) if table.ragged else table, names)
         if not self.rows and not len(advice.starts):
-            copies = [] if self.method.experts else copies_of_outcome(names, advice.values, outcomes)
+            copies = [] if self._names else copies_of_outcome(names, advice.values, outcomes)
             if copies:
                 names = tuple(name for name in names if name not in copies)
                 advice = self._advice(table, names)
-            if self.real and "low" not in self.method.settings:
+            if self.real and "low" not in self.method.settings and (self.method.experts or not self._names):
                 refuse_unlike_forecasts(names, advice.values, outcomes, listed=bool(self.method.experts))
         if not names:
             raise DataError(f"{self.method.name} needs a table with a column of numbers for each expert")
@@ -113,9 +108,9 @@ class ExpertEngine(Engine):
 
     def _experts_in(self, table: Table, outcomes: Array) -> tuple[str, ...]:
         unnamed = table.is_sparse or (table.matrix is not None and len(table.names) == len(self._names))
-        if self.method.experts or (self.rows and unnamed):
+        if self.method.experts or (self._names and unnamed):
             return self._names
-        if not self.rows:
+        if not self._names:
             return tuple(offered_experts(table, self.hidden))
         for name in offered_experts(table, self.hidden, self.numbers):
             if name not in self.numbers and not _is_silent_or_outcome(table, name, outcomes):
@@ -131,11 +126,12 @@ class ExpertEngine(Engine):
             raise
 
     def admit(self, rounds: Rounds) -> None:
-        if len(rounds) and not self.is_settled:
+        if len(rounds) and not self._names:
+            self.trial(rounds.experts).make_room(len(rounds))  # a run that is past a limit settles nothing
             self.seat(rounds.experts)
 
     def peek(self, table: Table) -> Forecasts:
-        return super().peek(table) if self.is_settled else self.trial(self.read(table, peek=True).experts).peek(table)
+        return super().peek(table) if self._names else self.trial(self.read(table, peek=True).experts).peek(table)
 
     def _read_outcomes(self, table: Table, peek: bool) -> Array:
         if peek or not self.real:

@@ -86,23 +86,28 @@ def _as_text(lines: Sequence[bytes]) -> list[str]:
     return [line.removeprefix(codecs.BOM_UTF8).decode(errors="replace") for line in lines]
 
 
-def starts_with_header(start: bytes, piped: bool) -> bool:
-    """Whether a text is a table with a column y, rather than a sequence in which y is a symbol."""
+class Names(NamedTuple):
+    """A line that may be a header."""
+
+    named: list[str]
+    at_top: bool
+    stand_alone: bool  # whether there are other lines, in which most of the names do not come up
+
+
+def header_names(start: bytes) -> Names | None:
+    """The line near the start of a text that could be a header with a y, if there is one."""
     if b"y" not in start[:_TAIL].lower():
-        return False
+        return None
     lines = _as_text(_first_lines(start + b"\n"))
     if not (found := _find_header(lines, ["y"])):
-        return False
+        return None
     names = [name for name in found.header.names if name]
     at_top = not "".join(lines[: found.first]).strip()
     if len(set(names)) < len(names) or (len(names) == 1 and not at_top):
-        return False
-    if piped and at_top and "y" in names:
-        return True
+        return None
     others = lines[: found.first] + lines[found.end :]
     cells = set(re.split(rf"[\s{re.escape(found.header.delimiter)}]+", " ".join(others))) - {""}
-    # A header's names do not come up again.
-    return bool(cells) and 2 * len(cells & set(names)) <= len(names)
+    return Names(names, at_top, bool(cells) and 2 * len(cells & set(names)) <= len(names))
 
 
 def _no_header(lines: Sequence[str], needed: Collection[str]) -> DataError:

@@ -17,12 +17,12 @@ from dgprune.data.groups import Groups
 from dgprune.data.tables import Form, Table
 from dgprune.data.wide import range_ends
 from dgprune.errors import DataError
-from dgprune.files.delimited import starts_with_header
+from dgprune.files.delimited import header_names
 from dgprune.files.notation import Notation
 from dgprune.files.sequences import bit_tables, text_tables
 from dgprune.files.streams import BLOCK, STDIN, UNZIPPERS, chunks, decoded, with_whole_line_ends
 from dgprune.models.base import Model
-from dgprune.models.conditions import outcome_columns
+from dgprune.models.conditions import DEFAULT_OUTCOME, outcome_columns
 from dgprune.models.symbols import known_alphabet
 
 _BY_SUFFIX = {
@@ -167,10 +167,18 @@ class Source:
         return text_tables(parts, form, known_alphabet(model), self.notation.separator)
 
     def _needs_columns(self, model: Model) -> bool:
-        return model.columns is None or bool(model.columns or model.outcome or self.roles.labels)
+        reads_more = model.columns is None or bool(model.columns or self.roles.labels)
+        return reads_more or model.outcome not in (None, DEFAULT_OUTCOME)
 
     def _has_header(self, number: int, model: Model, start: bytes) -> bool:
-        return "y" not in (model.alphabet or ()) and starts_with_header(start, _is_pipe(self._shown(number)))
+        """Whether a text is a table with a column y, rather than a sequence in which y is a symbol."""
+        if not (names := header_names(start)):
+            return False
+        if model.outcome is None and len(names.named) == 1 and names.named[0] in (model.alphabet or ()):
+            return False
+        # On a pipe, the header may be all that has come.
+        expected = model.outcome is not None or _is_pipe(self.paths[number])
+        return names.stand_alone or (expected and names.at_top and "y" in names.named)
 
     def _shown(self, number: int) -> str:
         return (self.shown or self.paths)[number]

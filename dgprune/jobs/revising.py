@@ -38,6 +38,8 @@ class Revision(NamedTuple):
 
 def labels_of(table: Table, job: Job) -> tuple[Flat, Flat | None]:
     """The keys and the groups."""
+    if table.unrolled:
+        raise DataError("a key stands for one round, so a state cannot know a row that is a whole sequence by one")
     roles = job.source.roles
     groups = roles.groups(table)
     return flat(table.column(roles.key or "", "key")), None if groups is None else flat(groups)
