@@ -1,12 +1,15 @@
 """Decision graphs, slowly and plainly, in decimal arithmetic. Imports nothing from the package.
 
 A graph is {name: (prediction, choose, targets)} with its start first. `choose(row, history, t)` gives the branch.
+A start leaf is a terminal node whose name is a tuple that ends with START.
 """
 
 import itertools
 import math
 from collections import defaultdict
 from decimal import Decimal
+
+START = "start"
 
 
 def edges_of(graph):
@@ -20,6 +23,10 @@ def edges_of(graph):
                 distance[target] = distance[name] + 1
                 queue.append(target)
     return heads, depths
+
+
+def is_start_leaf(name):
+    return isinstance(name, tuple) and name[-1:] == (START,)
 
 
 def nats(chance):
@@ -52,6 +59,7 @@ class Run:
         self.priors = {edge: prior / mass for edge, prior in priors.items()}
         self.weights, self.edge_losses = dict(self.priors), dict.fromkeys(priors, 0.0)
         self.counts = defaultdict(lambda: [Decimal(0)] * symbols)
+        self.unvisited = {edge for edge, head in self.heads.items() if is_start_leaf(head)}  # these do not count
         self.p, self.loss, self.rounds, history, t = [], 0.0, 0, [], 0
         for number, y in enumerate(ys):
             if number in starts:
@@ -59,6 +67,10 @@ class Run:
             self.play(self.walk(rows[number] if rows else {}, history, t), y if t >= warmup else None)
             history += [y] * (y is not None)
             t += 1
+
+    @property
+    def specialists(self):
+        return len(self.priors) - len(self.unvisited)
 
     def walk(self, row, history, t):
         path = [(None, 0)]
@@ -87,6 +99,7 @@ class Run:
         if y is None:
             return
         self.rounds += 1
+        self.unvisited -= set(awake)
         power = {"absolute": 1, "square": 2}.get(self.loss_name)
         self.loss += abs(p - y) ** power if power else nats(mean[y])
         losses = {edge: float(abs(x[1] - y) ** power) if power else nats(x[y]) for edge, x in said.items()}
@@ -109,8 +122,10 @@ class Run:
         ends = [edge for edge, head in self.heads.items() if edge[0] in (None, *interior) and head not in interior]
         if not all(edge in self.priors for edge in ends):
             return None
+        ends = [edge for edge in ends if edge not in self.unvisited]
         loss = sum(self.edge_losses[edge] for edge in ends)
-        bound = sum(nats(len(ends) * self.priors[edge]) for edge in ends) + self.rounds * nats(1 - self.share)
+        mass = sum(prior for edge, prior in self.priors.items() if edge not in self.unvisited)
+        bound = sum(nats(len(ends) * self.priors[edge] / mass) for edge in ends) + self.rounds * nats(1 - self.share)
         if self.loss_name == "absolute":
             bound = (self.eta * loss + bound) / (2 * math.log(2 / (1 + math.exp(-self.eta)))) - loss
         return loss, len(ends), bound / self.eta if self.loss_name == "square" else bound
@@ -127,61 +142,78 @@ class Run:
 
     def cheapest_in_tree(self, penalty, edge=(None, 0)):
         """The least loss + penalty x terminal edges, from the leaves up."""
+        if edge in self.unvisited:
+            return 0.0
         node = self.heads[edge]
         below = [self.cheapest_in_tree(penalty, (node, branch)) for branch in range(len(self.graph[node][2]))]
         return min(self.edge_losses.get(edge, math.inf) + penalty, sum(below) if below else math.inf)
 
 
-def earlier(history, lag):
-    return history[-lag] if lag <= len(history) else 0
+def earlier(history, lag, before_start=None):
+    return history[-lag] if lag <= len(history) else before_start
 
 
-def full_tree(depth, symbols=2, inner="learn"):
+def full_tree(depth, symbols=2, inner="learn", ask=lambda row, history, t, level: earlier(history, level + 1)):
+    """`ask` gives the symbol that the nodes of a level see, or None if they reach before the start."""
     graph = {}
     for level in range(depth + 1):
+
+        def choose(row, history, t, level=level):
+            symbol = ask(row, history, t, level)
+            return symbols if symbol is None else symbol
+
         for context in itertools.product(range(symbols), repeat=level):
-            children = [(*context, symbol) for symbol in range(symbols)] * (level < depth)
-            graph[context] = (
-                inner if children else "learn",
-                lambda row, history, t, lag=level + 1: earlier(history, lag),
-                children,
-            )
+            if level == depth:
+                graph[context] = ("learn", None, [])
+            else:
+                graph[context] = (inner, choose, [(*context, symbol) for symbol in [*range(symbols), START]])
+                graph[(*context, START)] = ("learn", None, [])
     return graph
 
 
-def deep_tree_forecasts(ys, depth, symbols=2, decay=1, alpha=0.5, discount=1, share=0):
+def contexts_of(sequences, depth):
+    """Each outcome with its context, latest symbol first. One that is cut short ends with START."""
+    return [(y, (*ys[:t][::-1], START)[:depth]) for ys in sequences for t, y in enumerate(ys)]
+
+
+def deep_tree_losses(sequences, depth, symbols=2, decay=1, alpha=0.5, discount=1, share=0):
     """A tree too deep to build: a node for each visited context, with no chain compressed."""
     decay, alpha, discount, share = map(Decimal, (decay, alpha, discount, share))
-    priors, root, forecasts = [decay**level for level in range(depth + 1)], {}, []
-    for t, y in enumerate(ys):
+    root, losses = {}, []
+    for y, context in contexts_of(sequences, depth):
         path = [root]
-        for lag in range(1, depth + 1):
-            path.append(path[-1].setdefault(ys[t - lag] if lag <= t else 0, {}))
+        for symbol in context:
+            path.append(path[-1].setdefault(symbol, {}))
+        priors = [decay**level for level in range(len(path))]
         weights = [node.get("weight", prior) for node, prior in zip(path, priors, strict=True)]
         counts = [node.get("counts", [0] * symbols) for node in path]
         said = [(each[y] + alpha) / (sum(each) + alpha * symbols) for each in counts]
         total, mass = sum(weights), sum(priors)
         mean = sum(weight * x for weight, x in zip(weights, said, strict=True)) / total
-        forecasts.append(nats(mean))
+        losses.append(nats(mean))
         for node, weight, x, prior, each in zip(path, weights, said, priors, counts, strict=True):
             node["weight"] = (1 - share) * weight * x / mean + share * total * prior / mass
             node["counts"] = [count * discount + (symbol == y) for symbol, count in enumerate(each)]
-    return forecasts
+    return losses
 
 
-def ctw_loss(ys, depth, symbols, likeliest=False):
+def ctw_loss(sequences, depth, symbols, likeliest=False):
     """Minus the log of the weighted probability or, if `likeliest`, of its largest term."""
     split = Decimal(2) ** (1 - symbols)
 
-    def weighted(times, level):
+    def estimated(rounds):
         counts, estimate = [0] * symbols, Decimal(1)
-        for t in times:
-            estimate *= (counts[ys[t]] + Decimal("0.5")) / (sum(counts) + Decimal(symbols) / 2)
-            counts[ys[t]] += 1
-        if level == depth or not times:
-            return estimate * (1 - split) if likeliest and level < depth else estimate
-        groups = ([t for t in times if earlier(ys[:t], level + 1) == symbol] for symbol in range(symbols))
-        terms = (1 - split) * estimate, split * math.prod(weighted(group, level + 1) for group in groups)
+        for y, _ in rounds:
+            estimate *= (counts[y] + Decimal("0.5")) / (sum(counts) + Decimal(symbols) / 2)
+            counts[y] += 1
+        return estimate
+
+    def weighted(rounds, level):
+        if level == depth or not rounds:
+            return estimated(rounds) * (1 - split) if likeliest and level < depth else estimated(rounds)
+        *groups, at_start = ([r for r in rounds if r[1][level] == symbol] for symbol in [*range(symbols), START])
+        children = math.prod(weighted(group, level + 1) for group in groups) * estimated(at_start)
+        terms = (1 - split) * estimated(rounds), split * children
         return max(terms) if likeliest else sum(terms)
 
-    return nats(weighted(list(range(len(ys))), 0))
+    return nats(weighted(contexts_of(sequences, depth), 0))

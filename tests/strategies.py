@@ -20,7 +20,26 @@ TESTS = {
     "not (y[-3] != 0 or a)": lambda row, history, t: not (naive.earlier(history, 3) or row["a"]),
     "b[-2] > 0": lambda row, history, t: t >= 2 and above(row["b two back"], 0),
     "t % 3 == 1": lambda row, history, t: t % 3 == 1,
+    "missing(y[-2])": lambda row, history, t: len(history) < 2,
+    "y[-1] != 1 or b[-2] > 0": lambda row, history, t: (
+        naive.earlier(history, 1) not in (None, 1) or (t >= 2 and above(row["b two back"], 0))
+    ),
 }
+# When the tests that may have a start leaf reach before the start.
+BEFORE_START = {
+    "y[-1] == 1": lambda history, t: not history,
+    "not (y[-3] != 0 or a)": lambda history, t: len(history) < 3,
+    "b[-2] > 0": lambda history, t: t < 2,
+    "y[-1] != 1 or b[-2] > 0": lambda history, t: not history or t < 2,
+}
+
+
+def chooser(test, has_start_leaf):
+    def choose(row, history, t):
+        return 2 if has_start_leaf and BEFORE_START[test](history, t) else int(not TESTS[test](row, history, t))
+
+    return choose
+
 
 graph_settings = st.fixed_dictionaries(
     {},
@@ -51,12 +70,13 @@ def graphs(draw, symbols=2, most_nodes=8):
         prediction, test = draw(says | st.just("none") | says), draw(st.sampled_from(list(TESTS)))
         yes, no = (draw(st.integers(number + 1, min(number + 3, count - 1))) for _ in range(2))
         reached |= {yes, no}
-        graph[f"n{number}"] = (
-            prediction,
-            lambda *state, holds=TESTS[test]: int(not holds(*state)),
-            [f"n{yes}", f"n{no}"],
-        )
+        has_start_leaf, targets = test in BEFORE_START and draw(st.booleans()), [f"n{yes}", f"n{no}"]
+        graph[f"n{number}"] = (prediction, chooser(test, has_start_leaf), targets)
         lines.append(f"node n{number} = {prediction} if {test} then n{yes} else n{no}")
+        if has_start_leaf:
+            targets.append((number, naive.START))
+            graph[targets[-1]] = (at_start := draw(says), None, [])
+            lines[-1] += f" at start {at_start}"
     return "\n".join(lines), graph
 
 
@@ -78,6 +98,15 @@ def sequences(draw, symbols=2, longest=120):
     """With repeats, so that deep contexts recur."""
     pieces = draw(st.lists(st.lists(st.integers(0, symbols - 1), min_size=1, max_size=25), min_size=1, max_size=3))
     return [y for piece in draw(st.lists(st.sampled_from(pieces), min_size=1, max_size=12)) for y in piece][:longest]
+
+
+@st.composite
+def several_sequences(draw, symbols=2, longest=120):
+    """Stretches of one sequence, so that contexts that are cut short lie along longer ones."""
+    ys = draw(sequences(symbols, longest))
+    places = st.tuples(st.sampled_from([0, 0, 1, 2, 7]), st.integers(1, longest))
+    stretches = [ys[first : first + length] for first, length in draw(st.lists(places, max_size=3))]
+    return draw(st.permutations([ys, *filter(None, stretches)]))
 
 
 @st.composite

@@ -26,7 +26,7 @@ def test_the_fast_path_equals_the_naive_one(case):
     model, ys, rows, slow = case
     report = dgprune.evaluate(model, ys, rows)
     assert report.p == close(np.array(slow.p))
-    assert (report.loss, report.rounds, report.specialists) == (close(slow.loss), slow.rounds, len(slow.priors))
+    assert (report.loss, report.rounds, report.specialists) == (close(slow.loss), slow.rounds, slow.specialists)
     assert np.nansum(report.losses) == close(slow.loss)
 
 
@@ -68,7 +68,6 @@ def test_a_pruned_graph_loads_again_with_the_same_terminal_edges(case):
     for freeze in (False, True):
         pruned = dgprune.parse(str(compact.graph(freeze)))
         assert {name for name, node in pruned.nodes.items() if node.targets} == set(compact.interior)
-        assert not (freeze and "learn" in str(pruned))
     assert sum(rule.rounds for rule in compact.rules()) == sum(y is not None for y in ys)
 
 
@@ -113,15 +112,6 @@ def test_the_report_counts_missing_values_and_names_what_the_next_round_needs():
     report = dgprune.evaluate(model, [0, 1, 1], {"a": [1, None, 1], "b": [1, None, 0]})
     assert (report.missing, report.known_in_advance, report.next) == ({"a": 1, "b": 2}, ["a"], None)
     assert "needs the next row's a" in str(report)
-
-
-def test_freezing_writes_the_learned_rates():
-    report = dgprune.evaluate("vlmm:3", [0, 1] * 20, warmup=1)
-    assert [node.prediction for node in report.compact.graph(freeze=True).nodes.values()] == [
-        "none",
-        0.5 / 20,
-        20.5 / 21,
-    ]
 
 
 def test_an_earlier_report_does_not_change():

@@ -17,7 +17,7 @@ outcome `next base`
 set decay = 0.75
 start sky
 node leaf = [0.2, 0.3, 0.5]
-node sky = learn match y[-1] { "A": damp, "C": vlmm(2), else: leaf }
+node sky = learn match y[-1] { "A": damp, "C": vlmm(2), else: leaf } at start [0.5, 0.5, 0]
 node damp = none if not (`wind speed` > 1e1 or missing(wind[-2])) and month(date) in {1, 2} then x else markov(1)
 node x = learn if t % 7 == 5 or weekday(date[-1]) != 0 or s == "a \\"b\\"" or `t` then leaf else vlmm(1, a, `y`)
 """
@@ -88,6 +88,11 @@ def test_an_error_shows_the_place_and_the_likely_fix():
         ("start a\nstart a\nnode a = 1", "duplicate start"),
         ('alphabet "A", "A"\nnode a = learn', "twice"),
         ('alphabet "A", "B", "C"\nnode a = learn match y[-1] {"A": b, "B": b}\nnode b = learn', "else"),
+        ("node a = 1 if x then b else b at start learn\nnode b = 1", "tests no earlier round"),
+        ("node a = 1 if y[-1] then b else b at start none\nnode b = 1", "start leaf of 'a' must predict"),
+        ("node a = 1 if missing(y) then b else b\nnode b = 1", "leak"),
+        ("node a = 1 if month(y[-1]) > 1 then b else b", "month reads a column"),
+        ("start vlmm(2, t)", "round number cannot be a context"),
         ("node a = 1 if x then ctw(3) else vlmm(1)", "whole model"),
         ("node a = 1 if y[-999999999999] then b else b", "lag may be at most"),
         ("node a = 1 if x then vlmm(5000) else vlmm(1)", "4,096"),

@@ -10,7 +10,7 @@ from dgprune.models.expansion import written_out
 
 import naive
 from helpers import PENALTY, close
-from strategies import graph_settings, losses, sequences, tables
+from strategies import graph_settings, losses, sequences, several_sequences, tables
 
 
 def assert_same_run(one, other):
@@ -31,13 +31,13 @@ def as_text(model):
 @given(st.data(), st.sampled_from([(2, 5), (2, 2), (3, 3), (5, 2), (14, 2)]), st.booleans(), graph_settings)
 def test_compressed_chains_equal_the_full_tree(data, size, markov, chosen):
     symbols, depth = size
-    ys = data.draw(sequences(symbols))
+    parts, warmup = data.draw(several_sequences(symbols, longest=60)), data.draw(st.sampled_from([0, 0, 1, 2]))
     chosen |= data.draw(losses) if symbols == 2 else {}
-    report = dgprune.evaluate(
-        (dgprune.markov if markov else dgprune.vlmm)(depth, **chosen), ys, alphabet=range(symbols)
-    )
-    slow = naive.Run(naive.full_tree(depth, symbols, "none" if markov else "learn"), ys, symbols=symbols, **chosen)
-    assert (report.p, report.loss) == (close(np.array(slow.p)), close(slow.loss))
+    model = (dgprune.markov if markov else dgprune.vlmm)(depth, **chosen)
+    report = dgprune.evaluate(model, sequences=parts, alphabet=range(symbols), warmup=warmup)
+    tree, starts = naive.full_tree(depth, symbols, "none" if markov else "learn"), np.cumsum(list(map(len, parts)))
+    slow = naive.Run(tree, np.concatenate(parts).tolist(), symbols=symbols, warmup=warmup, starts=starts, **chosen)
+    assert (report.p, report.loss, report.specialists) == (close(np.array(slow.p)), close(slow.loss), slow.specialists)
     assert report.best.loss == close(slow.cheapest_in_tree(0))
     assert report.compact.loss + PENALTY * report.compact.terminal_edges == close(slow.cheapest_in_tree(PENALTY))
     assert report.within_bound
@@ -47,16 +47,34 @@ def test_compressed_chains_equal_the_full_tree(data, size, markov, chosen):
 @given(st.data(), st.sampled_from([(2, 32), (2, 64), (2, 65), (2, 130), (3, 33), (17, 9)]), graph_settings)
 def test_contexts_longer_than_a_word_equal_the_uncompressed_tree(data, size, chosen):
     symbols, depth = size
-    ys = data.draw(sequences(symbols, longest=200))
-    report = dgprune.evaluate(dgprune.vlmm(depth, **chosen), ys, alphabet=range(symbols))
-    assert report.losses == close(np.array(naive.deep_tree_forecasts(ys, depth, symbols, **chosen)))
+    parts = data.draw(several_sequences(symbols, longest=200))
+    report = dgprune.evaluate(dgprune.vlmm(depth, **chosen), sequences=parts, alphabet=range(symbols))
+    assert report.losses == close(np.array(naive.deep_tree_losses(parts, depth, symbols, **chosen)))
     assert report.within_bound
 
 
 @given(st.sampled_from(["vlmm:4", "markov:3", "vlmm:0", "vlmm:2,y,a", "markov:1,b,y,a"]), tables(), graph_settings)
 def test_a_generator_equals_its_written_out_file(name, table, chosen):
     model = dgprune.model(name).with_settings(**chosen)
-    assert_same_run(dgprune.evaluate(model, *table), dgprune.evaluate(as_text(model), *table))
+    groups = np.arange(len(table[0])) // 11
+    assert_same_run(*(dgprune.evaluate(each, *table, groups=groups) for each in (model, as_text(model))))
+
+
+@given(tables(), graph_settings, st.booleans())
+def test_a_context_of_columns_equals_the_full_tree(table, chosen, markov):
+    def ask(row, history, t, level):
+        lag = level // 2 + 1
+        if level % 2:
+            return naive.earlier(history, lag)
+        return int(bool(rows[row["number"] - lag]["a"])) if lag <= t else None
+
+    ys, rows = table[0], [{"a": row["a"], "number": number} for number, row in enumerate(table[1])]
+    model = (dgprune.markov if markov else dgprune.vlmm)(2, "a", "y", **chosen)
+    report = dgprune.evaluate(model, ys, rows, groups=np.arange(len(ys)) // 7)
+    tree = naive.full_tree(4, 2, "none" if markov else "learn", ask)
+    slow = naive.Run(tree, ys, rows, starts=range(0, len(ys), 7), **chosen)
+    assert (report.p, report.specialists) == (close(np.array(slow.p)), slow.specialists)
+    assert report.best.loss == close(slow.cheapest_in_tree(0))
 
 
 @given(st.data(), st.sampled_from([2, 3]), graph_settings)
@@ -68,12 +86,15 @@ def test_generator_targets_equal_the_same_graph_written_out(data, symbols, chose
         node k = none if t % 2 == 0 then vlmm(2, a, b) else vlmm(1)"""
     ).with_settings(**chosen)
     table = data.draw(tables(symbols))
-    assert_same_run(dgprune.evaluate(model, *table), dgprune.evaluate(as_text(model), *table))
+    groups = np.arange(len(table[0])) // 11
+    assert_same_run(*(dgprune.evaluate(each, *table, groups=groups) for each in (model, as_text(model))))
 
 
 def test_a_long_context_of_columns_equals_the_same_bits_as_outcomes():
     ys = np.tile(np.random.default_rng(0).integers(0, 2, 90), 6)
-    assert_same_run(dgprune.evaluate(dgprune.vlmm(100, "a"), ys, {"a": ys}), dgprune.evaluate("vlmm:100", ys))
+    groups = np.arange(len(ys)) // 180
+    on_column = dgprune.evaluate(dgprune.vlmm(100, "a"), ys, {"a": ys}, groups=groups)
+    assert_same_run(on_column, dgprune.evaluate("vlmm:100", ys, groups=groups))
 
 
 @pytest.mark.parametrize("name", ["bytes:3,decay=0.8", "bytes:0"])
@@ -105,17 +126,19 @@ def test_bytes_reads_the_latest_byte_first_and_its_high_bit_first(depth):
 @given(st.data(), st.sampled_from([(2, 0), (2, 6), (2, 70), (3, 4), (5, 3), (14, 2)]))
 def test_ctw_equals_its_definition_and_finds_the_most_probable_tree(data, size):
     symbols, depth = size
-    ys = data.draw(sequences(symbols, longest=60))
-    report = dgprune.evaluate(dgprune.ctw(depth), ys, alphabet=range(symbols))
-    assert report.loss == close(naive.ctw_loss(ys, depth, symbols))
-    assert report.compact.loss + report.compact.bound == close(naive.ctw_loss(ys, depth, symbols, likeliest=True))
+    parts = data.draw(several_sequences(symbols, longest=80))
+    report, ys = dgprune.evaluate(dgprune.ctw(depth), sequences=parts, alphabet=range(symbols)), np.concatenate(parts)
+    assert report.loss == close(naive.ctw_loss(parts, depth, symbols))
+    assert report.compact.loss + report.compact.bound == close(naive.ctw_loss(parts, depth, symbols, likeliest=True))
     given_to_outcomes = np.where(ys, report.p, 1 - report.p) if symbols == 2 else report.p[np.arange(len(ys)), ys]
     assert -np.log(given_to_outcomes).sum() == close(report.loss)
 
 
 @given(sequences(), st.integers(0, 3))
 def test_lookup_is_sabs_over_two_specialists_for_each_context(ys, order):
-    contexts = [sum(naive.earlier(ys[:t], lag + 1) << lag for lag in range(order)) for t in range(len(ys))]
+    contexts = [
+        sum(naive.earlier(ys[:t], lag + 1, before_start=0) << lag for lag in range(order)) for t in range(len(ys))
+    ]
     advice = {f"{c} says {y}": [y if c == now else None for now in contexts] for c in range(2**order) for y in (0, 1)}
     report = dgprune.evaluate(f"lookup:{order},eta=0.7", ys)
     assert report.p == close(dgprune.evaluate("sabs:eta=0.7", ys, advice).p)
@@ -134,7 +157,8 @@ def test_the_compact_pruning_recovers_a_simulated_source():
         node one = 0.3\nnode n00 = 0.8\nnode n010 = 0.1\nnode n011 = 0.6"""
     )
     samples = [dgprune.simulate(source, 20_000, seed=seed) for seed in range(20)]
-    assert sum(dgprune.evaluate("vlmm:12", ys).compact.contexts == ["1", "00", "010", "011"] for ys in samples) >= 18
+    found = [dgprune.evaluate("vlmm:12", ys, warmup=12).compact.contexts for ys in samples]
+    assert found.count(["1", "00", "010", "011"]) >= 18
     assert (dgprune.simulate(source, 100, seed=0) == samples[0][:100]).all()
 
 
@@ -146,7 +170,7 @@ def test_a_sample_follows_a_list_prediction():
 @pytest.mark.parametrize("ys", [[0] * 5000, [1] * 5000, [0, 1, 1] * 3000])
 def test_the_greatest_depth_takes_constant_and_periodic_sequences(ys):
     report = dgprune.evaluate("vlmm:4096,decay=0.5", ys)
-    assert report.specialists == 2**4097 - 1
+    assert report.specialists == 2**4097 - 1 + 4096
     assert report.to_dict()["specialists"] is None
     assert report.within_bound
     assert report.loss < 40
@@ -154,7 +178,7 @@ def test_the_greatest_depth_takes_constant_and_periodic_sequences(ys):
 
 def test_a_markov_chain_of_high_order_builds_no_table():
     report = dgprune.evaluate("markov:4000", [1, 0, 1])
-    assert (report.loss, report.best.terminal_edges, report.best.bound) == (close(3 * math.log(2)), 2**4000, 0)
+    assert (report.loss, report.best.terminal_edges, report.best.bound) == (close(3 * math.log(2)), 2**4000 + 3, 0)
 
 
 def test_a_huge_markov_target_does_not_hide_the_rest_of_the_graph():
@@ -168,22 +192,12 @@ def test_a_huge_markov_target_does_not_hide_the_rest_of_the_graph():
 def test_thirty_seven_symbols_at_order_three():
     ys = list(range(37)) * 3
     report = dgprune.evaluate("markov:3", ys, alphabet=range(37))
-    assert report.loss == close(
-        math.log(19.5 / 0.5) + 39 * math.log(37) + 37 * math.log(19.5 / 1.5) + 34 * math.log(20.5 / 2.5)
-    )
+    assert report.loss == close((3 + 37) * math.log(37) + 37 * math.log(19.5 / 1.5) + 34 * math.log(20.5 / 2.5))
 
 
 @pytest.mark.parametrize(("ys", "symbols"), [([1], 2), ([0, 0], 2), (list(range(10)), 10)])
 def test_a_sequence_shorter_than_the_depth(ys, symbols):
-    assert dgprune.evaluate("vlmm:16", ys).losses == close(np.array(naive.deep_tree_forecasts(ys, 16, symbols)))
-
-
-@given(st.lists(sequences(), min_size=2, max_size=3), st.sampled_from([3, 70]))
-def test_each_sequence_starts_from_an_empty_history(parts, depth):
-    padded = [y for part in parts for y in [0] * depth + part]
-    groups = [number for number, part in enumerate(parts) for _ in range(depth + len(part))]
-    apart = dgprune.evaluate(dgprune.vlmm(depth), sequences=parts)
-    assert apart.loss == close(dgprune.evaluate(dgprune.vlmm(depth), padded, groups=groups, warmup=depth).loss)
+    assert dgprune.evaluate("vlmm:16", ys).losses == close(np.array(naive.deep_tree_losses([ys], 16, symbols)))
 
 
 def test_scouting_a_large_tree_changes_nothing():

@@ -35,10 +35,13 @@ def _range(comparator: str, value: float) -> Range:
 
 
 class Comparisons:
-    """A growing table of comparisons over the features that `atoms` read, the lagged ones first."""
+    """A growing table of comparisons over the features that `atoms` read, the lagged ones first.
 
-    def __init__(self, atoms: Iterable[Atom], alphabet: Alphabet, fail: Fail) -> None:
-        self._alphabet, self._fail = alphabet, fail
+    If `padded`, an outcome before the start of its sequence is not missing, but the first symbol.
+    """
+
+    def __init__(self, atoms: Iterable[Atom], alphabet: Alphabet, fail: Fail, padded: bool = False) -> None:
+        self._alphabet, self._fail, self._padded = alphabet, fail, padded
         self._rows: list[tuple[float, ...]] = []
         on_columns = [atom for atom in atoms if atom.operand.kind == "column"]
         texts = defaultdict[str, set[str]](set)
@@ -57,7 +60,8 @@ class Comparisons:
         return np.array(self._rows, COMPARISON)
 
     def feature_of(self, atom: Atom) -> int:
-        return self._numbers[self._key(atom)] if atom.operand.kind == "column" else 0
+        """The number of the feature that a test reads. The outcome's missing values are counted after theirs."""
+        return self._numbers[self._key(atom)] if atom.operand.kind == "column" else len(self.features)
 
     def add(self, test: Condition, holds: int, fails: int, missing: int | None = None) -> int:
         """Returns the test's first comparison. A missing value makes a comparison false, or jumps to `missing`."""
@@ -74,6 +78,8 @@ class Comparisons:
         counted = not isinstance(test, Missing)
         if_missing = holds if not counted else fails if missing is None else missing
         ranges, inverted = self._ranges(test)
+        if self._padded and reads == EARLIER_OUTCOME:
+            if_missing, counted = holds if ranges[0][0] == 0 else fails, False
         inside, outside = (fails, holds) if inverted else (holds, fails)
         for low, high in ranges:
             self._rows.append((low, high, reads, self.feature_of(test), lag, inside, outside, if_missing, counted))

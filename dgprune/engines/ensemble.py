@@ -13,10 +13,11 @@ from dgprune.data.tables import Array, Table
 from dgprune.engines.base import Engine, Forecasts, Options, Rounds, stored
 from dgprune.engines.experts import ExpertEngine
 from dgprune.engines.graph import GraphEngine
+from dgprune.engines.growth import Growth, Stop
 from dgprune.engines.outcomes import one_symbol, symbol_numbers
+from dgprune.engines.sequences import NO_STARTS, SequenceEngine
 from dgprune.errors import ModelError, StateError
 from dgprune.kernels.blending import blend, multiply_chances
-from dgprune.kernels.expert_rounds import POSITION
 from dgprune.models.ensembles import Ensemble
 from dgprune.models.expansion import BINARY
 
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 _CELLS = 2**18
 
 
-class EnsembleEngine(Engine):
+class EnsembleEngine(SequenceEngine):
     model: Ensemble
 
     def __init__(self, model: Ensemble, alphabet: Alphabet, options: Options) -> None:
@@ -35,15 +36,18 @@ class EnsembleEngine(Engine):
         self._binary = len(alphabet) == 2
         if not self._binary and model.method.traits.loss != "log":
             raise ModelError(f"{model.method.name} needs two symbols, and the alphabet has {len(alphabet)}")
-        each = replace(options, memory=max(options.memory // len(model.members), 2**20), hindsight=False)
+        each = replace(options, hindsight=False)
         members = (
             graph if graph.outcome == model.outcome else replace(graph, outcome=model.outcome)
             for graph in model.members
         )
-        self.members = [GraphEngine(graph, alphabet, each) for graph in members]
-        recorded = replace(options, hindsight=options.hindsight and not model.auto)
+        self.members = [GraphEngine(graph, alphabet, each, member=True) for graph in members]
+        self.growth = Growth(model, self.members, options.memory)
+        # The panel knows nothing of sequences: it is not shown the outcomes of their warmup.
+        recorded = replace(options, warmup=0, hindsight=options.hindsight and not model.auto)
         self.panel = ExpertEngine(replace(model.method, alphabet=BINARY), Alphabet(), recorded)
-        self.exponents = np.append(np.full(len(self.members), 1 / len(self.members)), 0.0)
+        self.exponents = np.full(len(self.members), 1 / len(self.members))  # of the blend
+        self.blended_rounds = np.zeros(1, np.int64)
         # Each expert's probability of all the scored outcomes, as a wide number.
         self.likelihoods = np.tile([1.0, 0.0], len(self.experts))
         self._odds, self._chances = np.zeros((len(self.members), len(alphabet))), np.zeros(len(alphabet))
@@ -64,29 +68,38 @@ class EnsembleEngine(Engine):
         )
 
     def make_room(self, rows: int) -> int:
-        rows = min(self.panel.make_room(rows), max(_CELLS // (self._columns * len(self.experts)), 1))
+        rows = min(self.panel.make_room(self.growth.allow(rows)), max(_CELLS // (self._columns * len(self.experts)), 1))
         return min(member.make_room(rows) for member in self.members)
 
     def make_room_to_peek(self) -> None:
         for member in self.members:
             member.make_room_to_peek()
 
-    def run(self, rounds: Rounds, first: int, last: int, out: Forecasts, peek: bool = False) -> None:
-        outcomes, said = rounds.outcomes[first:last], np.empty((len(self.experts), last - first, self._columns))
+    def run(
+        self, rounds: Rounds, first: int, last: int, out: Forecasts, peek: bool = False, starts: Array = NO_STARTS
+    ) -> None:
+        outcomes, starts = rounds.outcomes[first:last], starts[first:last]
+        scored = np.full_like(outcomes, UNKNOWN) if peek else self._scored(outcomes, starts)
+        said = np.empty((len(self.experts), last - first, self._columns))
         for member, features, p in zip(
             self.members, self._inputs_between(rounds.inputs, first, last), said, strict=False
         ):
-            member.run(Rounds(outcomes, features), 0, last - first, member.forecasts(0)._replace(p=p), peek)
-        self._combine(said, outcomes, Forecasts(*(array[first:last] for array in out)), peek)
+            member.run(Rounds(outcomes, features), 0, last - first, member.forecasts(0)._replace(p=p), peek, starts)
+        self._combine(said, scored, Forecasts(*(array[first:last] for array in out)), peek)
 
-    def _combine(self, said: Array, outcomes: Array, out: Forecasts, peek: bool) -> None:
+    def _scored(self, outcomes: Array, starts: Array) -> Array:
+        """The outcomes of the next rounds, with those in a sequence's warmup unknown."""
+        if not self.options.warmup:
+            return outcomes
+        began, beginning = np.full(len(outcomes), -self.members[0].position), np.flatnonzero(starts)
+        began[beginning] = beginning
+        positions = np.arange(len(outcomes)) - np.maximum.accumulate(began)
+        return np.where(positions < self.options.warmup, UNKNOWN, outcomes)
+
+    def _combine(self, said: Array, scored: Array, out: Forecasts, peek: bool) -> None:
         """Run the panel on the members' forecasts, which are said[member, row]."""
-        scored = outcomes.copy()
-        scored[: len(scored) if peek else max(self.options.warmup - int(self.panel.machine.clock[POSITION]), 0)] = (
-            UNKNOWN
-        )
         if self.model.blend:
-            blend(said, scored, self.exponents, *self.model.blend, self._odds, self._chances)
+            blend(said, scored, self.exponents, self.blended_rounds, *self.model.blend, self._odds, self._chances)
         if not peek:
             multiply_chances(said, scored, self.likelihoods)
         if self._binary:
@@ -106,13 +119,14 @@ class EnsembleEngine(Engine):
         return [np.ascontiguousarray(features[:, first:last]) for features in inputs]
 
     def restart(self) -> None:
-        for engine in (*self.members, self.panel):
-            engine.restart()
+        for member in self.members:
+            member.restart()
 
     def _one_round(self, forecasts: list[Any], symbol: int, peek: bool) -> Array:
+        """The forecast from the members' own. They must not have moved on to the next round yet."""
         said, out = np.empty((len(self.experts), 1, self._columns)), self.forecasts(1)
         said[: len(forecasts)] = np.reshape(forecasts, (-1, 1, self._columns))
-        self._combine(said, np.array([symbol], np.int16), out, peek)
+        self._combine(said, self._scored(np.array([symbol], np.int16), NO_STARTS), out, peek)
         forecast: Array = out.p[0]
         return forecast
 
@@ -126,7 +140,7 @@ class EnsembleEngine(Engine):
 
     def update(self, outcome: Any, x: Any = None) -> None:
         symbol = one_symbol(self.alphabet, outcome)
-        self.panel.make_room(1)
+        self.panel.make_room(self.growth.allow(1))
         for member in self.members:
             member.steps.check(symbol, x)
         self._one_round([member.steps.predict(x) for member in self.members], symbol, False)
@@ -146,17 +160,45 @@ class EnsembleEngine(Engine):
         return (AutoReport if self.model.auto else EnsembleReport)(self)
 
     def parts(self) -> dict[str, Engine]:
+        """The engines inside this one, by the prefix of their arrays' names."""
         return {f"member{number}": member for number, member in enumerate(self.members)} | {"panel": self.panel}
+
+    def copy(self) -> "EnsembleEngine":
+        twin = EnsembleEngine(self.model, self.alphabet, self.options)
+        twin.members[:] = [member.copy() for member in self.members]
+        twin.panel.restore(self.panel.arrays(), trusted=True)
+        twin._restore_own(self._own_arrays())
+        return twin
 
     def arrays(self) -> dict[str, Array]:
         parts = {f"{name}.{key}": array for name, part in self.parts().items() for key, array in part.arrays().items()}
-        return parts | {"exponents": self.exponents, "likelihoods": self.likelihoods}
+        return parts | self._own_arrays()
+
+    def _own_arrays(self) -> dict[str, Array]:
+        return {
+            "likelihoods": self.likelihoods.reshape(-1, 2),
+            "blend_exponents": self.exponents,
+            "blend_rounds": self.blended_rounds,
+            "growth_stop": np.array(self.growth.stop or (), np.int64),
+        }
 
     def restore(self, arrays: Mapping[str, Array], trusted: bool = False) -> None:
         for name, part in self.parts().items():
-            own = {key.removeprefix(f"{name}."): array for key, array in arrays.items() if key.startswith(f"{name}.")}
-            part.restore(own, trusted)
-        self.exponents = stored(arrays, "exponents", np.float64, self.exponents.shape)
-        self.likelihoods = stored(arrays, "likelihoods", np.float64, self.likelihoods.shape)
-        if not (np.isfinite(self.exponents).all() and self.exponents[-1] >= 0 and (self.likelihoods >= 0).all()):
+            part.restore(arrays_of_part(arrays, name), trusted)
+        if len({part.rows for part in self.parts().values()}) > 1:
+            raise StateError("its members have not all seen the same rounds")
+        self._restore_own(arrays)
+
+    def _restore_own(self, arrays: Mapping[str, Array]) -> None:
+        self.likelihoods = stored(arrays, "likelihoods", np.float64, (len(self.experts), 2)).ravel()
+        self.exponents = stored(arrays, "blend_exponents", np.float64, self.exponents.shape)
+        self.blended_rounds = stored(arrays, "blend_rounds", np.int64, (1,))
+        if not (np.isfinite(self.exponents).all() and self.blended_rounds[0] >= 0 and (self.likelihoods >= 0).all()):
             raise StateError("its weights are not weights")
+        if self.model.auto and len(stored(arrays, "growth_stop", np.int64, (None,))):
+            self.growth.resume(Stop(*stored(arrays, "growth_stop", np.int64, (2,)).tolist()))
+
+
+def arrays_of_part(arrays: Mapping[str, Array], part: str) -> dict[str, Array]:
+    """Those of an ensemble's arrays that belong to one of its parts, without the prefix."""
+    return {name.removeprefix(f"{part}."): array for name, array in arrays.items() if name.startswith(f"{part}.")}

@@ -8,14 +8,18 @@ import numpy as np
 
 from dgprune.data.alphabet import UNKNOWN, Alphabet
 from dgprune.data.tables import Array, Table
-from dgprune.engines.base import Engine, Forecasts, Options, Rounds, stored
+from dgprune.engines.base import Forecasts, Options, Rounds
 from dgprune.engines.graph_inputs import GraphInputs
+from dgprune.engines.graph_loading import restored_memory
+from dgprune.engines.graph_saving import learned_arrays
 from dgprune.engines.outcomes import symbol_numbers
 from dgprune.engines.program import Plan
+from dgprune.engines.sequences import NO_STARTS, SequenceEngine
 from dgprune.errors import MemoryLimitError
 from dgprune.kernels import layout
+from dgprune.kernels.contexts import restart
 from dgprune.kernels.graph_rounds import Machine, run_any_rounds, run_rounds
-from dgprune.kernels.layout import TAPE_HEAD, USED, Batch, Memory
+from dgprune.kernels.layout import FULL, TAPE_FLOOR, TAPE_HEAD, TAPE_KEPT, USED, Batch, Memory
 from dgprune.kernels.scouting import SCOUTS
 from dgprune.kernels.specialists import Awake
 from dgprune.models.graph import Graph
@@ -29,30 +33,25 @@ _LEAST_FREE = 2**17
 _MOST_RESERVED = 2**24
 
 
-def _grown(array: Array, used: int, size: int) -> Array:
-    larger = np.empty(size, array.dtype)
-    larger[:used] = array[:used]
-    return larger
+def memory_limit_text(name: str, limit: int, rounds: int) -> str:
+    return f"{name} reached its memory limit of {limit / 2**20:,.0f} MiB after {rounds:,} rounds"
 
 
-class GraphEngine(Engine):
-    def __init__(self, model: Graph, alphabet: Alphabet, options: Options) -> None:
+def memory_limit_error(name: str, limit: int, rounds: int) -> MemoryLimitError:
+    advice = "raise it with --memory (memory= in Python), or use a smaller depth"
+    return MemoryLimitError(f"{memory_limit_text(name, limit, rounds)}; {advice}")
+
+
+class GraphEngine(SequenceEngine):
+    """Runs one graph. A `member` of an ensemble leaves it to that to keep to the memory limit."""
+
+    def __init__(self, model: Graph, alphabet: Alphabet, options: Options, member: bool = False) -> None:
         super().__init__(model, alphabet, options)
-        self.graph = model
+        self.graph, self._member = model, member
         self.plan = plan = model.compiled(
             (alphabet, options.hindsight), lambda: Plan(model, alphabet, options.hindsight)
         )
-        pool, clock = plan.first_pool(), np.zeros(layout.CLOCK_SIZE, np.int64)
-        clock[[USED, layout.FIRST_INFINITE, layout.BYTE]] = len(pool), -1, 1
-        self.memory = Memory(
-            pool=pool,
-            words=pool.view(np.int64),
-            clock=clock,
-            tape=np.zeros(int(plan.needs_tape), np.int64),
-            rings=np.zeros((1 + plan.shape.lagged, plan.ring_size)),
-            misses=np.zeros((2, len(plan.features)), np.int64),
-            forecast=np.zeros(len(alphabet)),
-        )
+        self.memory = plan.first_memory()
         self.shape = plan.shape._replace(warmup=int(options.warmup))
         self._scratch = (
             Awake.for_up_to(plan.longest_path),
@@ -65,6 +64,21 @@ class GraphEngine(Engine):
     def rows(self) -> int:
         return int(self.memory.clock[layout.ROWS])
 
+    @property
+    def position(self) -> int:
+        """How many rounds of the current sequence have gone by."""
+        return int(self.memory.clock[layout.POSITION])
+
+    @property
+    def grown_slots(self) -> int:
+        """What counts against the memory limit: all but the written graph's own slots."""
+        return int(self.memory.clock[USED] + self.memory.clock[TAPE_HEAD]) - self.plan.fixed_slots
+
+    @property
+    def round_slots(self) -> int:
+        """The most that one round can add to `grown_slots`."""
+        return self.shape.reserve + 1 if self.shape.reserve else 0
+
     def machine(self) -> Machine:
         return Machine(self.shape, self.plan.program, self.memory, *self._scratch)
 
@@ -73,42 +87,62 @@ class GraphEngine(Engine):
         return Rounds(outcomes, self.inputs.features(table, outcomes, peek), list(table.starts))
 
     def make_room(self, rows: int) -> int:
-        pool, tape, clock = self.memory.pool, self.memory.tape, self.memory.clock
-        used, head, reserve = int(clock[USED]), int(clock[TAPE_HEAD]), self.shape.reserve
+        memory, reserve = self.memory, self.shape.reserve
         if not reserve:
             return rows
-        # The written graph's own slots do not count against the limit on growth.
-        allowed = self.options.memory // 8 - (used - self.plan.fixed_slots) - head
-        rows = min(rows, allowed // (reserve + 1), max(_MOST_RESERVED // reserve, 1))
-        if rows < 1:
-            raise MemoryLimitError(
-                f"{self.graph.name} reached its memory limit of {self.options.memory / 2**20:,.0f} MiB after"
-                f" {self.rows:,} rounds; raise it with --memory (memory= in Python), or use a smaller depth"
-            )
-        if len(pool) - used < min(rows * reserve, max(_LEAST_FREE, reserve)):
-            pool = _grown(pool, used, used + min(max(used, rows * reserve), allowed))
-        rows = min(rows, (len(pool) - used) // reserve)
-        if 0 < len(tape) <= head + rows + 8:
-            tape = _grown(tape, head + 1, 2 * head + rows + 9)
-        self._moved(pool, tape)
+        rows = min(rows, max(_MOST_RESERVED // reserve, 1))
+        if memory.clock[FULL]:
+            self._trim_tape()
+            self.make_room_to_peek()  # such a round keeps no more than a peek does
+            memory = self.memory
+        else:
+            used, allowed = int(memory.clock[USED]), self.options.memory // 8 - self.grown_slots
+            if self._member:
+                allowed = max(allowed, self.round_slots)
+            rows = min(rows, allowed // self.round_slots)
+            if rows < 1:
+                raise memory_limit_error(self.graph.name, self.options.memory, self.rows)
+            if len(memory.pool) - used < min(rows * reserve, max(_LEAST_FREE, reserve)):
+                memory = self.plan.with_pool(memory, used + min(max(used, rows * reserve), allowed))
+            rows = min(rows, (len(memory.pool) - used) // reserve)
+        head = int(memory.clock[TAPE_HEAD])
+        if 0 < len(memory.tape) <= head + rows + 8:
+            tape = np.empty(2 * head + rows + 9, np.int64)
+            tape[: head + 1] = memory.tape[: head + 1]
+            memory = memory._replace(tape=tape)
+        self._moved(memory)
         return rows
 
-    def run(self, rounds: Rounds, first: int, last: int, out: Forecasts, peek: bool = False) -> None:
+    def set_full(self, full: bool) -> None:
+        """Stop the trees from growing, or let them grow again. A full tree forgets a new context after its round."""
+        self._trim_tape()
+        self.memory.clock[FULL] = full
+        self._moved(self.memory)
+
+    def _trim_tape(self) -> None:
+        """Drop what lies between the last entry that a leaf reads and the first that the next context does."""
+        tape, clock, reach = self.memory.tape, self.memory.clock, self.plan.tape_reach
+        kept, head = int(clock[TAPE_KEPT]), int(clock[TAPE_HEAD])
+        if (dropped := head - reach - kept) > 0:
+            tape[kept + 1 : kept + reach + 1] = tape[head - reach + 1 : head + 1]
+            clock[TAPE_HEAD], clock[TAPE_FLOOR] = kept + reach, max(clock[TAPE_FLOOR] - dropped, kept)
+
+    def run(
+        self, rounds: Rounds, first: int, last: int, out: Forecasts, peek: bool = False, starts: Array = NO_STARTS
+    ) -> None:
         # A written graph has no use for the lanes, so its first run need not compile them.
         kernel = run_any_rounds if self.shape.lane == layout.GENERAL else run_rounds
-        kernel(self.machine(), self.batch(rounds, out), first, last, peek)
+        kernel(self.machine(), self.batch(rounds, out, starts), first, last, peek)
 
     @staticmethod
-    def batch(rounds: Rounds, out: Forecasts) -> Batch:
-        return Batch(rounds.outcomes, rounds.inputs, out.p, out.losses)
+    def batch(rounds: Rounds, out: Forecasts, starts: Array = NO_STARTS) -> Batch:
+        return Batch(rounds.outcomes, rounds.inputs, starts, out.p, out.losses)
 
     def _inputs_between(self, inputs: Array, first: int, last: int) -> Array:
         return np.ascontiguousarray(inputs[:, first:last])
 
     def restart(self) -> None:
-        clock = self.memory.clock
-        clock[layout.POSITION] = clock[layout.KNOWN] = clock[layout.RECENT] = 0
-        clock[layout.TAPE_FLOOR], clock[layout.BYTE] = clock[TAPE_HEAD], 1
+        restart(self.memory.clock)
 
     @cached_property
     def steps(self) -> "GraphSteps":
@@ -116,10 +150,9 @@ class GraphEngine(Engine):
 
         return GraphSteps(self)
 
-    def _moved(self, pool: Array, tape: Array) -> None:
+    def _moved(self, memory: Memory) -> None:
         """Whatever room single steps had counted on may be gone."""
-        if pool is not self.memory.pool or tape is not self.memory.tape:
-            self.memory = self.memory._replace(pool=pool, words=pool.view(np.int64), tape=tape)
+        self.memory = memory
         if "steps" in vars(self):
             self.steps.left = 0
 
@@ -134,7 +167,7 @@ class GraphEngine(Engine):
     def make_room_to_peek(self) -> None:
         used = int(self.memory.clock[USED])
         if len(self.memory.pool) < used + self.shape.reserve:
-            self._moved(_grown(self.memory.pool, used, used + self.shape.reserve), self.memory.tape)
+            self._moved(self.plan.with_pool(self.memory, used + self.shape.reserve))
 
     def fingerprint(self, rounds: Rounds) -> Array:
         return np.column_stack([rounds.outcomes, *rounds.inputs])
@@ -144,28 +177,19 @@ class GraphEngine(Engine):
 
         return GraphReport(self)
 
+    def copy(self) -> "GraphEngine":
+        twin, memory = GraphEngine(self.graph, self.alphabet, self.options, self._member), self.memory
+        twin.memory = self.plan.with_pool(memory, int(memory.clock[USED]) + self.shape.reserve)._replace(
+            clock=memory.clock.copy(),
+            tape=memory.tape[: memory.clock[TAPE_HEAD] + 1].copy(),
+            rings=memory.rings.copy(),
+            misses=memory.misses.copy(),
+            forecast=memory.forecast.copy(),
+        )
+        return twin
+
     def arrays(self) -> dict[str, Array]:
-        memory = self.memory
-        return {
-            "pool": memory.words[: memory.clock[USED]],
-            "clock": memory.clock,
-            "tape": memory.tape[: memory.clock[TAPE_HEAD] + 1],
-            "rings": memory.rings,
-            "misses": memory.misses[0],
-        }
+        return learned_arrays(self.plan, self.memory)
 
     def restore(self, arrays: Mapping[str, Array], trusted: bool = False) -> None:
-        fresh = self.memory
-        words = stored(arrays, "pool", np.int64, (None,))
-        fresh.misses[0] = stored(arrays, "misses", np.int64, fresh.misses[0].shape)
-        self.memory = fresh._replace(
-            pool=words.view(np.float64),
-            words=words,
-            clock=stored(arrays, "clock", np.int64, fresh.clock.shape),
-            tape=stored(arrays, "tape", np.int64, (None,)),
-            rings=stored(arrays, "rings", np.float64, fresh.rings.shape),
-        )
-        if not trusted:
-            from dgprune.engines.integrity import check_whole
-
-            check_whole(self.plan, self.memory)
+        self._moved(restored_memory(self.plan, arrays))

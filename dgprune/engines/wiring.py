@@ -10,9 +10,9 @@ from dgprune import limits
 from dgprune.data.alphabet import Alphabet
 from dgprune.engines.comparisons import Comparisons
 from dgprune.errors import LimitError, quoted
-from dgprune.models.conditions import Truth, atoms
+from dgprune.models.conditions import Comparison, Condition, Missing, Operand, Truth, atoms
 from dgprune.models.expansion import BYTE_ROOTS, PLACE_TESTS, bits_so_far
-from dgprune.models.graph import OUTCOME, Generator, Graph, Node
+from dgprune.models.graph import OUTCOME, Generator, Graph, Node, Prediction, StartLeaf
 
 
 class Tree(NamedTuple):
@@ -23,6 +23,11 @@ class Tree(NamedTuple):
     depth: int  # of the edge into its root, for the prior
     arity: int
     byte_root: int = 0
+
+
+def _before_start(lagged: Operand) -> Condition:
+    """Holds when a lag reaches before the start. A column can be missing for other reasons, but y cannot."""
+    return Missing(lagged) if lagged.kind == "outcome" else Comparison(Operand("t", "round"), "<", float(lagged.lag))
 
 
 class Wiring:
@@ -37,16 +42,23 @@ class Wiring:
         nodes = [graph.nodes[name] for name in graph.distances]
         context = [Truth(replace(column, lag=1)) for tree in self.trees for column in tree.generator.columns]
         tested = [atom for node in nodes for test in node.tests for atom in atoms(test)]
-        self.comparisons = Comparisons([*tested, *context], alphabet, graph.fail)
+        self.comparisons = Comparisons([*tested, *context], alphabet, graph.fail, graph.pads_history)
         self.features = self.comparisons.features
-        self.ring_size = self._ring_size(max((atom.operand.lag for atom in tested), default=0))
+        column_depths = [max(tree.generator.depth, 1) for tree in self.trees if not tree.generator.on_outcomes]
+        self.longest_lag = max([*(atom.operand.lag for atom in tested), *column_depths], default=0)
+        self.ring_size = self._ring_size()
         self.jumps = self._first_comparisons(nodes)
         self.distributions = {
-            node.name: self._distribution(node) for node in nodes if not isinstance(node.prediction, str)
+            owner.prediction: self._distribution(node, owner.prediction)
+            for node in nodes
+            for owner in (node, node.start_leaf)
+            if owner and not isinstance(owner.prediction, str)
         }
+        self.start_edges = np.flatnonzero([isinstance(head, StartLeaf) for _, _, head in self.edges])
 
     @property
     def specialist_count(self) -> int:
+        """Without the start leaves, which count only once they are visited."""
         count = sum(isinstance(head, str) and self.graph.nodes[head].prediction != "none" for _, _, head in self.edges)
         for tree in self.trees:
             arity, depth = tree.arity, tree.generator.levels
@@ -61,8 +73,11 @@ class Wiring:
             for branch in reversed(range(len(node.tests))):
                 missing = otherwise if len(node.tests) > 1 else None
                 jump = self.comparisons.add(node.tests[branch], ~(first_edge + branch), jump, missing)
+            if node.start_leaf:
+                for operand in node.furthest_back:
+                    jump = self.comparisons.add(_before_start(operand), ~(first_edge + len(node.targets)), jump)
             jumps[node.name] = jump
-            first_edge += len(node.targets)
+            first_edge += len(node.heads)
         return jumps
 
     def _find_trees(self) -> list[Tree]:
@@ -80,16 +95,13 @@ class Wiring:
             if any(OUTCOME in tree.generator.columns and not tree.generator.on_outcomes for tree in self.trees):
                 graph.fail(None, f"a context of several columns must be binary, but y has {symbols} symbols")
 
-    def _ring_size(self, longest_lag: int) -> int:
-        depths = [max(tree.generator.depth, 1) for tree in self.trees if not tree.generator.on_outcomes]
-        longest = max([longest_lag, *depths])
-        size = 1 << (longest - 1).bit_length() if longest else 0
+    def _ring_size(self) -> int:
+        size = 1 << (self.longest_lag - 1).bit_length() if self.longest_lag else 0
         if size * (1 + self.comparisons.lagged) > limits.LAGGED_CELLS:
             raise LimitError(f"the longest lag times the lagged columns passes {limits.LAGGED_CELLS:,} cells")
         return size
 
-    def _distribution(self, node: Node) -> tuple[float, ...]:
-        given = node.prediction
+    def _distribution(self, node: Node, given: Prediction) -> tuple[float, ...]:
         numbers = given if isinstance(given, tuple) else (1 - float(given), float(given))
         if len(numbers) != len(self.alphabet):
             self.graph.fail(

@@ -5,18 +5,20 @@ from decimal import MAX_EMAX, MIN_EMIN, Decimal, localcontext
 
 import numpy as np
 
+from dgprune.data.tables import Array
 from dgprune.engines.program import Plan
 
 
-def prior_cost(plan: Plan, terminals: int, terminal_depths: int) -> float:
+def prior_cost(plan: Plan, specialist_depths: Array, terminals: int, terminal_depths: int) -> float:
     """The sum over a pruning's terminal edges of ln(1 / (k x prior)), given k and the sum of their depths.
 
+    `specialist_depths` has the depth of each specialist beside the generated trees' ordinary nodes.
     Counts and priors both pass the range of a double, and the answer can be a tiny logarithm times a huge k.
     """
     with localcontext(prec=40 + terminals.bit_length() // 3, Emax=MAX_EMAX, Emin=MIN_EMIN):
         decay = Decimal(plan.graph.settings.decay)
         middle, rest = divmod(terminal_depths, terminals)
-        depths, counts = np.unique(plan.depths[plan.specialists], return_counts=True)
+        depths, counts = np.unique(specialist_depths, return_counts=True)
         mass = sum(
             count * decay ** (depth - middle) for depth, count in zip(depths.tolist(), counts.tolist(), strict=True)
         )

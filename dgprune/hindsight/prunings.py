@@ -41,10 +41,25 @@ class Hindsight:
     def edge_losses(self) -> Array:
         """0 for an edge that carries no specialist."""
         plan, losses = self.plan, np.zeros(len(self.plan.edges))
-        ledgers = plan.program.edges["row"][plan.specialists] + plan.shape.ledger
+        ledgers = plan.specialist_rows + plan.shape.ledger
         values, extras = self.memory.pool[ledgers], self.memory.pool[ledgers + 1]
         losses[plan.specialists] = stored_nats(values, extras) if plan.graph.loss == "log" else extras
         return losses
+
+    @cached_property
+    def _counted(self) -> Array:
+        """For each written edge, whether it is a specialist. The edge to a start leaf is one once it is visited."""
+        rows, starts = self.plan.program.edges["row"], self.plan.start_edges
+        counted: Array = rows != 0
+        counted[starts] = self.visits(rows[starts]) > 0
+        return counted
+
+    @cached_property
+    def _tree_start_depths(self) -> Array:
+        return self.forest.start_depths()
+
+    def visited_start_leaves(self) -> int:
+        return int(self._counted[self.plan.start_edges].sum()) + len(self._tree_start_depths)
 
     @cached_property
     def _arcs(self) -> tuple[list[str], Array, Array]:
@@ -81,13 +96,13 @@ class Hindsight:
         trees, chains = self.forest.prune(costs)
         tree_edges = np.array([tree.edge for tree in plan.trees], np.int64)
         losses = self.edge_losses + np.bincount(tree_edges, [tree.loss for tree in trees], len(tails))
-        predicts = plan.program.edges["row"] != 0
-        sizes = predicts + np.bincount(tree_edges, [float(min(tree.terminals, _HUGE)) for tree in trees], len(tails))
+        tree_sizes = np.bincount(tree_edges, [float(min(tree.terminals, _HUGE)) for tree in trees], len(tails))
+        sizes, silent = self._counted + tree_sizes, (plan.program.edges["row"] == 0) & (tree_sizes == 0)
         side = np.array([True, False])
         if names:
-            side = interior_of_cheapest(2 + len(names), tails, heads, losses + costs.leaf * sizes, sizes == 0)
+            side = interior_of_cheapest(2 + len(names), tails, heads, losses + costs.leaf * sizes, silent)
         ends = side[tails] & ~side[heads]
-        written = ends & predicts
+        written = ends & self._counted
         reached = [(tree, pruned) for tree, pruned in zip(plan.trees, trees, strict=True) if ends[tree.edge]]
         terminals = int(written.sum()) + sum(pruned.terminals for _, pruned in reached)
         depths = int(plan.depths[written].sum()) + sum(t.depth * p.terminals + p.terminal_levels for t, p in reached)
@@ -99,12 +114,14 @@ class Hindsight:
 
     def _ctw_bound(self, tree: TreePruning) -> float:
         costs = self._ctw_costs()
-        interior = (tree.terminals - 1) // (self.plan.trees[0].arity - 1)
-        return interior * costs.interior + (tree.terminals - tree.deepest) * costs.leaf
+        leaves = tree.terminals - tree.start_leaves
+        interior = (leaves - 1) // (self.plan.trees[0].arity - 1)
+        return interior * costs.interior + (leaves - tree.deepest) * costs.leaf
 
     def _bound(self, loss: float, terminals: int, depths: int) -> float:
         graph = self.plan.graph
-        cost = prior_cost(self.plan, terminals, depths)
+        specialist_depths = np.concatenate([self.plan.depths[self._counted], self._tree_start_depths])
+        cost = prior_cost(self.plan, specialist_depths, terminals, depths)
         cost += sharing_cost(graph.settings.share, int(self.memory.clock[SCORED]))
         if graph.loss == "absolute":
             return absolute_loss_bound(graph.settings.learning_rate, loss, cost)
@@ -119,9 +136,10 @@ class Hindsight:
 
     def traffic(self) -> dict[int, float]:
         """The scored rounds along each edge that leads to a node that predicts."""
-        plan, roots = self.plan, self.forest.visited.tolist()
-        edges = [*plan.specialists.tolist(), *(plan.trees[tree].edge for tree in roots)]
-        rows = np.concatenate([plan.program.edges["row"][plan.specialists], self.forest.rows(np.arange(len(roots)))])
+        plan, visited = self.plan, self.forest.visited
+        roots = np.flatnonzero(plan.program.trees["first_level"][visited] == 0)
+        edges = [*plan.specialists.tolist(), *(plan.trees[tree].edge for tree in visited[roots].tolist())]
+        rows = np.concatenate([plan.specialist_rows, self.forest.rows(roots)])
         return dict(zip(edges, self.visits(rows).tolist(), strict=True))
 
     def tally(self, row: int) -> Array:

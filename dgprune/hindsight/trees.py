@@ -8,9 +8,9 @@ import numpy as np
 from dgprune.data.tables import Array
 from dgprune.engines.program import Plan
 from dgprune.kernels import tree_search
-from dgprune.kernels.layout import CHILDREN, FIRST_ROOT, OFFSET_MASK, SCORED, USED, Memory
+from dgprune.kernels.layout import AT_START, CHILDREN, FIRST_ROOT, OFFSET_MASK, SCORED, USED, Memory
 from dgprune.kernels.tree_search import CHAIN, Costs
-from dgprune.models.expansion import Context
+from dgprune.models.expansion import START, Context
 
 _TABULATED = 1024
 
@@ -19,7 +19,8 @@ class TreePruning(NamedTuple):
     loss: float
     terminals: int
     terminal_levels: int  # summed over the terminal edges
-    deepest: int  # terminals at the last level
+    deepest: int  # terminals at the last level, other than start leaves
+    start_leaves: int
 
 
 class Forest:
@@ -40,26 +41,34 @@ class Forest:
                 for start in starts
             ]
             count = tree_search.list_chains(
-                memory.pool, memory.words, plan.shape, plan.program.trees, tables[0], tables[1], self.chains, roots
+                memory, plan.shape, plan.program.trees, tables[0], tables[1], self.chains, roots
             )
             self.chains = self.chains[:count]
 
     def prune(self, costs: Costs) -> tuple[list[TreePruning], Array]:
         """Each tree's cheapest pruning, and the chains at which they end."""
         plan = self._plan
-        totals, marks = np.zeros((len(plan.trees), 4)), np.empty(len(self.chains), np.uint8)
+        totals, marks = np.zeros((len(plan.trees), tree_search.TOTALS)), np.empty(len(self.chains), np.uint8)
         if len(self.chains):
             arities = np.array([tree.arity for tree in plan.trees])
             tree_search.choose(self.chains, plan.program.trees, arities, costs, np.empty(len(marks)), marks, totals)
         prunings = []
-        for tree, (loss, interior, levels, last) in zip(plan.trees, totals.tolist(), strict=True):
+        for tree, (loss, *counts) in zip(plan.trees, totals.tolist(), strict=True):
             arity, depth = tree.arity, tree.generator.levels
+            interior, interior_levels, last_interior, starts, start_levels = map(int, counts)
             if tree.generator.only_leaves_predict or not depth:
-                prunings.append(TreePruning(loss, arity**depth, depth * arity**depth, arity**depth))
+                leaves, levels, deepest = arity**depth, depth * arity**depth, arity**depth
             else:
-                terminal_levels = (arity - 1) * int(levels) + arity * int(interior)
-                prunings.append(TreePruning(loss, 1 + (arity - 1) * int(interior), terminal_levels, arity * int(last)))
+                leaves, deepest = 1 + (arity - 1) * interior, arity * last_interior
+                levels = (arity - 1) * interior_levels + arity * interior
+            prunings.append(TreePruning(loss, leaves + starts, levels + start_levels, deepest, starts))
         return prunings, np.flatnonzero(marks == tree_search.TERMINAL)
+
+    def start_depths(self) -> Array:
+        """The depth in the whole graph of each start leaf that was visited."""
+        leaves = self.chains[self.chains["link"] >> 32 == AT_START]
+        depths: Array = np.array([tree.depth for tree in self._plan.trees], np.int64)[leaves["tree"]] + leaves["top"]
+        return depths
 
     def full_losses(self) -> Array:
         leaves = self.chains["children"] == 0
@@ -76,7 +85,7 @@ class Forest:
         """The context of a chain's first predicting node."""
         chain = leaf = self.chains[index]
         while leaf["children"]:
-            leaf = self.chains[leaf["children"]]
+            leaf = self.chains[leaf["first_child"]]
         _, _, bits, shift, stride, first_level, _, columns = self._plan.program.trees[chain["tree"]].item()
         at, words = (int(leaf["link"]) & OFFSET_MASK) + CHILDREN, self._memory.words
         key, floor = words[at : at + 2].tolist()
@@ -86,6 +95,7 @@ class Forest:
             key = int.from_bytes(parts.astype("<i8").tobytes(), "little")
         width = 1 << shift
         last = self._plan.trees[chain["tree"]].arity - 1
-        return tuple(
-            min(key >> level * width & (1 << width) - 1, last) for level in range(max(int(chain["top"]), first_level))
-        )
+        at_start = chain["link"] >> 32 == AT_START
+        levels = int(chain["top"]) - 1 if at_start else max(int(chain["top"]), first_level)
+        symbols = tuple(min(key >> level * width & (1 << width) - 1, last) for level in range(levels))
+        return (*symbols, START) if at_start else symbols

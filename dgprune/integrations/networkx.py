@@ -1,29 +1,35 @@
 """Graphs to and from networkx."""
 
+import os
 from numbers import Real
 from typing import Any
 
 import networkx
 
 from dgprune.errors import ModelError, quoted
+from dgprune.language.names import model as named_model
 from dgprune.language.parser import parse, parse_outcome, parse_test
 from dgprune.language.printer import condition_text, graph_text, target_text
 from dgprune.models.conditions import Comparison
-from dgprune.models.graph import Graph, Node, Prediction, Target
+from dgprune.models.graph import Graph, Node, Prediction, StartLeaf, Target
 from dgprune.models.symbols import checked_alphabet
 
 
-def to_networkx(graph: Graph) -> networkx.MultiDiGraph:
+def to_networkx(graph: Graph | str | os.PathLike[str]) -> networkx.MultiDiGraph:
     """Nodes carry `prediction` and `test`, and edges `branch`: True or False.
 
     A match has a list of tests and numbered branches. A generator call is a node that carries `generator`.
+    A node with a start leaf carries its prediction as `at_start`. `graph` may be a name, such as "vlmm:2".
 
     >>> import dgprune
     >>> exported = dgprune.to_networkx(dgprune.parse("node a = 0.5 if x > 1 then b else b\\nnode b = learn"))
     >>> exported.nodes["a"], list(exported.edges(data="branch"))
     ({'prediction': 0.5, 'test': 'x > 1'}, [('a', 'b', True), ('a', 'b', False)])
     """
-    result = networkx.MultiDiGraph()
+    named, result = named_model(graph), networkx.MultiDiGraph()
+    if not isinstance(named, Graph):
+        raise ModelError(f"{named.name} is not a graph")
+    graph = named
 
     def vertex(target: Target, *place: object) -> Any:
         if isinstance(target, str):
@@ -35,6 +41,8 @@ def to_networkx(graph: Graph) -> networkx.MultiDiGraph:
     for name, node in graph.nodes.items():
         if tests := list(map(condition_text, node.tests)):
             result.nodes[name]["test"] = tests if len(tests) > 1 else tests[0]
+        if node.start_leaf:
+            result.nodes[name]["at_start"] = node.start_leaf.prediction
         for number, target in enumerate(node.targets):
             result.add_edge(name, vertex(target, name, number), branch=number if len(tests) > 1 else not number)
     outcome = graph.outcome and condition_text(graph.outcome)
@@ -83,11 +91,13 @@ def from_networkx(source: networkx.DiGraph) -> Graph:
             raise ModelError(f"two nodes are both written {quoted(vertex)}")
         try:
             prediction = _prediction(attributes.get("prediction", "learn"))
+            start_leaf = StartLeaf(_prediction(attributes["at_start"])) if "at_start" in attributes else None
         except (TypeError, ValueError):
             raise ModelError(
                 f"node {quoted(vertex)} must predict a probability, a list of them, learn or none"
             ) from None
-        nodes[str(vertex)] = Node(str(vertex), prediction, tests, tuple(target(heads[branch]) for branch in branches))
+        targets = tuple(target(heads[branch]) for branch in branches)
+        nodes[str(vertex)] = Node(str(vertex), prediction, tests, targets, start_leaf=start_leaf)
     roots = (
         [source.graph["start"]] if "start" in source.graph else [v for v, parents in source.in_degree if not parents]
     )

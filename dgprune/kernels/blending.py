@@ -10,10 +10,13 @@ _EARLY_ROUNDS = 30.0
 
 
 @kernel
-def blend(p: Array, outcomes: Array, learned: Array, late: float, early: float, odds: Array, chances: Array) -> None:
+def blend(
+    p: Array, outcomes: Array, exponents: Array, rounds: Array, late: float, early: float, odds: Array, chances: Array
+) -> None:
     """Fill in the last member's forecasts in p[member, row] with a product of the others'.
 
-    `learned` holds the exponents, which follow the gradient of the log loss, and then the count of rounds.
+    The exponents follow the gradient of the log loss, and rounds[0] counts their steps. Odds are taken against the
+    first symbol only to save a logarithm: any other would give the same product and the same gradient.
     """
     members, symbols = odds.shape
     binary = symbols == 2
@@ -24,7 +27,7 @@ def blend(p: Array, outcomes: Array, learned: Array, late: float, early: float, 
             first = (1.0 - p[member, row, 0] if binary else p[member, row, 0]) + _LEAST
             for symbol in range(1, symbols):
                 odds[member, symbol] = math.log((p[member, row, symbol - binary] + _LEAST) / first)
-                chances[symbol] += learned[member] * odds[member, symbol]
+                chances[symbol] += exponents[member] * odds[member, symbol]
         top, total = 0.0, 0.0
         for symbol in range(symbols):
             top = chances[symbol] if chances[symbol] > top else top
@@ -35,13 +38,13 @@ def blend(p: Array, outcomes: Array, learned: Array, late: float, early: float, 
             chances[symbol] /= total
             p[members, row, symbol - binary] = chances[symbol]
         if outcomes[row] >= 0:
-            step = late + early / math.sqrt(learned[members] + _EARLY_ROUNDS)
-            learned[members] += 1.0
+            step = late + early / math.sqrt(rounds[0] + _EARLY_ROUNDS)
+            rounds[0] += 1
             for member in range(members):
                 slope = odds[member, outcomes[row]]
                 for symbol in range(1, symbols):
                     slope -= chances[symbol] * odds[member, symbol]
-                learned[member] += step * slope
+                exponents[member] += step * slope
 
 
 @kernel

@@ -4,7 +4,7 @@ A list entry is two slots: a count, then the symbol in the high half and the nex
 """
 
 from dgprune.kernels.compiling import Array, helper, inlined, unsigned
-from dgprune.kernels.layout import OFFSET_MASK, TALLY, USED
+from dgprune.kernels.layout import FULL, OFFSET_MASK, TALLY, USED
 from dgprune.kernels.wide import scale
 
 MOST_DENSE = 12
@@ -43,10 +43,11 @@ def _append(words: Array, clock: Array, last: int, symbol: int) -> int:
 
 @helper
 def _listed_slot(words: Array, clock: Array, counter: int, symbol: int) -> int:
+    """Where a symbol's count is, or 0 if it is new to the list and there is no room for it."""
     last, entry = counter, next_entry(words, counter)
     while entry and words[entry + 1] >> 32 != symbol:
         last, entry = entry, next_entry(words, entry)
-    return entry if entry else _append(words, clock, last, symbol)
+    return entry if entry or clock[FULL] else _append(words, clock, last, symbol)
 
 
 @helper
@@ -62,6 +63,8 @@ def observe(pool: Array, words: Array, clock: Array, counter: int, symbols: int,
     """Count `symbol`, and return its count before."""
     dense = symbols <= MOST_DENSE
     slot = unsigned(counter + symbol if dense else _listed_slot(words, clock, counter, symbol))
+    if not dense and not slot:
+        return 0.0
     before: float = pool[slot]
     if discount != 1.0:
         if dense:

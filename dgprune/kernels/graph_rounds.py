@@ -7,17 +7,19 @@ import numpy as np
 
 from dgprune.kernels.compiling import Array, inlined, kernel, signed, unsigned
 from dgprune.kernels.contexts import (
-    Context,
     branch_off,
     column_context,
     descend,
     drop_silent,
+    outcome_context,
     remember_outcome,
+    restart,
     shared_bits,
 )
 from dgprune.kernels.counters import add_counts, enter_in_ledger, observe, total_count
 from dgprune.kernels.ctw import find_stops, mix_and_update
 from dgprune.kernels.layout import (
+    AT_START,
     BYTE,
     BYTE_TREES,
     COUNTER,
@@ -25,16 +27,16 @@ from dgprune.kernels.layout import (
     FAST,
     FIRST_INFINITE,
     FIRST_ROOT,
+    FULL,
     GENERAL,
     KNOWN,
     LOOKUP_TREE,
     POSITION,
-    RECENT,
     ROWS,
     SCORED,
     TALLY,
-    TAPE_FLOOR,
     TAPE_HEAD,
+    TAPE_KEPT,
     TOTAL_LOSS,
     USED,
     Batch,
@@ -158,27 +160,31 @@ def _walk_graph(machine: Machine, batch: Batch, row: int, peek: bool) -> tuple[i
 
 
 @inlined
-def _walk_tree(machine: Machine, number: int, written: int, learn: bool, peek: bool) -> int:
-    """Wake the chains of a generated tree too, and return the count of all that are awake."""
+def _walk_tree(machine: Machine, number: int, written: int, grow: bool, peek: bool) -> int:
+    """Wake the chains of a generated tree too, and return the count of all that are awake.
+
+    Unless the tree may `grow`, the rows of a new context last for this round only.
+    """
     shape, program, memory, awake, trail, _ = machine
-    pool, words, clock, rows, used = memory.pool, memory.words, memory.clock, awake.offsets, memory.clock[USED]
+    words, clock, rows, used = memory.words, memory.clock, awake.offsets, memory.clock[USED]
     number = clock[BYTE] - 1 if shape.style == BYTE_TREES else number
     tree, root, source = program.trees[number], FIRST_ROOT + number, memory.tape
-    key = Context(clock[RECENT], clock[TAPE_HEAD], clock[TAPE_FLOOR], tree.stride)
+    key = outcome_context(clock, tree, shape.padded)
     if tree.columns:
         source = words
-        key = column_context(words, clock, memory.rings, memory.misses, program.context_columns, tree, peek)
-    count, shared = written, signed(-1)
+        key = column_context(memory, program.context_columns, tree, shape.padded, peek)
+    count, shared, spelled = written, signed(-1), clock[USED]
     if words[root]:
         count = descend(words, root, tree.bits, source, key, rows, trail, written)
-        shared = shared_bits(words, signed(rows[count - 1]), tree.bits, source, key)
+        shared = min(shared_bits(words, signed(rows[count - 1]), tree.bits, source, key), key.bits)
+        if trail[count - 1] == AT_START:
+            shared = min(shared, signed(trail[count - 2]))  # a start leaf's context is its parent's
     if shared < tree.bits:
-        count = branch_off(
-            pool, words, clock, shape, program.powers, program.sums, tree, root, source, key,
-            rows, trail, written, shared, learn,
-        )  # fmt: skip
-    if shared == tree.bits:
+        count = branch_off(memory, shape, program, tree, root, source, key, rows, trail, written, shared, grow)
+    if clock[USED] == spelled:
         clock[USED] = used  # a context of columns that is already in the tree need not be kept
+    elif grow and tree.bits > 64 and not tree.columns:
+        clock[TAPE_KEPT] = clock[TAPE_HEAD]
     if tree.shift or tree.first_level:
         count = drop_silent(tree, rows, trail, written, count)
     return count
@@ -204,13 +210,15 @@ def run_any_rounds(machine: Machine, batch: Batch, first: int, last: int, peek: 
     pool, words, clock = memory.pool, memory.words, memory.clock
     symbols, rows, log_loss = shape.symbols, awake.offsets, shape.rule == BAYES
     for row in range(first, last):
+        if len(batch.starts) and batch.starts[row]:
+            restart(clock)
         used = clock[USED]
         known = signed(batch.outcomes[row])
         learn = known >= 0 and not peek and clock[POSITION] >= shape.warmup
-        outcome = known if learn else -1
+        outcome, grow = known if learn else -1, learn and not clock[FULL]
 
         written, tree = _walk_graph(machine, batch, row, peek)
-        count = _walk_tree(machine, tree, written, learn, peek) if tree >= 0 else written
+        count = _walk_tree(machine, tree, written, grow, peek) if tree >= 0 else written
 
         whole = symbols > 2 and (len(batch.p) > 0 or not learn)
         if whole and shape.style == CTW_TREE:
@@ -263,7 +271,7 @@ def run_any_rounds(machine: Machine, batch: Batch, first: int, last: int, peek: 
                     clock[FIRST_INFINITE] = clock[ROWS]
                 if len(batch.losses):
                     loss = nats(chance)
-        else:
+        if not grow:
             clock[USED] = used
         if len(batch.losses):
             batch.losses[row] = loss
@@ -272,22 +280,38 @@ def run_any_rounds(machine: Machine, batch: Batch, first: int, last: int, peek: 
             _remember(machine, batch, row, known)
 
 
+@inlined
+def _next_start(starts: Array, row: int, last: int) -> int:
+    """The first round after `row` that begins a sequence, or else `last`."""
+    if len(starts):
+        for later in range(row + 1, last):
+            if starts[later]:
+                return later
+    return last
+
+
 @kernel
 def run_rounds(machine: Machine, batch: Batch, first: int, last: int, peek: bool) -> None:
     """The same, by the quickest lane."""
-    shape, memory = machine.shape, machine.memory
+    shape, memory, clock = machine.shape, machine.memory, machine.memory.clock
     if shape.lane == GENERAL:
         run_any_rounds(machine, batch, first, last, peek)
         return
     row, bits = first, machine.program.trees[0].bits
     while row < last:
-        large = memory.clock[USED] > SCOUTED_SLOTS
-        stop = min(last, row + (SCOUTS if large else SCOUTED_SLOTS // SCOUTS))
+        if len(batch.starts) and batch.starts[row]:
+            restart(clock)
+        large = clock[USED] > SCOUTED_SLOTS
+        stop = _next_start(batch.starts, row, min(last, row + (SCOUTS if large else SCOUTED_SLOTS // SCOUTS)))
         if large and stop - row > 1:
-            scout(shape, memory.words, memory.clock, bits, batch.outcomes, row, stop, machine.scouts)
+            scout(shape, memory.words, clock, bits, batch.outcomes, row, stop, machine.scouts)
         while row < stop:
-            if shape.lane == FAST and memory.clock[POSITION] >= shape.warmup:
-                row = run_plain_rounds(shape, memory, machine.awake, batch, bits, row, stop, peek)
-            end = min(stop, row + 1) if shape.lane == FAST else stop
+            end = stop
+            if shape.lane == FAST:
+                # The fast lane waits for the end of the warmup, and for a whole context.
+                waiting = max(shape.warmup - clock[POSITION], 0 if shape.padded else bits - clock[KNOWN])
+                if waiting <= 0:
+                    row = run_plain_rounds(shape, memory, machine.awake, batch, bits, row, stop, peek)
+                end = min(stop, row + max(waiting, 1))
             run_any_rounds(machine, batch, row, end, peek)
             row = end

@@ -1,11 +1,12 @@
-"""Where a running graph keeps things. Saved states hold these arrays, so a change needs a new format version.
+"""Where a running graph keeps things.
 
 The pool is one array of 8-byte slots, read as doubles or as integers. It holds the total loss, a link to
 each generated tree, and then rows. A row serves a written edge, a written node, or a chain of tree nodes:
 
     weight (2 slots) | children (2) | counter | prior (2, optional) | ledger: loss (2) and tally (optional)
 
-A link is a row's offset, plus, in the high half, the number of context bits that its chain fixes.
+A link is a row's offset, plus, in the high half, the number of context bits that its chain fixes, or
+AT_START for a start leaf.
 """
 
 from typing import Any, NamedTuple
@@ -21,10 +22,13 @@ CHILDREN = 2
 COUNTER = 4
 TALLY = 2
 OFFSET_MASK = 0xFFFFFFFF
+AT_START = 2**20  # more bits than any context has
 
 # The clock's entries.
 USED, ROWS, SCORED, FIRST_INFINITE, POSITION, KNOWN, RECENT, TAPE_HEAD, TAPE_FLOOR, BYTE = range(10)
-CLOCK_SIZE = 10
+TAPE_KEPT = 10  # the last place on the tape that a leaf reads
+FULL = 11  # 1 if the trees may not grow
+CLOCK_SIZE = 12
 
 # What a comparison reads.
 CELL, EARLIER_CELL, EARLIER_OUTCOME, ROUND = range(4)
@@ -80,6 +84,7 @@ class Shape(NamedTuple):
     reserve: int  # the most slots that one round can take
     symbol_bits: int
     lagged: int  # the first features are those that are read with a lag
+    padded: int  # 1 if the history before a sequence's start is the first symbol, in place of start leaves
     style: int
     lane: int
     rule: int
@@ -107,15 +112,19 @@ class Memory(NamedTuple):
 
     pool: Array
     words: Array  # the pool as integers
+    start_leaves: Array  # at a row's offset // width, its start leaf or 0; few rounds read it, so rows stay narrow
     clock: Array
     tape: Array  # the latest 64 bits of history after each outcome; empty unless a tree looks further back
     rings: Array  # recent outcomes, then the recent cells of each lagged feature
-    misses: Array  # tests on a missing value: a row for real rounds and one for same-row tests while peeking
+    # Tests on a missing value of each feature, and then of the outcome: a row for real rounds, and one for
+    # same-row tests while peeking.
+    misses: Array
     forecast: Array  # of the latest round that needed a whole distribution
 
 
 class Batch(NamedTuple):
     outcomes: Array  # -1 if unknown
     features: Array  # a row for each feature
+    starts: Array  # whether each round begins a sequence; empty if none does
     p: Array  # filled in unless empty
     losses: Array  # likewise

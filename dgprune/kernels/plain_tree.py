@@ -54,10 +54,10 @@ def _run(
             count += 1
             zero += pool[at] * inverse * zeros
             one += pool[at] * inverse * ones
-            if link >> 32 == bits:
+            if link >> 32 >= bits:
                 break
             link = child(words, link, recent)
-        if (words[at + CHILDREN] ^ recent) & mask or zero < SAFE or one < SAFE:
+        if link >> 32 != bits or (words[at + CHILDREN] ^ recent) & mask or zero < SAFE or one < SAFE:
             break
         total = zero + one
         if len(batch.p):
@@ -96,7 +96,7 @@ def _run(
 def run_plain_rounds(
     shape: Shape, memory: Memory, awake: Awake, batch: Batch, bits: int, first: int, last: int, peek: bool
 ) -> int:
-    """Run rounds until one is not plain, and return its row."""
+    """Run rounds of one sequence until one is not plain, and return its row. The history must fill a context."""
     if shape.discount == 1.0 and shape.share == 0.0 and not peek:
         # Constant arguments let the compiler strip the loops bare.
         return _run(shape, memory, awake, batch, bits, first, last, flag(False), flag(True))

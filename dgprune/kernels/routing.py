@@ -17,7 +17,7 @@ def earlier_cell(rings: Array, clock: Array, feature: int, lag: int) -> float:
 @inlined
 def earlier_outcome(rings: Array, clock: Array, lag: int) -> float:
     known = clock[KNOWN] - lag
-    return rings[0, known & (rings.shape[1] - 1)] if known >= 0 else 0.0
+    return rings[0, known & (rings.shape[1] - 1)] if known >= 0 else math.nan
 
 
 @inlined

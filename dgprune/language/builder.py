@@ -20,7 +20,7 @@ from dgprune.models.conditions import (
     Value,
     negated,
 )
-from dgprune.models.graph import OUTCOME, Generator, Prediction
+from dgprune.models.graph import OUTCOME, Generator, Prediction, StartLeaf
 
 _FUNCTIONS = ("missing", "month", "weekday")
 _SUM_TOLERANCE = 1e-6
@@ -97,8 +97,8 @@ class Builder(Transformer[Token, Any]):
     def file(self, *statements: Any) -> Any:
         return statements
 
-    def node(self, name: Token, prediction: Prediction, branches: Branches | None) -> Any:
-        return "node", name, prediction, branches or Branches((), ())
+    def node(self, name: Token, prediction: Prediction, branches: Branches | None, at_start: Prediction | None) -> Any:
+        return "node", name, prediction, branches or Branches((), ()), None if at_start is None else StartLeaf(at_start)
 
     def start(self, target: Token | Generator) -> Any:
         return "start", target
@@ -168,7 +168,7 @@ class Builder(Transformer[Token, Any]):
             raise Mistake(
                 function.start_pos, f"unknown function {quoted(function)}; {suggestion(function, _FUNCTIONS)}"
             )
-        if operand.kind != "column":
+        if operand.kind == "round" or (operand.kind == "outcome" and function != "missing"):
             raise Mistake(operand.position, f"{function} reads a column; for one of this name, write `{operand.name}`")
         return replace(operand, function=str(function))
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from dgprune import limits
@@ -53,7 +54,7 @@ def model(text: str | os.PathLike[str] | Model) -> Model:
             raise ModelError(f"{name} takes {keys}, not {quoted(arguments[0])}")
         for key, value in settings.items():
             checked(key, value, KINDS[name].defaults)
-        return combine(name, experts=None, prior=None, over=_members(over[0]) if over else None, **settings)
+        return combine(name, experts=None, prior=None, over=over[0] if over else None, **settings)
     if over:
         raise ModelError(f"over= goes with a way to combine experts, such as switching, not with {name}")
     if name == "auto":
@@ -75,15 +76,17 @@ def parse_settings(pairs: list[str] | tuple[str, ...]) -> dict[str, str]:
     return settings
 
 
-def _members(text: str) -> list[Model]:
-    """Models joined by +, where markov:0..8 stands for nine."""
-    names: list[str] = []
-    for part in re.split(r"(?<![0-9][eE])\+", text):
-        if found := _RANGE.fullmatch(part):
+def models(given: Iterable[str | os.PathLike[str] | Model] | str) -> list[Model]:
+    """Models or their names, in a list or joined by +. A name such as markov:0..8 stands for nine."""
+    if not isinstance(given, Iterable):
+        raise ModelError(f"expected a list of models or their names, not {quoted(given)}")
+    names: list[str | os.PathLike[str] | Model] = []
+    for part in re.split(r"(?<![0-9][eE])\+", given) if isinstance(given, str) else given:
+        if isinstance(part, str) and "over=" in part:
+            raise ModelError("over= cannot be nested")
+        if isinstance(part, str) and (found := _RANGE.fullmatch(part)):
             depths = range(int(found[2]), int(found[3]) + 1)[: limits.MEMBERS + 1]
             names += [f"{found[1]}{depth}{found[4]}" for depth in depths]
-        elif "over=" in part:
-            raise ModelError("over= cannot be nested")
         else:
             names.append(part)
         if len(names) > limits.MEMBERS:

@@ -10,11 +10,11 @@ from lark import Token
 
 from dgprune import limits
 from dgprune.errors import DgpruneError, DgpruneWarning, LimitError, ModelError, listed, quoted, suggestion
-from dgprune.language.builder import Branches, Mistake, name_of, value_of
+from dgprune.language.builder import Mistake, name_of, value_of
 from dgprune.language.syntax import parse_rule
 from dgprune.models.conditions import Comparison, Condition, Junction, Not, Operand, Truth, atoms
 from dgprune.models.expansion import BINARY
-from dgprune.models.graph import Generator, Graph, Node, Target
+from dgprune.models.graph import Generator, Graph, Node, StartLeaf, Target
 from dgprune.models.settings import Settings
 from dgprune.models.source import Source
 from dgprune.models.symbols import checked_alphabet, symbol_text
@@ -113,10 +113,13 @@ def _assemble(source: Source, statements: list[tuple[Any, ...]]) -> Graph:
         return name
 
     alphabet = _alphabet(singles["alphabet"]) if "alphabet" in singles else None
-    nodes = {
-        name: Node(name, prediction, _tests(branches, alphabet), tuple(map(resolve, branches.targets)), token.start_pos)
-        for name, (token, prediction, branches) in declared.items()
-    }
+    nodes = {}
+    for name, (token, prediction, (tests, targets), start_leaf) in declared.items():
+        if tests and len(tests) == len(targets):
+            # In a match with no else, the last case takes the place of one, and the start gets a leaf of its own.
+            _check_covers_alphabet(tests, alphabet or BINARY)
+            tests, start_leaf = tests[:-1], start_leaf or StartLeaf()
+        nodes[name] = Node(name, prediction, tests, tuple(map(resolve, targets)), token.start_pos, start_leaf)
     return Graph(
         name=source.name,
         nodes=nodes,
@@ -128,15 +131,11 @@ def _assemble(source: Source, statements: list[tuple[Any, ...]]) -> Graph:
     )
 
 
-def _tests(branches: Branches, alphabet: tuple[str, ...] | None) -> tuple[Condition, ...]:
-    """A match needs no else if it lists every symbol."""
-    if not branches.tests or len(branches.tests) < len(branches.targets):
-        return branches.tests
-    cases = [test for test in branches.tests if isinstance(test, Comparison)]
+def _check_covers_alphabet(tests: tuple[Condition, ...], alphabet: tuple[str, ...]) -> None:
+    cases = [test for test in tests if isinstance(test, Comparison)]
     operand = cases[0].operand
-    if operand.kind != "outcome" or {symbol_text(case.value) for case in cases} != set(alphabet or BINARY):
+    if operand.kind != "outcome" or {symbol_text(case.value) for case in cases} != set(alphabet):
         raise Mistake(operand.position, "this match does not cover every value; end it with  else: target")
-    return branches.tests[:-1]
 
 
 def _alphabet(tokens: list[Token]) -> tuple[str, ...]:

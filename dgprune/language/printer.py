@@ -57,17 +57,23 @@ def prediction_text(prediction: Prediction) -> str:
     return prediction if isinstance(prediction, str) else value_text(prediction)
 
 
-def _node_text(node: Node) -> str:
-    head = f"node {name_text(node.name)} = {prediction_text(node.prediction)}"
+def _branches_text(node: Node) -> str:
     targets = list(map(target_text, node.targets))
-    if not node.tests:
-        return head
     if len(node.tests) == 1:
-        return f"{head} if {condition_text(node.tests[0])} then {targets[0]} else {targets[1]}"
+        return f"if {condition_text(node.tests[0])} then {targets[0]} else {targets[1]}"
     cases = [test for test in node.tests if isinstance(test, Comparison)]
     labels = [*(value_text(case.value) for case in cases), "else"]
     body = ", ".join(f"{label}: {target}" for label, target in zip(labels, targets, strict=True))
-    return f"{head} match {operand_text(cases[0].operand)} {{ {body} }}"
+    return f"match {operand_text(cases[0].operand)} {{ {body} }}"
+
+
+def _node_text(node: Node) -> str:
+    text = f"node {name_text(node.name)} = {prediction_text(node.prediction)}"
+    if node.tests:
+        text += f" {_branches_text(node)}"
+    if node.start_leaf:
+        text += f" at start {prediction_text(node.start_leaf.prediction)}"
+    return text
 
 
 def graph_text(graph: Graph) -> str:

@@ -1,5 +1,6 @@
 """Models whose experts are other models."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -39,7 +40,8 @@ class Ensemble(Model):
         return [column for member in self.members for column in member.columns]
 
     def with_settings(self, /, **changes: Any) -> "Ensemble":
-        return replace(self, method=self.method.with_settings(**changes))
+        method = self.method.with_settings(**changes)
+        return replace(self, name=self.name.replace(self.method.name, method.name, 1), method=method)
 
 
 def over_models(method: Method, members: Sequence[Model]) -> Ensemble:
@@ -65,21 +67,24 @@ def combine(
     /,
     *,
     experts: Sequence[str] | None = None,
-    over: Sequence[Model] | None = None,
+    over: Sequence[Model | str | os.PathLike[str]] | str | None = None,
     prior: Prior | None = None,
     **settings: Any,
 ) -> Model:
-    """A way to combine the columns of X, or those in `experts`, or the models in `over`.
+    """A way to combine the columns of X, or those in `experts`, or the models in `over`, which may be names.
 
     >>> import dgprune
-    >>> orders = dgprune.combine("bayes", over=[dgprune.markov(order) for order in range(3)])
+    >>> orders = dgprune.combine("bayes", over=[dgprune.markov(0), "markov:1..2"])
     >>> dgprune.evaluate(orders, "10" * 50).best.name
     'markov:1'
     """
     if method not in KINDS:
         raise ModelError(f"unknown method {quoted(method)}; {suggestion(method, KINDS)}")
-    name = method + ":" * bool(settings) + ",".join(f"{key}={value}" for key, value in settings.items())
-    chosen = Method(name=name, kind=method, prior=plain_prior(prior), experts=expert_names(experts))
-    if over is not None and experts is not None:
+    chosen = Method(name=method, kind=method, prior=plain_prior(prior), experts=expert_names(experts))
+    if over is None:
+        return chosen.with_settings(**settings)
+    if experts is not None:
         raise ModelError("give experts (columns) or over (models), not both")
-    return chosen.with_settings(**settings) if over is None else over_models(chosen.with_settings(**settings), over)
+    from dgprune.language.names import models
+
+    return over_models(chosen.with_settings(**settings), models(over))

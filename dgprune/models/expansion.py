@@ -6,7 +6,7 @@ from dataclasses import replace
 from dgprune import limits
 from dgprune.errors import LimitError, ModelError
 from dgprune.models.conditions import Comparison, Condition, Operand, Truth, negated
-from dgprune.models.graph import OUTCOME, Generator, Graph, Node, Prediction, Target
+from dgprune.models.graph import OUTCOME, Generator, Graph, Node, Prediction, StartLeaf, Target
 
 BINARY = ("0", "1")
 BYTE_ROOTS = 255
@@ -14,6 +14,7 @@ BYTE_ROOTS = 255
 PLACE_TESTS = 3
 
 Context = tuple[int, ...]  # symbol numbers, latest first
+START = -1  # ends the context of a start leaf
 
 
 def bits_so_far(root: int) -> Context:
@@ -39,15 +40,19 @@ def tree_nodes(
     generator: Generator,
     symbols: Sequence[str],
     prefix: str,
+    padded: bool,
     is_interior: Callable[[int, Context], bool] = lambda root, context: True,
     prediction: Callable[[int, Context], Prediction] = lambda root, context: "learn",
 ) -> Iterator[Node]:
-    """The nodes of a generated tree, the start first. Their names begin with `prefix`."""
+    """The nodes of a generated tree, the root first. Their names begin with `prefix`.
+
+    Unless the history is `padded`, each node that asks a question has a start leaf.
+    """
     arity = generator.arity(len(symbols))
     order = (1, 0) if arity == 2 else range(arity)
     roots = BYTE_ROOTS if generator.kind == "bytes" else 1
     if roots > 1:
-        yield from _byte_nodes(prefix)
+        yield from _byte_nodes(prefix, symbols)
     made = 0
     for root in range(roots):
         queue: list[tuple[Context, str]] = [((), prefix if roots == 1 else f"{prefix}_b{root}")]
@@ -64,12 +69,12 @@ def tree_nodes(
             if made >= limits.NODES:
                 raise LimitError(f"written out, this tree has more than the limit of {limits.NODES:,} nodes")
             tests = tuple(branch_test(operand, symbol, symbols) for symbol in order[:-1])
-            yield Node(
-                name, "none" if generator.only_leaves_predict else prediction(root, context), tests, tuple(names)
-            )
+            says = "none" if generator.only_leaves_predict else prediction(root, context)
+            start_leaf = None if padded else StartLeaf(prediction(root, (*context, START)))
+            yield Node(name, says, tests, tuple(names), start_leaf=start_leaf)
 
 
-def _byte_nodes(prefix: str) -> Iterator[Node]:
+def _byte_nodes(prefix: str, symbols: Sequence[str]) -> Iterator[Node]:
     def after_bits(root: int, place: int) -> str:
         return f"{prefix}_b{root}" if len(bits_so_far(root)) == place else f"{prefix}_p{place}_{root}"
 
@@ -85,7 +90,7 @@ def _byte_nodes(prefix: str) -> Iterator[Node]:
             )
     for place in range(8):
         for root in range(2**place - 1):
-            bit = Truth(replace(OUTCOME, lag=place - len(bits_so_far(root))))
+            bit = branch_test(replace(OUTCOME, lag=place - len(bits_so_far(root))), 1, symbols)
             targets = (after_bits(2 * root + 2, place), after_bits(2 * root + 1, place))
             yield Node(after_bits(root, place), "none", (bit,), targets)
 
@@ -119,7 +124,7 @@ def written_out(graph: Graph) -> Graph:
         if isinstance(target, str):
             return target
         prefix = next(prefixes)
-        nodes.update((node.name, node) for node in tree_nodes(target, symbols, prefix))
+        nodes.update((node.name, node) for node in tree_nodes(target, symbols, prefix, graph.pads_history))
         return prefix
 
     for name in graph.distances:

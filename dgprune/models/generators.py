@@ -10,7 +10,7 @@ from dgprune.models.graph import OUTCOME, Generator, Graph
 def generated(kind: str, depth: int, columns: tuple[str, ...] = (), /, **settings: Any) -> Graph:
     operands = tuple(OUTCOME if column == "y" else Operand(column) for column in columns) or (OUTCOME,)
     start = Generator(kind, int(depth) if isinstance(depth, Integral) else depth, operands)
-    name = ",".join([f"{kind}:{depth}", *columns, *(f"{key}={value}" for key, value in settings.items())])
+    name = ",".join([f"{kind}:{depth}", *columns])
     return Graph(name=name, nodes={}, start=start).with_settings(**settings)
 
 
@@ -19,7 +19,7 @@ def vlmm(depth: int, *columns: str, **settings: Any) -> Graph:
 
     >>> import dgprune
     >>> dgprune.evaluate(dgprune.vlmm(4), "100" * 100).compact.contexts
-    ['1', '00', '01']
+    ['1', '^', '00', '01', '0^']
     """
     return generated("vlmm", depth, columns, **settings)
 
@@ -39,6 +39,6 @@ def ctw(depth: int, *columns: str, **settings: Any) -> Graph:
 
     >>> import dgprune
     >>> dgprune.evaluate(dgprune.ctw(4), "10" * 100).compact.contexts
-    ['0', '1']
+    ['0', '1', '^']
     """
     return generated("ctw", depth, columns, **settings)

@@ -9,7 +9,7 @@ from dgprune import limits
 from dgprune.errors import LimitError, ModelError, quoted, suggestion
 from dgprune.models.base import Model
 from dgprune.models.conditions import Condition, Operand, atoms, outcome_columns
-from dgprune.models.settings import Settings
+from dgprune.models.settings import Settings, name_with
 from dgprune.models.source import Source
 
 if TYPE_CHECKING:
@@ -41,6 +41,8 @@ class Generator:
             )
         if self.kind in ("bytes", "lookup") and not self.on_outcomes:
             raise ModelError(f"{self.kind} takes its context from the outcomes alone")
+        if any(column.kind == "round" for column in self.columns):
+            raise ModelError("the round number cannot be a context; for a column of this name, write `t`")
 
     @property
     def levels(self) -> int:
@@ -63,14 +65,42 @@ Prediction = float | tuple[float, ...] | Literal["learn", "none"]
 
 
 @dataclass(frozen=True, slots=True)
+class StartLeaf:
+    """Where the walk ends when a node's question reaches before the start of the sequence.
+
+    It counts as a specialist, and as a terminal edge, only once a round has visited it.
+    """
+
+    prediction: Prediction = "learn"
+
+
+Head = Target | StartLeaf
+
+
+@dataclass(frozen=True, slots=True)
 class Node:
-    """The walk goes on to the target of the first test that holds, or else to the last target."""
+    """The walk goes on to the target of the first test that holds, or else to the last target.
+
+    If there is a start leaf, it takes every round in which one of the tests reaches before the start.
+    """
 
     name: str
     prediction: Prediction
     tests: tuple[Condition, ...] = ()
     targets: tuple[Target, ...] = ()
     position: int | None = field(default=None, compare=False)
+    start_leaf: StartLeaf | None = None
+
+    @property
+    def heads(self) -> tuple[Head, ...]:
+        """Where each branch leads: the targets, and then any start leaf."""
+        return (*self.targets, self.start_leaf) if self.start_leaf else self.targets
+
+    @property
+    def furthest_back(self) -> list[Operand]:
+        """The tests' longest lag of the outcome, and of any column. They differ because outcomes can be unknown."""
+        lagged = (atom.operand for test in self.tests for atom in atoms(test) if atom.operand.lag)
+        return list({operand.kind: operand for operand in sorted(lagged, key=lambda operand: operand.lag)}.values())
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -87,6 +117,7 @@ class Graph(Model):
     start: Target
     settings: Settings = field(default_factory=Settings)
     source: Source | None = field(default=None, compare=False)
+    padded: bool = False  # only for a model from a format 1 state; see pads_history
 
     def __post_init__(self) -> None:
         if len(self.nodes) > limits.NODES:
@@ -94,6 +125,7 @@ class Graph(Model):
         self._check_targets()
         self._check_acyclic()
         self._check_no_leak()
+        self._check_start_leaves()
         if self.settings.eta is not None and self.loss == "log":
             self.fail(None, "eta applies to absolute and square loss only; set the loss too")
         if self.loss == "square" and self.settings.learning_rate > 2:
@@ -113,7 +145,12 @@ class Graph(Model):
 
     @property
     def infers_alphabet(self) -> bool:
-        return self.source is None and self.kind in ("vlmm", "markov", "ctw") and self.loss == "log"
+        return self.kind in ("vlmm", "markov", "ctw") and self.loss == "log"
+
+    @property
+    def pads_history(self) -> bool:
+        """Whether outcomes before a sequence's start count as the first symbol, so that trees have no start leaves."""
+        return self.padded or self.kind in ("bytes", "lookup")
 
     @cached_property
     def distances(self) -> dict[str, int]:
@@ -127,13 +164,13 @@ class Graph(Model):
                     queue.append(target)
         return distances
 
-    def edges(self) -> Iterator[tuple[Node | None, int, Target]]:
+    def edges(self) -> Iterator[tuple[Node | None, int, Head]]:
         """The tail, branch and head of the dummy edge and of each reachable edge."""
         yield None, 0, self.start
         for name in self.distances:
             node = self.nodes[name]
-            for branch, target in enumerate(node.targets):
-                yield node, branch, target
+            for branch, head in enumerate(node.heads):
+                yield node, branch, head
 
     @cached_property
     def operands(self) -> list[Operand]:
@@ -159,8 +196,9 @@ class Graph(Model):
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def with_settings(self, /, **changes: Any) -> "Graph":
-        """A copy with other values of decay, alpha, discount, share, loss or eta."""
-        return replace(self, settings=self.settings.updated(changes, _OWN_SETTINGS.get(self.kind)))
+        """A copy with other values of decay, alpha, discount, share, loss or eta, which its name shows."""
+        settings = self.settings.updated(changes, _OWN_SETTINGS.get(self.kind))
+        return replace(self, name=name_with(self.name, changes), settings=settings)
 
     def to_networkx(self) -> "networkx.MultiDiGraph":
         from dgprune.integrations.networkx import to_networkx
@@ -210,6 +248,13 @@ class Graph(Model):
                     f"testing {quoted(operand.name)} in its own row would leak the outcome; look back with [-1]"
                     + (", or write `y` for a column that is not the outcome" if operand.name not in hidden else ""),
                 )
+
+    def _check_start_leaves(self) -> None:
+        for node in self.nodes.values():
+            if node.start_leaf and not node.furthest_back:
+                self.fail(node.position, f"node {quoted(node.name)} tests no earlier round, so it has no start leaf")
+            if node.start_leaf and node.start_leaf.prediction == "none":
+                self.fail(node.position, f"the start leaf of {quoted(node.name)} must predict: write a number or learn")
 
     def __str__(self) -> str:
         from dgprune.language.printer import graph_text

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from dgprune import limits
 from dgprune.errors import LimitError, ModelError, quoted, suggestion
 from dgprune.models.base import Model
-from dgprune.models.settings import checked
+from dgprune.models.settings import checked, name_with
 
 Prior = Mapping[str, float] | Sequence[float]
 
@@ -78,7 +78,9 @@ class Method(Model):
 
     def with_settings(self, /, **changes: Any) -> "Method":
         values = {key: checked(key, value, self.traits.defaults) for key, value in changes.items()}
-        return replace(self, settings={**self.settings, **values})
+        # A method's first setting follows a colon, as in seg:low=0,high=9.
+        name = name_with(self.name.replace(":", ",", 1), changes).replace(",", ":", 1) if changes else self.name
+        return replace(self, name=name, settings={**self.settings, **values})
 
     def log_priors(self, experts: Sequence[str]) -> list[float]:
         prior = [1.0] * len(experts) if self.prior is None else self.prior

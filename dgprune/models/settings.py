@@ -40,6 +40,12 @@ def checked(key: str, value: Any, allowed: Collection[str]) -> Any:
     return number
 
 
+def name_with(name: str, changes: Mapping[str, Any]) -> str:
+    """A model's name with these settings at its end, in place of any earlier values of theirs."""
+    kept = [part for part in name.split(",") if "=" not in part or part.partition("=")[0] not in changes]
+    return ",".join([*kept, *(f"{key}={value}" for key, value in changes.items())])
+
+
 @dataclass(frozen=True)
 class Settings:
     """The settings of a graph."""

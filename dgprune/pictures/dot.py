@@ -10,7 +10,7 @@ from dgprune.errors import DgpruneError, LimitError, MissingExtraError
 from dgprune.language.printer import condition_text, operand_text, prediction_text, target_text, value_text
 from dgprune.models.conditions import Comparison
 from dgprune.models.expansion import written_out
-from dgprune.models.graph import Graph, Node
+from dgprune.models.graph import Graph, Node, Prediction, StartLeaf
 from dgprune.reports.text import clipped
 
 PLAIN, KEPT, CHOSEN, DROPPED = "plain", "kept", "chosen", "dropped"
@@ -57,6 +57,10 @@ class Sketch:
         return bytes(AGraph(string=dot).draw(format=form, prog="dot"))
 
 
+def _says(prediction: Prediction) -> str:
+    return f"{prediction:.3g}" if isinstance(prediction, float) else prediction_text(prediction)
+
+
 def _question(node: Node) -> tuple[str, list[str]]:
     """What a node asks, and the answer on each branch."""
     cases = [test for test in node.tests if isinstance(test, Comparison)]
@@ -70,14 +74,17 @@ def sketch_of(graph: Graph, roles: Mapping[str | int, str] = {}, traffic: Mappin
     sketch, numbers, unmarked = Sketch(), {}, DROPPED if roles else PLAIN
     for name in graph.distances:
         node = graph.nodes[name]
-        says = f"{node.prediction:.3g}" if isinstance(node.prediction, float) else prediction_text(node.prediction)
-        numbers[name] = sketch.node(roles.get(name, unmarked), f"{name} = {says}", _question(node)[0])
+        numbers[name] = sketch.node(roles.get(name, unmarked), f"{name} = {_says(node.prediction)}", _question(node)[0])
     for edge, (tail, branch, head) in enumerate(graph.edges()):
         role = roles.get(edge, unmarked)
-        number = numbers[head] if isinstance(head, str) else sketch.node(role, target_text(head))
+        if isinstance(head, str):
+            number = numbers[head]
+        else:
+            number = sketch.node(role, _says(head.prediction) if isinstance(head, StartLeaf) else target_text(head))
         if tail is not None:
             share = f" {traffic[edge]:.0%}" if edge in traffic else ""
-            sketch.edge(numbers[tail.name], number, role, _question(tail)[1][branch] + share, traffic.get(edge, 0.0))
+            answer = "at the start" if isinstance(head, StartLeaf) else _question(tail)[1][branch]
+            sketch.edge(numbers[tail.name], number, role, answer + share, traffic.get(edge, 0.0))
     return sketch
 
 

@@ -1,13 +1,14 @@
 """Reports on combinations of models."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from dgprune.data.tables import Array
 from dgprune.errors import DgpruneError
 from dgprune.hindsight.panel import Played
 from dgprune.kernels.wide import stored_nats
 from dgprune.models.base import Model
+from dgprune.reports import text
 from dgprune.reports.experts import ExpertReport
 from dgprune.reports.rivals import Expert
 
@@ -19,6 +20,7 @@ class EnsembleReport(ExpertReport):
     def __init__(self, engine: "EnsembleEngine") -> None:
         super().__init__(engine.panel)
         self.engine, self.model, self.alphabet = engine, engine.model, engine.alphabet.symbols
+        self.options, self._stop = engine.options, engine.growth.stop
         self._member_losses = stored_nats(*engine.likelihoods.reshape(-1, 2).T).tolist()
 
     @property
@@ -54,3 +56,16 @@ class AutoReport(EnsembleReport):
     @cached_property
     def weights(self) -> Array:
         return self._replayed("weights")
+
+    @property
+    def stopped_growing(self) -> int | None:
+        """After how many rounds the trees reached the memory limit, or None if they still grow."""
+        return None if self._stop is None else self._stop.rounds
+
+    def _details(self) -> dict[str, Any]:
+        return super()._details() | {"stopped_growing": self.stopped_growing}
+
+    def __str__(self) -> str:
+        if self._stop is None:
+            return super().__str__()
+        return "\n".join([super().__str__(), "", *text.paragraph(f"{self._stop.text(self.model.name)}.")])

@@ -9,7 +9,7 @@ from dgprune.errors import ModelError
 from dgprune.hindsight.prunings import Hindsight
 from dgprune.kernels.layout import FIRST_INFINITE, SCORED
 from dgprune.kernels.wide import total_loss
-from dgprune.models.graph import Graph
+from dgprune.models.graph import OUTCOME, Graph
 from dgprune.reports import text
 from dgprune.reports.base import Report
 from dgprune.reports.pruning import Pruning
@@ -36,7 +36,8 @@ class GraphReport(Report):
 
     @cached_property
     def specialists(self) -> int:
-        return self._engine.plan.specialist_count
+        """How many edges predict. The edge to a start leaf counts only once it has been visited."""
+        return self._engine.plan.specialist_count + self.hindsight.visited_start_leaves()
 
     @cached_property
     def best(self) -> Pruning:
@@ -73,10 +74,11 @@ class GraphReport(Report):
 
     @property
     def missing(self) -> dict[str, int]:
-        """For each column, how many tests met a missing value or a row before the first."""
+        """For each column, and for y, how many tests met a missing value or a row before the first."""
         counts: Counter[str] = Counter()
-        for feature, count in zip(self._engine.plan.features, self._engine.memory.misses[0].tolist(), strict=True):
-            counts[feature.column] += count
+        names = [*(feature.column for feature in self._engine.plan.features), OUTCOME.name]
+        for name, count in zip(names, self._engine.memory.misses[0].tolist(), strict=True):
+            counts[name] += count
         return dict(+counts)
 
     @property

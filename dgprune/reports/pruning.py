@@ -1,8 +1,10 @@
 """A pruning, as numbers, as rules and as a graph."""
 
 from collections import defaultdict
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +12,11 @@ import numpy as np
 from dgprune.data.tables import Array
 from dgprune.hindsight.prunings import Cut, Hindsight
 from dgprune.kernels.layout import COUNTER
-from dgprune.models.conditions import Comparison, Condition, Membership, Not, negated
+from dgprune.language.printer import condition_text, operand_text
+from dgprune.models.conditions import Comparison, Condition, Membership, Not, Operand, negated
 from dgprune.models.expansion import (
     BINARY,
+    START,
     Context,
     bits_so_far,
     branch_test,
@@ -21,21 +25,23 @@ from dgprune.models.expansion import (
     level_operand,
     tree_nodes,
 )
-from dgprune.models.graph import Generator, Graph, Node, Prediction, Target
+from dgprune.models.graph import Generator, Graph, Node, Prediction, StartLeaf, Target
 from dgprune.reports.base import Comparator
 
 _MOST_CONTEXTS = 10_000
 _RULES_IN_JSON = 100
+_START_MARK = "^"
 
 
 class Rule(NamedTuple):
     """A terminal edge that some round took."""
 
     when: tuple[str, ...]  # all of these hold; "at n" means that the walk reaches n, which has several parents
-    node: str | None  # None in a generated tree
+    node: str | None  # None in a generated tree, and for a start leaf
     rounds: int
-    rates: tuple[float, ...]  # of each symbol
+    rates: tuple[float, ...]  # each symbol's share of those rounds
     loss: float
+    frozen: tuple[float, ...]  # the forecast that the frozen pruning makes here
 
 
 def branch_condition(node: Node, branch: int) -> Condition:
@@ -47,9 +53,22 @@ def branch_condition(node: Node, branch: int) -> Condition:
     return negated(node.tests[0])
 
 
-def _text(condition: Condition) -> str:
-    from dgprune.language.printer import condition_text
+def _at_start(asked: Sequence[Operand]) -> str:
+    """The step to a start leaf, from a node that asks about these lags."""
+    firsts = [
+        f"{operand_text(replace(operand, lag=operand.lag - 1, function=''))} at the start"
+        if operand.lag > 1
+        else "at the start"
+        for operand in asked
+    ]
+    return " or ".join(dict.fromkeys(firsts))
 
+
+def _step(node: Node, branch: int) -> str:
+    return _at_start(node.furthest_back) if branch == len(node.targets) else _text(branch_condition(node, branch))
+
+
+def _text(condition: Condition) -> str:
     return condition_text(condition, within="and")
 
 
@@ -82,12 +101,15 @@ class Pruning(Comparator):
                 break
             if index < len(self._written):
                 edge = int(self._written[index])
-                when, node, loss = self.path(edge), str(hindsight.plan.edges[edge][2]), hindsight.edge_losses[edge]
+                when, loss, frozen = self.path(edge), hindsight.edge_losses[edge], self._edge_forecast(edge)
+                head = hindsight.plan.edges[edge][2]
+                node = head if isinstance(head, str) else None
             else:
                 chain = int(cut.chains[index - len(self._written)])
                 when, node, loss = self._tree_path(chain, stepwise), None, hindsight.forest.chains["loss"][chain]
+                frozen = self._smoothed(hindsight.counts(int(rows[index]) + COUNTER))
             rates = tuple((hindsight.tally(int(rows[index])) / visits[index]).tolist())
-            rules.append(Rule(when, node, int(visits[index]), rates, float(loss)))
+            rules.append(Rule(when, node, int(visits[index]), rates, float(loss), frozen))
         return rules
 
     @cached_property
@@ -108,7 +130,7 @@ class Pruning(Comparator):
         steps = []
         tail, branch, _ = self._hindsight.plan.edges[edge]
         while tail is not None:
-            steps.append(_text(branch_condition(tail, branch)))
+            steps.append(_step(tail, branch))
             if len(self.entrances[tail.name]) > 1:
                 return f"at {tail.name}", *reversed(steps)
             tail, branch, _ = self._hindsight.plan.edges[self.entrances[tail.name][0]]
@@ -121,16 +143,20 @@ class Pruning(Comparator):
             so_far = "".join(map(str, bits_so_far(tree.byte_root)))
             earlier = " ".join("".join(map(str, context[start : start + 8])) for start in range(0, len(context), 8))
             return (f"byte so far {so_far or 'empty'}", *[f"earlier bytes {earlier}"] * bool(context))
+        ending: tuple[str, ...] = ()
+        if context[-1:] == (START,):
+            context, ending = context[:-1], (_at_start([level_operand(tree.generator, len(context) - 1)]),)
         if tree.generator.on_outcomes and len(context) > 2 and not stepwise:
-            return *self.path(tree.edge), f"y[-1..-{len(context)}] is {self._spelled(context)}"
+            return *self.path(tree.edge), f"y[-1..-{len(context)}] is {self._spelled(context)}", *ending
         operands = (level_operand(tree.generator, level) for level in range(len(context)))
         tests = (branch_test(o, symbol, plan.alphabet.symbols) for o, symbol in zip(operands, context, strict=True))
-        return *self.path(tree.edge), *map(_text, tests)
+        return *self.path(tree.edge), *map(_text, tests), *ending
 
     def _spelled(self, context: Context) -> str:
         plan = self._hindsight.plan
         symbols = plan.alphabet.symbols if plan.trees[0].generator.on_outcomes or plan.graph.nodes else BINARY
-        return ("" if max(map(len, symbols)) == 1 else " ").join(symbols[symbol] for symbol in context)
+        names = (_START_MARK if symbol == START else symbols[symbol] for symbol in context)
+        return ("" if max(map(len, symbols)) == 1 else " ").join(names)
 
     @cached_property
     def _ends(self) -> dict[int, dict[Context, int]]:
@@ -149,63 +175,113 @@ class Pruning(Comparator):
 
     @cached_property
     def contexts(self) -> list[str] | None:
-        """A built-in tree's terminal contexts, latest symbol first. None past 10,000, or for any other graph."""
+        """A built-in tree's terminal contexts, latest symbol first. A start leaf's ends with ^.
+
+        None past 10,000, or for any other graph.
+        """
         plan = self._hindsight.plan
         if plan.graph.kind in ("written", "bytes") or self.terminal_edges > _MOST_CONTEXTS:
             return None
-        tree, interior, queue, leaves = plan.trees[0], self._interior_contexts(0), list[Context]([()]), []
+        tree, interior, ends = plan.trees[0], self._interior_contexts(0), self._ends[0]
+        queue, leaves = list[Context]([()]), []
         for context in queue:
-            if context in interior or (tree.generator.only_leaves_predict and len(context) < tree.generator.levels):
+            if context in ends:
+                leaves.append(self._spelled(context))
+            elif context in interior or (tree.generator.only_leaves_predict and len(context) < tree.generator.levels):
                 queue += [(*context, symbol) for symbol in range(tree.arity)]
+                if (*context, START) in ends:
+                    queue.append((*context, START))
             else:
                 leaves.append(self._spelled(context))
         return leaves
 
     def graph(self, freeze: bool = False) -> Graph:
-        """The pruning as a graph of its own. With `freeze`, learned rates become fixed numbers."""
+        """The pruning as a graph of its own.
+
+        With `freeze` it learns nothing: the kept nodes only route, and each rule ends at a fixed forecast.
+        """
         plan = self._hindsight.plan
         graph, interior, prefixes = plan.graph, set(self.interior), fresh_prefixes(plan.graph)
         check_writable(graph)
         nodes: dict[str, Node] = {}
         targets: dict[str | None, list[Target]] = defaultdict(list)
+        start_leaves: dict[str | None, StartLeaf] = {}
         for edge, (tail, _, head) in enumerate(plan.edges):
             if tail is not None and tail.name not in interior:
                 continue
+            parent = tail.name if tail else None
+            if isinstance(head, StartLeaf):
+                start_leaves[parent] = StartLeaf(self._frozen(edge, head.prediction)) if freeze else head
+                continue
             if isinstance(head, str):
-                counter, node = int(plan.program.edges["counter"][edge]), graph.nodes[head]
-                nodes[head] = Node(head, self._rates(counter) if freeze and counter else node.prediction)
+                says = graph.nodes[head].prediction
+                if freeze:
+                    says = "none" if head in interior else self._frozen(edge, says)
+                # The rules that end at one learning node each have a rate of their own.
+                if head in nodes and nodes[head].prediction != says:
+                    head = _unused_name(head, nodes, graph.nodes)
+                nodes[head] = Node(head, says)
             elif freeze or not head.only_leaves_predict:
                 prefix = next(prefixes)
                 nodes.update((node.name, node) for node in self._tree_nodes(head, edge, prefix, freeze))
                 head = prefix
-            targets[tail.name if tail else None].append(head)
+            targets[parent].append(head)
         for name in interior:
-            nodes[name] = replace(nodes[name], tests=graph.nodes[name].tests, targets=tuple(targets[name]))
+            branches = graph.nodes[name].tests, tuple(targets[name])
+            nodes[name] = Node(name, nodes[name].prediction, *branches, start_leaf=start_leaves.get(name))
         return replace(graph, name=f"{graph.name}, pruned", nodes=nodes, start=targets[None][0], source=None)
 
     def _tree_nodes(self, generator: Generator, edge: int, prefix: str, freeze: bool) -> list[Node]:
-        plan = self._hindsight.plan
+        hindsight, plan = self._hindsight, self._hindsight.plan
         first = int(plan.program.edges["tree"][edge])
         interiors = [
             self._interior_contexts(first + root) for root in range(len(plan.trees) if generator.kind == "bytes" else 1)
         ]
 
+        def is_interior(root: int, context: Context) -> bool:
+            return context in interiors[root]
+
         def prediction(root: int, context: Context) -> Prediction:
             if not freeze:
                 return "learn"
-            if context in interiors[root]:
+            if is_interior(root, context):
                 return "none"
             row = self._ends[first + root].get(context)
-            return self._rates(row + COUNTER if row else 0)
+            return _as_prediction(
+                self._smoothed(hindsight.counts(row + COUNTER) if row else np.zeros(len(plan.alphabet)))
+            )
 
-        symbols = plan.alphabet.symbols
-        return list(
-            tree_nodes(generator, symbols, prefix, lambda root, context: context in interiors[root], prediction)
-        )
+        symbols, padded = plan.alphabet.symbols, plan.graph.pads_history
+        return list(tree_nodes(generator, symbols, prefix, padded, is_interior, prediction))
 
-    def _rates(self, counter: int) -> Prediction:
-        """What a counter predicts now. 0 stands for one that has seen nothing."""
-        shape = self._hindsight.plan.shape
-        smoothed = (self._hindsight.counts(counter) if counter else np.zeros(shape.symbols)) + shape.alpha
-        rates = (smoothed / smoothed.sum()).tolist()
-        return rates[1] if shape.symbols == 2 else tuple(rates)
+    def _frozen(self, edge: int, says: Prediction) -> Prediction:
+        """What takes the place of the prediction at a terminal edge's head."""
+        return _as_prediction(self._edge_forecast(edge)) if says == "learn" else says
+
+    def _edge_forecast(self, edge: int) -> tuple[float, ...]:
+        """A written rule's frozen forecast. A learning head gives the rates of the rule's own rounds.
+
+        Only nodes discount their counts, so under a discount, or if the rule has no rounds, the head's own stand in.
+        """
+        hindsight, plan = self._hindsight, self._hindsight.plan
+        entry = plan.program.edges[edge]
+        if not entry["counter"]:
+            return tuple(plan.program.fixed[entry["fixed"]].tolist())
+        counts = hindsight.tally(int(entry["row"]))
+        if plan.graph.settings.discount != 1 or not counts.any():
+            counts = hindsight.counts(int(entry["counter"]))
+        return self._smoothed(counts)
+
+    def _smoothed(self, counts: Array) -> tuple[float, ...]:
+        """What a learning node with these counts predicts."""
+        smoothed = counts + self._hindsight.plan.shape.alpha
+        return tuple((smoothed / smoothed.sum()).tolist())
+
+
+def _as_prediction(forecast: tuple[float, ...]) -> Prediction:
+    return forecast[1] if len(forecast) == 2 else forecast
+
+
+def _unused_name(stem: str, *taken: Container[str]) -> str:
+    names = (f"{stem}_{number}" for number in count(2))
+    return next(name for name in names if not any(name in each for each in taken))

@@ -1,6 +1,7 @@
 """Models as JSON, for the header of a state file."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,9 +10,9 @@ from dgprune.language.parser import parse, parse_outcome
 from dgprune.language.printer import condition_text, graph_text
 from dgprune.models.auto import Auto
 from dgprune.models.base import Model
-from dgprune.models.conditions import DEFAULT_OUTCOME
+from dgprune.models.conditions import DEFAULT_OUTCOME, Comparison
 from dgprune.models.ensembles import Ensemble, combine
-from dgprune.models.graph import Graph
+from dgprune.models.graph import Graph, Node, StartLeaf
 from dgprune.models.hmm import Hmm, hmm
 from dgprune.models.methods import Method, PlugIn
 from dgprune.models.symbols import with_alphabet
@@ -25,9 +26,8 @@ def describe(model: Model) -> dict[str, Any]:
         "alphabet": model.alphabet and list(model.alphabet),
     }
     if isinstance(model, Graph):
-        return common | {
-            "graph": graph_text(replace(model, outcome=None) if model.outcome == DEFAULT_OUTCOME else model)
-        }
+        text = graph_text(replace(model, outcome=None) if model.outcome == DEFAULT_OUTCOME else model)
+        return common | {"graph": text, "padded": model.padded}
     if isinstance(model, Ensemble):
         members = [describe(member) for member in model.members]
         blend = model.blend and list(model.blend)
@@ -41,11 +41,18 @@ def describe(model: Model) -> dict[str, Any]:
     return common | {"loss": model.loss} if isinstance(model, PlugIn) else common
 
 
+def _is_padded(graph: dict[str, Any]) -> bool:
+    """Format 1 padded every history with the first symbol, and had no need to say so."""
+    return bool(graph.get("padded", True))
+
+
 def rebuild(description: dict[str, Any]) -> Model:
     model: Model
     if "graph" in description:
         with warnings.catch_warnings(category=DgpruneWarning, action="ignore"):
             model = parse(description["graph"], str(description["name"]))
+        if _is_padded(description):
+            model = replace(model, padded=True)
     elif "members" in description:
         method, members = rebuild(description["method"]), tuple(map(rebuild, description["members"]))
         if not isinstance(method, Method) or not all(isinstance(member, Graph) for member in members):
@@ -84,8 +91,37 @@ def _essence(description: Any) -> Any:
         starts = [
             line.split(" = ")[0].replace("node", "start", 1) for line in lines if line.startswith(("start ", "node "))
         ]
-        essence["graph"] = {*lines, starts[0]}
+        essence["graph"], essence["padded"] = {*lines, starts[0]}, _is_padded(description)
     return essence
+
+
+def _without_implied_start_leaf(node: Node) -> Node:
+    """A match with no else, as it is in a padded graph."""
+    cases = (isinstance(t, Comparison) and t.comparator == "==" and t.operand.kind == "outcome" for t in node.tests)
+    return replace(node, start_leaf=None) if node.start_leaf == StartLeaf() and all(cases) else node
+
+
+def _graph_as_saved(description: dict[str, Any], wanted: Graph) -> Graph:
+    if "graph" not in description or not _is_padded(description):
+        return wanted
+    nodes = {name: _without_implied_start_leaf(node) for name, node in wanted.nodes.items()}
+    return replace(wanted, nodes=nodes, padded=True)
+
+
+def _as_saved(description: dict[str, Any], wanted: Model) -> Model:
+    """`wanted` with what a state keeps for life: the padding of its graphs, and the names of its members."""
+    if isinstance(wanted, Graph):
+        return _graph_as_saved(description, wanted)
+    if not isinstance(wanted, Ensemble) or len(description.get("members", ())) != len(wanted.members):
+        return wanted
+    names, prior = tuple(description["method"]["experts"]), wanted.method.prior
+    if len(names) != len(wanted.method.experts or ()):
+        return wanted
+    if isinstance(prior, Mapping):
+        saved_name = dict(zip(wanted.method.experts or (), names, strict=True))
+        prior = {saved_name.get(name, name): weight for name, weight in prior.items()}
+    members = tuple(map(_graph_as_saved, description["members"], wanted.members))
+    return replace(wanted, members=members, method=replace(wanted.method, experts=names, prior=prior))
 
 
 def matching(description: dict[str, Any], wanted: Model) -> Model:
@@ -102,8 +138,8 @@ def matching(description: dict[str, Any], wanted: Model) -> Model:
             and saved.name == wanted.name
         ):
             return saved
-    elif _essence(describe(wanted)) == _essence(description):
-        return wanted
+    elif _essence(describe(settled := _as_saved(description, wanted))) == _essence(description):
+        return settled
     same_name = wanted.name == description["name"]
     other = "as it was before a change" if same_name else f"not {wanted.name!r}"
     raise StateError(f"it holds the model {description['name']!r}, {other}; use another file for this one")

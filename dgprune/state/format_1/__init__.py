@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 
+import numpy as np
+
 from dgprune.data.tables import Array
-from dgprune.engines.base import Engine
-from dgprune.engines.ensemble import EnsembleEngine
+from dgprune.engines.base import Engine, stored
+from dgprune.engines.ensemble import EnsembleEngine, arrays_of_part
 from dgprune.engines.experts import ExpertEngine
 from dgprune.engines.graph import GraphEngine
 from dgprune.state.format_1.experts import upgraded_experts
@@ -18,8 +20,18 @@ def upgraded(engine: Engine, arrays: Mapping[str, Array]) -> dict[str, Array]:
     if isinstance(engine, ExpertEngine):
         return upgraded_experts(engine, arrays)
     assert isinstance(engine, EnsembleEngine)
-    result = {name: array for name, array in arrays.items() if "." not in name}
+    result = _upgraded_ensemble(engine, arrays)
     for name, part in engine.parts().items():
-        own = {key.removeprefix(f"{name}."): array for key, array in arrays.items() if key.startswith(f"{name}.")}
-        result |= {f"{name}.{key}": array for key, array in upgraded(part, own).items()}
+        result |= {f"{name}.{key}": array for key, array in upgraded(part, arrays_of_part(arrays, name)).items()}
     return result
+
+
+def _upgraded_ensemble(engine: EnsembleEngine, arrays: Mapping[str, Array]) -> dict[str, Array]:
+    # The blend's count of rounds came after its exponents.
+    blend = stored(arrays, "exponents", np.float64, (len(engine.members) + 1,))
+    return {
+        "likelihoods": stored(arrays, "likelihoods", np.float64, engine.likelihoods.shape).reshape(-1, 2),
+        "blend_exponents": blend[:-1],
+        "blend_rounds": np.array([int(blend[-1])], np.int64),
+        "growth_stop": np.zeros(0, np.int64),
+    }
