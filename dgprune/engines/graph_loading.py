@@ -7,7 +7,6 @@ range of each number is enough to keep the kernels in bounds.
 from collections.abc import Mapping
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from dgprune.data.tables import Array
 from dgprune.engines.base import stored
@@ -68,9 +67,7 @@ class _Loader:
         return numbers
 
     def _read_slots(self, name: str, offsets: Array, width: int) -> None:
-        numbers = self._numbers(name, (len(offsets), width))
-        if len(offsets):
-            sliding_window_view(self._memory.pool, width, writeable=True)[offsets] = numbers
+        self._memory.pool[offsets[:, None] + np.arange(width)] = self._numbers(name, (len(offsets), width))
 
     def _allocate(self, slots: int) -> int:
         self._used += slots

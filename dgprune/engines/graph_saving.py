@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from dgprune.data.tables import Array
 from dgprune.engines.program import Plan
@@ -88,10 +87,7 @@ def learned_arrays(plan: Plan, memory: Memory) -> dict[str, Array]:
 
 def _slots(pool: Array, offsets: Array, width: int) -> Array:
     """A row of `width` slots from each offset."""
-    if not len(offsets):
-        return np.empty((0, width), pool.dtype)
-    slots: Array = sliding_window_view(pool, width)[offsets]
-    return slots
+    return pool.take(offsets[:, None] + np.arange(width))
 
 
 def _chains(plan: Plan, memory: Memory) -> Chains:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from dgprune.kernels.compiling import Array, flag, inlined, kernel, signed, unsigned
+from dgprune.kernels.compiling import Array, flag, helper, inlined, kernel, signed, unsigned
 from dgprune.kernels.counters import MOST_DENSE, unshare_list
 from dgprune.kernels.layout import (
     AT_START,
@@ -301,7 +301,7 @@ def _start_leaf(
     return leaf
 
 
-@inlined
+@helper
 def branch_off(
     memory: Memory,
     shape: Shape,

@@ -203,15 +203,28 @@ def _remember(machine: Machine, batch: Batch, row: int, known: int) -> None:
     clock[ROWS] += 1
 
 
+@inlined
+def _enter_sequence(clock: Array, starts: Array, row: int, last: int) -> int:
+    """Restart if `row` begins a sequence. Returns the row that begins the next one, or else `last`."""
+    if len(starts):
+        if starts[row]:
+            restart(clock)
+        for later in range(row + 1, last):
+            if starts[later]:
+                return later
+    return last
+
+
 @kernel
 def run_any_rounds(machine: Machine, batch: Batch, first: int, last: int, peek: bool) -> None:
     """Run rows `first` to `last`, or just predict them if `peek`. The caller has made room in the pool and tape."""
     shape, program, memory, awake, trail, _ = machine
     pool, words, clock = memory.pool, memory.words, memory.clock
     symbols, rows, log_loss = shape.symbols, awake.offsets, shape.rule == BAYES
+    next_sequence = first
     for row in range(first, last):
-        if len(batch.starts) and batch.starts[row]:
-            restart(clock)
+        if row == next_sequence:
+            next_sequence = _enter_sequence(clock, batch.starts, row, last)
         used = clock[USED]
         known = signed(batch.outcomes[row])
         learn = known >= 0 and not peek and clock[POSITION] >= shape.warmup
@@ -280,16 +293,6 @@ def run_any_rounds(machine: Machine, batch: Batch, first: int, last: int, peek: 
             _remember(machine, batch, row, known)
 
 
-@inlined
-def _next_start(starts: Array, row: int, last: int) -> int:
-    """The first round after `row` that begins a sequence, or else `last`."""
-    if len(starts):
-        for later in range(row + 1, last):
-            if starts[later]:
-                return later
-    return last
-
-
 @kernel
 def run_rounds(machine: Machine, batch: Batch, first: int, last: int, peek: bool) -> None:
     """The same, by the quickest lane."""
@@ -299,10 +302,10 @@ def run_rounds(machine: Machine, batch: Batch, first: int, last: int, peek: bool
         return
     row, bits = first, machine.program.trees[0].bits
     while row < last:
-        if len(batch.starts) and batch.starts[row]:
-            restart(clock)
         large = clock[USED] > SCOUTED_SLOTS
-        stop = _next_start(batch.starts, row, min(last, row + (SCOUTS if large else SCOUTED_SLOTS // SCOUTS)))
+        stop = _enter_sequence(
+            clock, batch.starts, row, min(last, row + (SCOUTS if large else SCOUTED_SLOTS // SCOUTS))
+        )
         if large and stop - row > 1:
             scout(shape, memory.words, clock, bits, batch.outcomes, row, stop, machine.scouts)
         while row < stop:
