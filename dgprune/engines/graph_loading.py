@@ -48,6 +48,7 @@ class _Loader:
         size = self._used + 2 * listed + spelled
         require(size < _MOST_SLOTS, "trees")
         self._memory = plan.with_pool(self._memory, size)
+        self._memory.pool[plan.fixed_slots :] = 0
         self._read_rounds()
         self._read_counts("node_counts", plan.counters)
         self._read_specialists("edge", plan.specialist_rows)

@@ -87,9 +87,9 @@ class Plan(Wiring):
         )
 
     def with_pool(self, memory: Memory, size: int) -> Memory:
-        """The same memory with a new pool of `size` slots. The unused ones are 0, and cost nothing until touched."""
+        """The same memory with a new pool of `size` slots. The unused ones are not initialised."""
         used, width = int(memory.clock[layout.USED]), self.shape.width
-        pool, start_leaves = np.zeros(size), np.zeros(size // width + 1, np.uint32)
+        pool, start_leaves = np.empty(size), np.zeros(size // width + 1, np.uint32)
         pool[:used], start_leaves[: used // width + 1] = memory.pool[:used], memory.start_leaves[: used // width + 1]
         return memory._replace(pool=pool, words=pool.view(np.int64), start_leaves=start_leaves)
 

@@ -17,9 +17,11 @@ def generated(kind: str, depth: int, columns: tuple[str, ...] = (), /, **setting
 def vlmm(depth: int, *columns: str, **settings: Any) -> Graph:
     """The full context tree, which competes with every variable-length Markov model of that depth.
 
+    In a list of contexts, ^ is the start of the sequence.
+
     >>> import dgprune
     >>> dgprune.evaluate(dgprune.vlmm(4), "100" * 100).compact.contexts
-    ['1', '^', '00', '01', '0^']
+    ['1', '^', '00', '01']
     """
     return generated("vlmm", depth, columns, **settings)
 
