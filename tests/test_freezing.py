@@ -56,7 +56,7 @@ def test_freezing_writes_the_learned_rates():
 def test_under_a_discount_the_report_tells_the_rate_from_the_frozen_forecast(command, model):
     files = {"d_txt": "0" * 30 + "1" * 10, "g_dg": "set discount = 0.5\nnode n = learn"}
     shown = [line.split() for line in command(f"report {model} d.txt --pruned f.dg --freeze", **files).out.splitlines()]
-    heading = shown.index(["rounds", "rate", "of", "1", "frozen", "when"])
+    heading = shown.index(["rounds", "rate", "of", "1", "when"])
     (node,) = dgprune.load("f.dg").nodes.values()
     assert node.prediction == close((2.5 - 2**-9) / 3)
-    assert shown[heading + 1][:3] == ["40", "0.250", f"{node.prediction:.3f}"]
+    assert (shown[heading + 1][:2], shown[heading + 2]) == (["40", "0.250"], ["frozen", f"{node.prediction:.3f}"])

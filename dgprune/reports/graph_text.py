@@ -1,11 +1,12 @@
 """A graph's report on one screen."""
 
 import textwrap
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from dgprune.models.settings import Settings
 from dgprune.reports import text
-from dgprune.reports.pruning import Pruning
+from dgprune.reports.pruning import Pruning, Rule
 
 if TYPE_CHECKING:
     from dgprune.reports.graph import GraphReport
@@ -49,25 +50,10 @@ def _rules(report: "GraphReport", pruning: Pruning, title: str) -> list[str]:
     rules = pruning.rules(_MOST_RULES)
     if not rules:
         return []
-    binary, settings = len(report.alphabet) == 2, report.model.settings
+    settings = report.model.settings
     # With these settings a rule's forecast can be far from its rate, so both are shown.
-    differ = report.model.kind != "lookup" and (settings.discount != 1 or settings.alpha > Settings().alpha)
-    rate_headings = [f"rate of {text.clipped(report.alphabet[1], 12)}" if binary else "rates"]
-    if differ:
-        rate_headings.append("frozen")
-    rows = [("rounds", *rate_headings, "when")]
-    for rule in rules:
-        rates = [_rates_text(report.alphabet, rule.rates, 2 if differ else 4)]
-        if differ:
-            rates.append(_rates_text(report.alphabet, rule.frozen, 2))
-        when = " and ".join(rule.when) or "always"
-        if rule.node:
-            when += f" -> {rule.node}"
-        width = max(40, text.WIDTH - 20 - max(len("   ".join(rates)), len("   ".join(rate_headings))))
-        first, *rest = textwrap.wrap(text.clipped(when, 2 * width - 20), width, subsequent_indent="  ")
-        rows += [(f"{rule.rounds:,}", *rates, first), *(("", *[""] * len(rates), line) for line in rest)]
-    last = len(rate_headings) + 1
-    lines = [f"The {title}, busiest rules first:", *text.columns(rows, left=(last,) if binary else range(1, last + 1))]
+    show_frozen = settings.discount != 1 or settings.alpha > Settings().alpha
+    lines = [f"The {title}, busiest rules first:", *_rule_table(report.alphabet, rules, show_frozen)]
     if (others := pruning.terminal_edges - len(rules)) > 0:
         rounds = report.rounds - sum(rule.rounds for rule in rules)
         lines.append(f"  ... and {text.counted(others, 'more rule')}, with {text.counted(rounds, 'round')}")
@@ -75,7 +61,7 @@ def _rules(report: "GraphReport", pruning: Pruning, title: str) -> list[str]:
     for name in [name for name in firsts if len(pruning.entrances.get(name, ())) > 1][:_MOST_SHARED]:
         ways = "; or ".join(" and ".join(pruning.path(edge)) for edge in pruning.entrances[name][:20])
         lines.append("  " + text.clipped(f"at {name}: {ways}", text.WIDTH - 2))
-    if differ:
+    if show_frozen:
         lines += text.paragraph(
             "A rate is over all of a rule's rounds. Frozen is its forecast now, after alpha and discount,"
             " and is what --freeze writes."
@@ -83,5 +69,22 @@ def _rules(report: "GraphReport", pruning: Pruning, title: str) -> list[str]:
     return [*lines, ""]
 
 
-def _rates_text(alphabet: tuple[str, ...], rates: tuple[float, ...], most: int) -> str:
-    return f"{rates[1]:.3f}" if len(alphabet) == 2 else text.distribution_text(alphabet, rates, most)
+def _rule_table(alphabet: tuple[str, ...], rules: list[Rule], show_frozen: bool) -> list[str]:
+    binary = len(alphabet) == 2
+    heading = f"rate of {text.clipped(alphabet[1], 12)}" if binary else "rates"
+    rows = [("rounds", heading, "when")]
+
+    def spelled(rates: tuple[float, ...]) -> str:
+        return f"{rates[1]:.3f}" if binary else text.distribution_text(alphabet, rates, 4)
+
+    for rule in rules:
+        figures = [(f"{rule.rounds:,}", spelled(rule.rates))]
+        if show_frozen:
+            figures.append(("frozen", spelled(rule.frozen)))
+        when = " and ".join(rule.when) or "always"
+        if rule.node:
+            when += f" -> {rule.node}"
+        width = max(40, text.WIDTH - 20 - max(len(figures[0][1]), len(heading)))
+        wrapped = textwrap.wrap(text.clipped(when, 2 * width - 20), width, subsequent_indent="  ")
+        rows += [(*(pair or ("", "")), line or "") for pair, line in zip_longest(figures, wrapped)]
+    return text.columns(rows, left=(2,) if binary else (1, 2))

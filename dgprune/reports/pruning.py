@@ -1,7 +1,7 @@
 """A pruning, as numbers, as rules and as a graph."""
 
 from collections import defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
@@ -53,19 +53,17 @@ def branch_condition(node: Node, branch: int) -> Condition:
     return negated(node.tests[0])
 
 
-def _at_start(asked: Sequence[Operand]) -> str:
-    """The step to a start leaf, from a node that asks about these lags."""
-    firsts = [
-        f"{operand_text(replace(operand, lag=operand.lag - 1, function=''))} at the start"
-        if operand.lag > 1
-        else "at the start"
-        for operand in asked
-    ]
-    return " or ".join(dict.fromkeys(firsts))
+def _at_start(asked: Operand) -> str:
+    """The step to a start leaf from a question about this lag: the sequence began one round later, or less."""
+    if asked.lag == 1:
+        return "at the start"
+    return f"{operand_text(replace(asked, lag=asked.lag - 1, function=''))} at the start"
 
 
 def _step(node: Node, branch: int) -> str:
-    return _at_start(node.furthest_back) if branch == len(node.targets) else _text(branch_condition(node, branch))
+    if branch < len(node.targets):
+        return _text(branch_condition(node, branch))
+    return _at_start(max(node.furthest_back, key=lambda operand: operand.lag))
 
 
 def _text(condition: Condition) -> str:
@@ -145,7 +143,7 @@ class Pruning(Comparator):
             return (f"byte so far {so_far or 'empty'}", *[f"earlier bytes {earlier}"] * bool(context))
         ending: tuple[str, ...] = ()
         if context[-1:] == (START,):
-            context, ending = context[:-1], (_at_start([level_operand(tree.generator, len(context) - 1)]),)
+            context, ending = context[:-1], (_at_start(level_operand(tree.generator, len(context) - 1)),)
         if tree.generator.on_outcomes and len(context) > 2 and not stepwise:
             return *self.path(tree.edge), f"y[-1..-{len(context)}] is {self._spelled(context)}", *ending
         operands = (level_operand(tree.generator, level) for level in range(len(context)))
