@@ -1,6 +1,5 @@
 """Ensembles at the memory limit."""
 
-import pickle
 from itertools import pairwise
 
 import numpy as np
@@ -17,6 +16,10 @@ CASES = [("auto", 2, 30_000), ("auto", 40, 4000), ("auto:bytes", 2, 12_000)]
 
 def noise(symbols, rounds):
     return np.random.default_rng(0).integers(0, symbols, rounds)
+
+
+def saved_bytes(predictor):
+    return sum(array.nbytes for array in predictor.engine.arrays().values())
 
 
 def test_auto_stops_growing_says_so_and_finishes(command):
@@ -38,11 +41,11 @@ def test_auto_stops_growing_says_so_and_finishes(command):
 def test_a_full_auto_keeps_to_the_limit_and_still_learns(name, symbols, rounds):
     predictor = dgprune.Predictor(name, alphabet=range(symbols), memory=MIB)
     predictor.run(noise(symbols, rounds))
-    size = len(pickle.dumps(predictor))
+    size = saved_bytes(predictor)
     p = predictor.run(np.ones(2 * rounds, int))
     predictor.update(1)  # the history of a block goes when the next begins
-    assert MIB / 2 < size < 1.25 * MIB
-    assert len(pickle.dumps(predictor)) <= size
+    assert MIB / 2 < size < MIB
+    assert saved_bytes(predictor) <= size
     assert (p[-1] if symbols == 2 else p[-1, 1]) > 0.8
     assert symbols == 2 or p.sum(axis=1) == pytest.approx(1)
 

@@ -113,7 +113,7 @@ def test_a_mistake_is_named(text, message):
         ("t > 1", {"t": [1]}, "quote it as `t`"),
         ("y[-1]", {"y": [1]}, "quote it as `y`"),
         ("y[-1] == 2", {"a": [1]}, "'2' is not in the alphabet"),
-        ("month(d) > 1", {"d": ["01/02/2024"]}, "year first"),
+        ("month(d) > 1", {"d": ["01/02/2024"]}, "column 'd': '01/02/2024'"),
     ],
 )
 def test_a_test_that_does_not_fit_the_data_is_named(test, columns, message):

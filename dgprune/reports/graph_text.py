@@ -86,5 +86,7 @@ def _rule_table(alphabet: tuple[str, ...], rules: list[Rule], show_frozen: bool)
             when += f" -> {rule.node}"
         width = max(40, text.WIDTH - 20 - max(len(figures[0][1]), len(heading)))
         wrapped = textwrap.wrap(text.clipped(when, 2 * width - 20), width, subsequent_indent="  ")
-        rows += [(*(pair or ("", "")), line or "") for pair, line in zip_longest(figures, wrapped)]
+        for figure, line in zip_longest(figures, wrapped):
+            label, rates = figure or ("", "")
+            rows.append((label, rates, line or ""))
     return text.columns(rows, left=(2,) if binary else (1, 2))
