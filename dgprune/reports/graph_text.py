@@ -1,10 +1,12 @@
 """A graph's report on one screen."""
 
 import textwrap
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
+from dgprune.models.settings import Settings
 from dgprune.reports import text
-from dgprune.reports.pruning import Pruning
+from dgprune.reports.pruning import Pruning, Rule
 
 if TYPE_CHECKING:
     from dgprune.reports.graph import GraphReport
@@ -48,15 +50,10 @@ def _rules(report: "GraphReport", pruning: Pruning, title: str) -> list[str]:
     rules = pruning.rules(_MOST_RULES)
     if not rules:
         return []
-    binary = len(report.alphabet) == 2
-    rows = [("rounds", f"rate of {text.clipped(report.alphabet[1], 12)}" if binary else "rates", "when")]
-    for rule in rules:
-        rates = f"{rule.rates[1]:.3f}" if binary else text.distribution_text(report.alphabet, rule.rates, 4)
-        when = (" and ".join(rule.when) or "always") + f" -> {rule.node}" * bool(rule.node)
-        width = max(40, text.WIDTH - 20 - max(len(rates), len(rows[0][1])))
-        first, *rest = textwrap.wrap(text.clipped(when, 2 * width - 20), width, subsequent_indent="  ")
-        rows += [(f"{rule.rounds:,}", rates, first), *(("", "", line) for line in rest)]
-    lines = [f"The {title}, busiest rules first:", *text.columns(rows, left=(2,) if binary else (1, 2))]
+    settings = report.model.settings
+    # With these settings a rule's forecast can be far from its rate, so both are shown.
+    show_frozen = settings.discount != 1 or settings.alpha > Settings().alpha
+    lines = [f"The {title}, busiest rules first:", *_rule_table(report.alphabet, rules, show_frozen)]
     if (others := pruning.terminal_edges - len(rules)) > 0:
         rounds = report.rounds - sum(rule.rounds for rule in rules)
         lines.append(f"  ... and {text.counted(others, 'more rule')}, with {text.counted(rounds, 'round')}")
@@ -64,4 +61,32 @@ def _rules(report: "GraphReport", pruning: Pruning, title: str) -> list[str]:
     for name in [name for name in firsts if len(pruning.entrances.get(name, ())) > 1][:_MOST_SHARED]:
         ways = "; or ".join(" and ".join(pruning.path(edge)) for edge in pruning.entrances[name][:20])
         lines.append("  " + text.clipped(f"at {name}: {ways}", text.WIDTH - 2))
+    if show_frozen:
+        lines += text.paragraph(
+            "A rate is over all of a rule's rounds. Frozen is its forecast now, after alpha and discount,"
+            " and is what --freeze writes."
+        )
     return [*lines, ""]
+
+
+def _rule_table(alphabet: tuple[str, ...], rules: list[Rule], show_frozen: bool) -> list[str]:
+    binary = len(alphabet) == 2
+    heading = f"rate of {text.clipped(alphabet[1], 12)}" if binary else "rates"
+    rows = [("rounds", heading, "when")]
+
+    def spelled(rates: tuple[float, ...]) -> str:
+        return f"{rates[1]:.3f}" if binary else text.distribution_text(alphabet, rates, 4)
+
+    for rule in rules:
+        figures = [(f"{rule.rounds:,}", spelled(rule.rates))]
+        if show_frozen:
+            figures.append(("frozen", spelled(rule.frozen)))
+        when = " and ".join(rule.when) or "always"
+        if rule.node:
+            when += f" -> {rule.node}"
+        width = max(40, text.WIDTH - 20 - max(len(figures[0][1]), len(heading)))
+        wrapped = textwrap.wrap(text.clipped(when, 2 * width - 20), width, subsequent_indent="  ")
+        for figure, line in zip_longest(figures, wrapped):
+            label, rates = figure or ("", "")
+            rows.append((label, rates, line or ""))
+    return text.columns(rows, left=(2,) if binary else (1, 2))
