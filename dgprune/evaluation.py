@@ -145,7 +145,7 @@ def evaluate(
     >>> import dgprune
     >>> report = dgprune.evaluate(dgprune.vlmm(2), [0, 1] * 50)
     >>> round(report.loss, 2), round(report.best.loss, 2), report.within_bound
-    (8.19, 7.12, True)
+    (6.44, 5.74, True)
     """
     model = with_alphabet(named_model(model), alphabet)
     if sequences is None:

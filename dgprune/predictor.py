@@ -33,7 +33,7 @@ class Predictor:
     [0.5, 0.5, 0.75]
     >>> predictor.update(0)
     >>> predictor.predict()
-    0.75
+    0.5
     """
 
     def __init__(

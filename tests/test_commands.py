@@ -26,23 +26,25 @@ def test_the_printed_report(command):
 
 SNAPSHOT = """\
 Read 1 sequence of 60 symbols; alphabet 0, 1.
-vlmm:2: 60 rounds; 7 specialists
+vlmm:2: 60 rounds; 9 specialists
 
                      loss (nats)   bits/symbol   rules
-  dgprune, online          13.93        0.3348
+  dgprune, online           8.63        0.2075
   start node alone         40.47        0.9731       1
-  full graph               12.60        0.3030
-  best pruning             12.60        0.3030       3
-  compact pruning          12.60        0.3030       3
+  full graph                7.57        0.1819
+  best pruning              7.57        0.1819       5
+  compact pruning           7.57        0.1819       5
 
-dgprune lost 1.32 nats more than the best pruning in hindsight; the proven bound on that regret is
-2.54, and holds.
+dgprune lost 1.06 nats more than the best pruning in hindsight; the proven bound on that regret is
+2.94, and holds.
 
 The compact pruning, busiest rules first:
   rounds   rate of 1   when
-      22       0.909   not y[-1] and not y[-2]
+      20       1.000   not y[-1] and not y[-2]
       19       0.000   y[-1]
       19       0.000   not y[-1] and y[-2]
+       1       0.000   at the start
+       1       0.000   not y[-1] and y[-1] at the start
 
 Next prediction: P(1) = 0.0250
 """

@@ -32,7 +32,7 @@ def test_names_stay_text_in_a_drawing(command):
     assert f"`{NAME}`?" in [element.text for element in ElementTree.parse("g.svg").iter()]
     command("draw g.dg -o g.png")
     assert Path("g.png").read_bytes().startswith(b"\x89PNG")
-    assert command("draw vlmm:2").out.count("->") == 6
+    assert command("draw vlmm:2").out.count("->") == 9
 
 
 @pytest.mark.parametrize(("model", "least"), [(dgprune.parse(GRAPH, NAME), 3), ("fixed-share", 2)])

@@ -21,7 +21,7 @@ FIXTURES = Path(__file__).parent / "states"
 GRAPH = "outcome rain > 0\nnode s = learn if rain[-1] > 1 or t % 2 == 0 then vlmm(2) else x\nnode x = learn"
 
 
-@pytest.mark.parametrize("model", ["vlmm:40", "auto"])
+@pytest.mark.parametrize("model", ["vlmm:40", "bayes:over=vlmm:40+markov:1"])
 def test_a_full_tree_stops_with_its_state_saved_and_can_go_on(command, model):
     text = "".join(map(str, np.random.default_rng(0).integers(0, 2, 30_000)))
     whole = command(f"predict {model} s.txt", s_txt=text).out.splitlines()
