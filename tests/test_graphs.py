@@ -114,6 +114,15 @@ def test_the_report_counts_missing_values_and_names_what_the_next_round_needs():
     assert "needs the next row's a" in str(report)
 
 
+def test_the_penalty_can_be_set_after_the_compact_pruning_was_read():
+    report = dgprune.evaluate("vlmm:3", [0, 1] * 20)
+    assert report.compact.terminal_edges > 1
+    report.penalty = 1000
+    assert report.compact.terminal_edges == 1
+    with pytest.raises(dgprune.ModelError, match="penalty"):
+        report.penalty = -1
+
+
 def test_an_earlier_report_does_not_change():
     predictor = dgprune.Predictor("vlmm:3")
     predictor.run([0, 1] * 10)

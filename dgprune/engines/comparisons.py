@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from dgprune.data import cells
+from dgprune.data import cells, dates
 from dgprune.data.alphabet import UNKNOWN, Alphabet
 from dgprune.data.features import Feature
 from dgprune.data.tables import Array
@@ -52,9 +52,20 @@ class Comparisons:
         lagged = dict.fromkeys(self._key(atom) for atom in on_columns if atom.operand.lag)
         self.lagged = len(lagged)
         self._numbers = {key: i for i, key in enumerate(lagged | dict.fromkeys(map(self._key, on_columns)))}
+        ordered = {atom.operand.name for atom in on_columns if self._orders_text(atom)}
         self.features = [
-            Feature(name, view, self._literals[name] if view == "text" else ()) for name, view in self._numbers
+            Feature(name, view, self._literals[name], name in ordered) if view == "text" else Feature(name, view)
+            for name, view in self._numbers
         ]
+
+    def _orders_text(self, atom: Atom) -> bool:
+        """Whether a test asks if a cell comes before or after some text, which must then be no doubtful date."""
+        if not (isinstance(atom, Comparison) and atom.comparator in _ORDERS and isinstance(atom.value, str)):
+            return False
+        for literal in self._literals[atom.operand.name]:
+            if (meanings := dates.readings(literal)) and not dates.only(meanings):
+                self._fail(atom.operand.position, f"{quoted(literal)} could be two dates; write it with the year first")
+        return True
 
     def table(self) -> Array:
         return np.array(self._rows, COMPARISON)

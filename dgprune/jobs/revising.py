@@ -18,7 +18,6 @@ from dgprune.evaluation import suited
 from dgprune.jobs.matching import Match, key_text, matched
 from dgprune.jobs.merging import merged
 from dgprune.jobs.runs import Job
-from dgprune.models.base import Model
 from dgprune.models.symbols import with_alphabet
 from dgprune.predictor import Predictor
 from dgprune.reports.text import counted
@@ -77,7 +76,7 @@ class Reviser:
         if changed < base or (old.other_rows and (changed < old.settled or predictor is not self._saved)):
             raise self._too_far(changed)
         if changed < old.settled and predictor is self._saved:
-            predictor = self._fresh(predictor.model if old.alphabet_given else suited(self._job.model, [rest]))
+            predictor = self._fresh(rest, keep_alphabet=old.alphabet_given)
             rounds = predictor.read(rest)
         self._refuse_other_keys(marks)
         settled = old.settled if predictor is self._saved else 0
@@ -149,8 +148,12 @@ class Reviser:
             starts[self._base :] = np.isin(np.arange(self._base, len(rows)), changes(self._match.groups[rows]))
         return starts
 
-    def _fresh(self, model: Model) -> Predictor:
-        options = self._saved.engine.options
+    def _fresh(self, rows: Table, keep_alphabet: bool) -> Predictor:
+        """The predictor that a batch run would start with."""
+        model, options = self._job.model, self._saved.engine.options
+        if keep_alphabet:
+            model = with_alphabet(model, self._saved.model.alphabet)
+        model = suited(model, [rows], self._job.source.prefix)
         return Predictor(model, warmup=options.warmup, memory=options.memory, hindsight=options.hindsight)
 
     def _read(self, rest: Table) -> tuple[Predictor, Rounds]:
@@ -167,9 +170,7 @@ class Reviser:
         rounds = None
         with suppress(DataError):
             rounds = saved.read(rest)
-        if rounds is not None and self._old.alphabet_given:
-            model = with_alphabet(model, saved.model.alphabet)
-        fresh = self._fresh(suited(model, [rest], self._job.source.prefix))
+        fresh = self._fresh(rest, keep_alphabet=rounds is not None and self._old.alphabet_given)
         if rounds is not None and fresh.alphabet == saved.alphabet and model.columns is not None:
             return saved, rounds
         again = fresh.read(rest)

@@ -4,8 +4,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from dgprune.data.tables import Array
-from dgprune.errors import DgpruneError
-from dgprune.hindsight.panel import Played
 from dgprune.kernels.wide import stored_nats
 from dgprune.models.base import Model
 from dgprune.reports import text
@@ -33,10 +31,6 @@ class EnsembleReport(ExpertReport):
 
 class AutoReport(EnsembleReport):
     """Auto keeps no record of its rounds, so that its memory is its trees' alone."""
-
-    @property
-    def _played(self) -> Played:
-        raise DgpruneError("auto is compared with its best member only; for more, combine models with over=")
 
     @cached_property
     def experts(self) -> list[Expert]:

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from functools import cached_property
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from dgprune.errors import ModelError
@@ -20,10 +21,16 @@ if TYPE_CHECKING:
 DEFAULT_PENALTY = 2 * math.log(2)
 
 
+def _checked(penalty: float) -> float:
+    if not isinstance(penalty, Real) or not 0 <= penalty <= 1e12:
+        raise ModelError(f"the penalty must be a number from 0 to 1e12, not {penalty}")
+    return penalty
+
+
 class GraphReport(Report):
     model: Graph
     alphabet: tuple[str, ...]
-    penalty = DEFAULT_PENALTY  # for each terminal edge of the compact pruning
+    _penalty = DEFAULT_PENALTY
 
     def __init__(self, engine: "GraphEngine") -> None:
         self.engine = self._engine = engine
@@ -33,6 +40,16 @@ class GraphReport(Report):
         self.loss = total_loss(engine.memory.pool, self.loss_name == "log")
         self.rounds, self.unscored = int(clock[SCORED]), engine.rows - int(clock[SCORED])
         self.first_infinite_round = int(clock[FIRST_INFINITE]) if clock[FIRST_INFINITE] >= 0 else None
+
+    @property
+    def penalty(self) -> float:
+        """What the compact pruning pays for each terminal edge. It may be set at any time."""
+        return self._penalty
+
+    @penalty.setter
+    def penalty(self, penalty: float) -> None:
+        self._penalty = _checked(penalty)
+        vars(self).pop("compact", None)
 
     @cached_property
     def specialists(self) -> int:
@@ -53,9 +70,7 @@ class GraphReport(Report):
 
     def pruning(self, penalty: float) -> Pruning:
         """The pruning with the least loss + penalty x terminal edges."""
-        if not 0 <= penalty <= 1e12:
-            raise ModelError(f"the penalty must be a number from 0 to 1e12, not {penalty}")
-        return Pruning.of(self.hindsight.cheapest(penalty), self.hindsight)
+        return Pruning.of(self.hindsight.cheapest(_checked(penalty)), self.hindsight)
 
     @cached_property
     def start_loss(self) -> float | None:
