@@ -128,6 +128,11 @@ def test_a_text_that_could_be_read_two_ways_names_the_option_that_reads_it(comma
     assert shape(report(f"markov:1 s.txt {option}{' weather' if option == '--outcome' else ''}")) == expected
 
 
+def test_a_table_with_spaces_and_uneven_lines_of_known_characters_are_no_single_sequence(command):
+    assert "commas or tabs" in command("report markov:1 s.txt", 2, s_txt="x y\n1 0\n2 1\n3 1\n").err
+    assert "--format lines" in command("report markov:1 s.txt --alphabet ACGT", 2, s_txt="GATT\nTAGACA\nGG\n").err
+
+
 @pytest.mark.parametrize("block", [3, 2**17])
 def test_lines_are_the_sequences_that_python_takes(report, monkeypatch, block):
     monkeypatch.setattr(sources, "BLOCK", block)

@@ -7,7 +7,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from dgprune.data.alphabet import Alphabet
-from dgprune.data.cells import MISSING_WORDS
+from dgprune.data.cells import MISSING_WORDS, is_number
 from dgprune.data.text import SAMPLE, is_symbol, tokens_of
 from dgprune.errors import quoted
 
@@ -76,12 +76,19 @@ def separator_doubt(text: str, alphabet: Sequence[str] | None) -> Doubt | None:
 
 def _header_doubt(lines: list[str], alphabet: Sequence[str] | None) -> Doubt | None:
     names = tokens_of(lines[0])
-    if alphabet is not None or len(lines) < 5 or not all(name[0].isalpha() for name in names):
+    if alphabet is not None or len(lines) < 4 or not all(name[0].isalpha() for name in names):
         return None
     rows = list(map(tokens_of, lines[1:]))
     counts = Counter(chain.from_iterable(rows))
+    if any(len(row) != len(names) for row in rows):
+        return None
+    if len(names) > 1 and not any(map(is_number, names)) and all(map(is_number, counts)):
+        return Doubt(
+            f"seems to be a table with the header {quoted(lines[0])}",
+            "put commas or tabs between its columns, and name the one to predict with --outcome",
+        )
     repeats = sum(count == 1 for count in counts.values()) <= len(rows) // 4
-    if not repeats or counts.keys() & names or any(len(row) != len(names) for row in rows):
+    if not repeats or counts.keys() & names:
         return None
     if all(is_symbol(Alphabet(), name) or len(name) > 32 for name in names) or len(names[0]) == len(rows[0][0]) == 1:
         return None
@@ -91,7 +98,12 @@ def _header_doubt(lines: list[str], alphabet: Sequence[str] | None) -> Doubt | N
     )
 
 
-def _is_one_sequence(lines: list[str]) -> bool:
+def _are_spelled_with(words: set[str], alphabet: Sequence[str]) -> bool:
+    """Whether the words are runs of the alphabet's characters."""
+    return bool(words - set(alphabet)) and set("".join(words)) <= set(alphabet)
+
+
+def _is_one_sequence(lines: list[str], alphabet: Sequence[str] | None) -> bool:
     """Whether the line ends are only where a long sequence happens to be cut."""
     words, widths = [len(tokens_of(line)) for line in lines], list(map(len, lines))
     if all(line.endswith(",") for line in lines[:-1]):
@@ -102,7 +114,8 @@ def _is_one_sequence(lines: list[str]) -> bool:
     if max(words) == 1:
         # Either a symbol a line, or characters run together.
         even = len(set(widths[:-1])) == 1 and widths[-1] <= widths[0]
-        return widest <= 32 or even or set("".join(distinct)) <= {"0", "1"}
+        symbols = widest <= 32 if alphabet is None else bits or not _are_spelled_with(distinct, alphabet)
+        return symbols or even or set("".join(distinct)) <= {"0", "1"}
     if len(set(words[:-1])) == 1 and words[-1] <= words[0] and (bits or widths[0] >= _WRAPPED):
         return True
     return min(widths[:-1]) >= max(max(widths) - widest - 1, _WRAPPED)
@@ -117,7 +130,7 @@ def layout_doubt(text: str, alphabet: Sequence[str] | None) -> Doubt | None:
         return None
     if doubt := _header_doubt(lines, alphabet):
         return doubt
-    if _is_one_sequence(lines):
+    if _is_one_sequence(lines, alphabet):
         return None
     return Doubt(
         "could be one sequence, or one on each line",

@@ -32,7 +32,7 @@ class Reading(NamedTuple):
         if self.used:
             parts.append(f"used {text.some(self.used)}")
         if self.left_out:
-            parts.append(f"left out {text.some(self.left_out)}")
+            parts.append(f"left out {text.some(self.left_out, 20)}")
         return f"Read {'; '.join(parts)}."
 
     def _extent(self) -> str:
