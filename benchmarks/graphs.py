@@ -18,7 +18,7 @@ x = random.random((10**6, 10), np.float32)
 y = random.random(len(x)) < x.mean(axis=1)
 columns = {f"x{number}": column.copy() for number, column in enumerate(x.T)}
 tree = DecisionTreeRegressor(max_depth=10, random_state=0).fit(x[:100_000], x[:100_000].sum(axis=1))
-graph = tree_graph(tree.tree_, list(columns), None, ("0", "1"))
+graph = tree_graph(tree, list(columns), None, ("0", "1"))
 for name, table in (("columns", columns), ("a matrix", x)):
     times = seconds(lambda table=table: dgprune.evaluate(replace(graph), y, table), lambda: tree.apply(x))
     show(f"{len(graph.nodes):,} learning nodes on 10^6 rows, as {name}", *times, "apply")
