@@ -12,7 +12,7 @@ from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsRegressor
 
 import dgprune
-from dgprune.engines import panels
+from dgprune.experts import panels
 
 
 def simple_forecasts(values, season):

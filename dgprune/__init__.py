@@ -6,37 +6,36 @@ from typing import TYPE_CHECKING, Any
 from dgprune.errors import DataError, DgpruneError, LimitError, MemoryLimitError, ModelError, StateError
 
 if TYPE_CHECKING:
+    from dgprune.catalogue import combine, model
     from dgprune.comparison import compare
     from dgprune.evaluation import evaluate
-    from dgprune.futures import simulate
+    from dgprune.experts.hmm import hmm
+    from dgprune.experts.methods import specialist_version
+    from dgprune.graphs.built_in import ctw, markov, vlmm
+    from dgprune.graphs.language.parser import load, parse
     from dgprune.integrations.networkx import from_networkx, to_networkx
     from dgprune.integrations.sklearn_trees import from_sklearn
-    from dgprune.language.names import model
-    from dgprune.language.parser import load, parse
-    from dgprune.models.ensembles import combine
-    from dgprune.models.generators import ctw, markov, vlmm
-    from dgprune.models.hmm import hmm
-    from dgprune.models.methods import specialist_version
     from dgprune.predictor import Predictor
+    from dgprune.simulation import simulate
 
 # Imported on first use, so that `import dgprune` and `dgprune --help` do not wait for numba.
 _HOMES = {
     "Predictor": "predictor",
-    "combine": "models.ensembles",
+    "combine": "catalogue",
     "compare": "comparison",
-    "ctw": "models.generators",
+    "ctw": "graphs.built_in",
     "evaluate": "evaluation",
     "from_networkx": "integrations.networkx",
     "from_sklearn": "integrations.sklearn_trees",
-    "hmm": "models.hmm",
-    "load": "language.parser",
-    "markov": "models.generators",
-    "model": "language.names",
-    "parse": "language.parser",
-    "simulate": "futures",
-    "specialist_version": "models.methods",
+    "hmm": "experts.hmm",
+    "load": "graphs.language.parser",
+    "markov": "graphs.built_in",
+    "model": "catalogue",
+    "parse": "graphs.language.parser",
+    "simulate": "simulation",
+    "specialist_version": "experts.methods",
     "to_networkx": "integrations.networkx",
-    "vlmm": "models.generators",
+    "vlmm": "graphs.built_in",
 }
 
 __all__ = [

@@ -9,16 +9,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dgprune import limits
+from dgprune import limits, text
+from dgprune.catalogue import model as named_model
 from dgprune.data.arranging import Roles
-from dgprune.engines.base import Options
 from dgprune.errors import DataError, DgpruneError, MissingExtraError, ModelError
 from dgprune.evaluation import evaluate_source, evaluate_tables, tables_of
 from dgprune.files.sources import Source
-from dgprune.language.names import model as named_model
-from dgprune.models.base import Model
-from dgprune.models.symbols import with_alphabet
-from dgprune.reports import text
+from dgprune.runs.model import Model, with_alphabet
+from dgprune.runs.options import Options
 from dgprune.sizes import byte_count
 
 _CONNECT_SECONDS = 10

@@ -10,23 +10,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from dgprune import limits
+from dgprune.catalogue import model as named_model
 from dgprune.data.alphabet import infer_alphabet
 from dgprune.data.arranging import Roles, arranged
 from dgprune.data.arrays import as_table, with_column
 from dgprune.data.groups import Groups
 from dgprune.data.sequences import sequences_table
+from dgprune.data.symbols import BINARY
 from dgprune.data.tables import Table
-from dgprune.engines.base import Rounds
-from dgprune.engines.outcomes import outcome_column
+from dgprune.ensembles.auto import Auto
 from dgprune.errors import DataError
-from dgprune.language.names import model as named_model
-from dgprune.models.auto import Auto
-from dgprune.models.base import Model
-from dgprune.models.expansion import BINARY
-from dgprune.models.symbols import known_alphabet, with_alphabet
 from dgprune.predictor import Predictor
-from dgprune.reports.base import Report
-from dgprune.reports.reading import Census
+from dgprune.replay import Rerun
+from dgprune.runs.engine import Rounds
+from dgprune.runs.model import Model, known_alphabet, with_alphabet
+from dgprune.runs.outcomes import outcome_column
+from dgprune.runs.reading import Census
+from dgprune.runs.report import Report
 
 if TYPE_CHECKING:
     from dgprune.files.sources import Source
@@ -93,17 +93,21 @@ def _kept_blocks(blocks: list[Rounds], fresh: Predictor) -> Iterator[Rounds]:
 
 
 def evaluate_source(model: Model, source: "Source", **options: Any) -> Report:
-    """Reads in blocks and keeps none of them."""
-    predictor = Predictor(suited_to_source(model, source), **options)
+    """`evaluate` for files. Reads in blocks and keeps none of them."""
+    return run_source(Predictor(suited_to_source(model, source), **options), source)
+
+
+def run_source(predictor: Predictor, source: "Source") -> Report:
+    """Run a fresh predictor over the files. It must learn nothing more while the report is in use."""
     report = _run_all(predictor, source.tables(predictor.model), source.prefix)
-    report.replay = partial(_read_again, source)
+    report.replay = Rerun(partial(_read_again, source))
     return report
 
 
 def evaluate_tables(model: Model, tables: list[Table], **options: Any) -> Report:
     blocks: list[Rounds] = []
     report = _run_all(Predictor(suited(model, tables), **options), tables, "", blocks)
-    report.replay = partial(_kept_blocks, blocks)
+    report.replay = Rerun(partial(_kept_blocks, blocks))
     return report
 
 

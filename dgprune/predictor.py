@@ -5,19 +5,20 @@ import threading
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from dgprune import engines, limits
+from dgprune import limits
+from dgprune.catalogue import model as named_model
 from dgprune.data.arranging import named_for
 from dgprune.data.arrays import as_table
 from dgprune.data.tables import Array, Table
-from dgprune.engines.base import Engine, Forecasts, Options, Rounds
 from dgprune.errors import DgpruneError
-from dgprune.language.names import model as named_model
-from dgprune.models.base import Model
-from dgprune.models.symbols import with_alphabet
+from dgprune.runs.engine import Engine, Forecasts, Rounds
+from dgprune.runs.model import Model, with_alphabet
+from dgprune.runs.options import Options
 from dgprune.sizes import byte_count
+from dgprune.starting import start
 
 if TYPE_CHECKING:
-    from dgprune.reports.base import Report
+    from dgprune.runs.report import Report
 
 
 class Predictor:
@@ -46,7 +47,7 @@ class Predictor:
         hindsight: bool = True,
         absent_is_missing: bool = False,
     ) -> None:
-        self.engine: Engine = engines.start(
+        self.engine: Engine = start(
             with_alphabet(named_model(model), alphabet),
             Options(warmup, byte_count(memory), hindsight, absent_is_missing),
         )
@@ -98,7 +99,7 @@ class Predictor:
 
     def ahead(self, steps: int) -> dict[tuple[str, ...], float]:
         """The probability of each way that the next `steps` symbols can go."""
-        from dgprune.futures import continuations
+        from dgprune.simulation import continuations
 
         return continuations(self.engine, steps)
 
@@ -110,7 +111,7 @@ class Predictor:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Replace `path` in one step. Refuses if another run has changed the file since this one read it."""
-        from dgprune.state.files import save
+        from dgprune.saving.files import save
 
         save(self, path)
 
@@ -119,7 +120,7 @@ class Predictor:
         path: str | os.PathLike[str], model: Model | str | None = None, *, memory: int | str = limits.DEFAULT_MEMORY
     ) -> "Predictor":
         """Resume a saved predictor. If given, `model` must be the saved one; it is needed if that holds functions."""
-        from dgprune.state.files import load
+        from dgprune.saving.files import load
 
         return load(path, None if model is None else named_model(model), byte_count(memory))
 

@@ -7,12 +7,12 @@ import sys
 import numpy as np
 import pytest
 
-from dgprune.kernels import caching, compiling
+from dgprune.jit import compiling, internals
 
 SCRIPT = """
 import sys
 import numpy as np
-from dgprune.kernels.records import list_awake
+from dgprune.experts.kernels.records import list_awake
 
 for kind in sys.argv[1:]:
     values = np.zeros(2)
@@ -35,7 +35,7 @@ def loaded_from_disk():
 
 @pytest.fixture
 def file(tmp_path, monkeypatch):
-    monkeypatch.setattr(caching, "_FOLDER", tmp_path)
+    monkeypatch.setattr(internals, "_FOLDER", tmp_path)
     assert (loaded_from_disk(), loaded_from_disk()) == (False, True)
     (only,) = tmp_path.iterdir()
     return only
@@ -59,7 +59,7 @@ def test_a_file_that_can_be_neither_read_nor_replaced_only_costs_time(file):
 
 
 def test_without_a_folder_the_user_is_told_how_to_keep_the_code(tmp_path, monkeypatch):
-    monkeypatch.setattr(caching, "_FOLDER", tmp_path / "absent")
+    monkeypatch.setattr(internals, "_FOLDER", tmp_path / "absent")
     monkeypatch.setattr(first, "__module__", "dgprune.example")
     monkeypatch.setitem(sys.modules, "dgprune.example", sys.modules[__name__])
     said = []

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import dgprune
-from dgprune.state.disk import check_writable, finish_saving, locked, replacing
+from dgprune.saving.disk import check_writable, finish_saving, locked, replacing
 
 ANN, BOB, TEAM = 60_001, 60_002, 60_010
 OLD, NEW = b"old " * 100, b"new " * 50

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 import dgprune
-from dgprune.models.methods import GRID_RATES, KINDS
+from dgprune.experts.methods import GRID_RATES, KINDS
 
 import naive_experts as slow
 from helpers import close, run

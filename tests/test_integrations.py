@@ -19,7 +19,7 @@ from dgprune.integrations.sklearn import PrunedTreeClassifier
 
 def leaves(graph, frame):
     """The number of the leaf that each row reaches, once the graph has been printed and read back."""
-    exported = dgprune.parse(str(graph)).to_networkx()
+    exported = dgprune.to_networkx(dgprune.parse(str(graph)))
     for name, node in exported.nodes.items():
         node["prediction"] = "none" if "test" in node else int(name[1:]) / 1024
     return dgprune.Predictor(dgprune.from_networkx(exported)).predict_many(frame) * 1024

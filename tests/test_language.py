@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import dgprune
 from dgprune.errors import DgpruneWarning
-from dgprune.language.printer import name_text, value_text
+from dgprune.graphs.language.printer import name_text, value_text
 
 from strategies import graph_settings, graphs
 
@@ -32,7 +32,7 @@ def test_printing_and_parsing_round_trip(graph, chosen):
 def test_every_construct_round_trips_in_any_order():
     model = dgprune.parse(EVERYTHING)
     assert dgprune.parse(str(model)) == model == dgprune.parse("\r\n".join(reversed(EVERYTHING.splitlines())))
-    assert dgprune.from_networkx(model.to_networkx()) == model
+    assert dgprune.from_networkx(dgprune.to_networkx(model)) == model
 
 
 @given(

@@ -9,7 +9,7 @@ from scipy.optimize import nnls
 from scipy.sparse import csr_array
 
 import dgprune
-from dgprune.hindsight import curvature, simplex
+from dgprune.experts.hindsight import curvature, simplex
 
 import naive_experts as slow
 from helpers import close, run
@@ -83,7 +83,7 @@ def test_copies_of_experts_and_more_pages_change_nothing(kind, asleep, monkeypat
     rows, ys = panel_for(kind, 300, 3, asleep)
     alone = certified(run(kind, rows, ys))
     assert certified(run(kind, np.tile(rows, 3), ys)).loss == close(alone.loss)
-    monkeypatch.setattr("dgprune.engines.history._PAGE", 16)
+    monkeypatch.setattr("dgprune.experts.history._PAGE", 16)
     assert certified(run(kind, rows, ys)).loss == close(alone.loss)
 
 

@@ -60,6 +60,6 @@ def test_a_name_works_wherever_a_model_does():
 @pytest.mark.parametrize("name", ["vlmm:2", "markov:1,alpha=1", "ctw:3"])
 def test_equal_models_behave_alike(name):
     model = dgprune.model(name)
-    for twin in (dgprune.parse(str(model)), dgprune.from_networkx(model.to_networkx())):
+    for twin in (dgprune.parse(str(model)), dgprune.from_networkx(dgprune.to_networkx(model))):
         assert twin == model
         assert dgprune.evaluate(twin, "abcabca").loss == dgprune.evaluate(model, "abcabca").loss

@@ -76,7 +76,7 @@ def test_a_match_with_no_else_has_a_start_leaf_that_counts_once_it_is_visited():
     assert report.best.bound == close(3 * math.log(4 / 3))
     warmed = dgprune.evaluate(model, sequences=parts, warmup=2)
     assert (warmed.specialists, warmed.best.terminal_edges) == (3, 2)
-    assert dgprune.parse(str(model)) == model == dgprune.from_networkx(model.to_networkx())
+    assert dgprune.parse(str(model)) == model == dgprune.from_networkx(dgprune.to_networkx(model))
 
 
 def test_contexts_and_rules_name_each_visited_start_leaf():

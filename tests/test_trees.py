@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dgprune
-from dgprune.models.expansion import written_out
+from dgprune.graphs.expansion import written_out
 
 import naive
 from helpers import PENALTY, close

@@ -3,7 +3,7 @@
 import numpy as np
 
 import dgprune
-from dgprune.models.methods import KINDS
+from dgprune.experts.methods import KINDS
 
 GRAPH = """node s = learn if a > 0.5 and y[-2] == 1 then m else vlmm(3)
 node m = learn if b[-1] < 0.4 then x else markov(1) at start learn

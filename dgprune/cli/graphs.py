@@ -6,12 +6,13 @@ from typing import Any
 
 import click
 
+from dgprune import text
 from dgprune.cli.options import check_outputs, chosen_model, data_options, graph_options, take_source
 from dgprune.cli.terminal import explain_compiling
+from dgprune.data.symbols import BINARY
 from dgprune.errors import DgpruneError
-from dgprune.models.expansion import BINARY, written_out
-from dgprune.models.graph import Graph
-from dgprune.reports import text
+from dgprune.graphs.expansion import written_out
+from dgprune.graphs.graph import Graph
 
 _output_option = click.option("-o", "--output", metavar="FILE", help="Write here, not to standard output.")
 
@@ -36,8 +37,8 @@ def _write(output: str | None, content: bytes) -> None:
 def check(model: str, **choices: Any) -> None:
     """Check a model, and say what it reads."""
     from dgprune.data.alphabet import Alphabet
-    from dgprune.engines.wiring import Wiring
-    from dgprune.language.printer import condition_text
+    from dgprune.graphs.language.printer import condition_text
+    from dgprune.graphs.wiring import Wiring
 
     chosen = chosen_model(model, **choices)
     facts = []
@@ -67,7 +68,7 @@ def generate(model: str, output: str | None, **choices: Any) -> None:
 @graph_options
 def draw(model: str, file: str | None, output: str | None, **choices: Any) -> None:
     """Draw a graph to a .svg, .png or .dot FILE. Without one, print DOT."""
-    from dgprune.pictures.dot import drawing
+    from dgprune.graphs.drawing import drawing
 
     output = output or file
     check_outputs([output], [model])
@@ -91,9 +92,9 @@ def simulate(model: str, data: str | None, rounds: int | None, seed: int, output
     if (rounds is None) == (data is None):
         raise click.UsageError("give either --rounds N or a DATA table")
     check_outputs([output], [model, data or model])
+    from dgprune.cli.output import symbol_lines
     from dgprune.data.tables import Table
-    from dgprune.files.output import symbol_lines
-    from dgprune.futures import sampled
+    from dgprune.simulation import sampled
 
     explain_compiling()
     if data is not None and not graph.columns:

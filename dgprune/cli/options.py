@@ -9,15 +9,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from dgprune import limits
+from dgprune.catalogue import model as named_model
+from dgprune.catalogue import parse_settings
 from dgprune.data.dates import ORDERS
+from dgprune.ensembles.ensemble import Ensemble
 from dgprune.errors import DgpruneError, ModelError
-from dgprune.language.names import model as named_model
-from dgprune.language.names import parse_settings
-from dgprune.models.base import Model
-from dgprune.models.ensembles import Ensemble
-from dgprune.models.methods import Method, plain_prior
-from dgprune.models.settings import LOSSES
-from dgprune.models.symbols import with_alphabet
+from dgprune.experts.methods import Method, plain_prior
+from dgprune.runs.model import Model, with_alphabet
+from dgprune.runs.settings import LOSSES
 
 if TYPE_CHECKING:
     from dgprune.files.sources import Source
@@ -105,7 +104,7 @@ def chosen_model(
             model, _listed(alphabet) if "," in alphabet else alphabet.split() if " " in alphabet else alphabet
         )
     if outcome is not None:
-        from dgprune.language.parser import parse_outcome
+        from dgprune.graphs.language.parser import parse_outcome
 
         model = replace(model, outcome=parse_outcome(outcome))
     return model if experts is None and prior is None else with_panel(model, experts, prior)

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+from dgprune.cli.output import csv_lines, header_line
 from dgprune.cli.terminal import stopping_on_signals
-from dgprune.files.output import csv_lines, header_line
 from dgprune.files.threads import ahead
 from dgprune.jobs.runs import Job, Run
 

@@ -9,14 +9,14 @@ from typing import Any
 
 import click
 
+from dgprune.catalogue import is_model_name
 from dgprune.cli.options import check_outputs, chosen_model, run_options, take_source, with_panel
 from dgprune.cli.terminal import explain_compiling, progress_bar, say, uninterrupted
+from dgprune.ensembles.ensemble import Ensemble
 from dgprune.errors import DgpruneError
-from dgprune.language.names import is_model_name
-from dgprune.models.base import Model
-from dgprune.models.ensembles import Ensemble
-from dgprune.models.graph import Graph
-from dgprune.models.methods import Method
+from dgprune.experts.methods import Method
+from dgprune.graphs.graph import Graph
+from dgprune.runs.model import Model
 from dgprune.sizes import byte_count
 
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -62,18 +62,20 @@ def report(
             raise DgpruneError(f"{output} exists and is not a {suffixes[0]} file, so it is not overwritten")
     check_outputs([html, pruned], [model, *data])
     if html:
-        import dgprune.pictures.page  # noqa: F401  (a missing extra is reported before the run)
-    from dgprune.evaluation import evaluate_source
-    from dgprune.futures import continuations, continuations_text
+        import dgprune.pictures.charts  # noqa: F401  (a missing extra is reported before the run)
+    from dgprune.evaluation import run_source, suited_to_source
+    from dgprune.predictor import Predictor
+    from dgprune.simulation import continuations_text
 
     explain_compiling()
     with source.rereadable() as source:
+        predictor = Predictor(suited_to_source(chosen, source), warmup=warmup or 0, memory=memory)
         with progress_bar(source.paths) as progress:
-            result: Any = evaluate_source(chosen, replace(source, progress=progress), warmup=warmup or 0, memory=memory)
+            result: Any = run_source(predictor, replace(source, progress=progress))
         if penalty is not None:
             result.penalty = penalty
         result.switches = switches
-        future = None if ahead is None else continuations(result.engine, ahead)
+        future = None if ahead is None else predictor.ahead(ahead)
         if as_json:
             extra: dict[str, Any] = {"read": result.read._asdict()}
             if future is not None:
@@ -160,7 +162,7 @@ def compare(
     source, panel = take_source((), choices), {key: choices.pop(key) for key in ("experts", "prior")}
     models = _with_panels([chosen_model(text, **choices) for text in arguments[first:]], **panel)
     from dgprune import comparison
-    from dgprune.reports.base import strict_json
+    from dgprune.runs.report import strict_json
 
     explain_compiling()
     with ExitStack() as stack:

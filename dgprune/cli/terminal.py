@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from dgprune.reports.text import printable
+from dgprune.text import printable
 
 _SLOW_BYTES = 2**16
 _ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
@@ -19,7 +19,7 @@ def say(message: str) -> None:
 
 
 def explain_compiling() -> None:
-    from dgprune.kernels.compiling import when_compiling
+    from dgprune.jit.compiling import when_compiling
 
     when_compiling(say)
 

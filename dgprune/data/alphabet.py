@@ -13,10 +13,9 @@ import numpy as np
 from dgprune import limits
 from dgprune.data import cells
 from dgprune.data.columns import Array, Column, coded
+from dgprune.data.symbols import BINARY, symbol_text
 from dgprune.data.tables import Table
 from dgprune.errors import DataError, LimitError, listed, quoted
-from dgprune.models.expansion import BINARY
-from dgprune.models.symbols import symbol_text
 
 UNKNOWN = -1
 _DECIMAL = re.compile(r"[+-]?(?:\d+[.,]\d*|\.\d+|\d+(?=[eE]))(?:[eE][+-]?\d+)?")

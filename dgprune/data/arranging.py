@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 
+from dgprune.conditions.tests import outcome_columns
 from dgprune.data.columns import Column
 from dgprune.data.order import OrderCheck, sorted_rows
 from dgprune.data.tables import Table, joined
 from dgprune.data.wide import columns_between, range_ends, unrolled
 from dgprune.errors import DataError
-from dgprune.models.base import Model
-from dgprune.models.conditions import outcome_columns
+from dgprune.runs.model import Model
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from dgprune.data import cells
 from dgprune.data.dates import Moment
-from dgprune.models.symbols import symbol_text
+from dgprune.data.symbols import symbol_text
 
 Array = NDArray[Any]
 
@@ -107,7 +107,7 @@ def doubles(numbers: Array) -> Array:
         return numbers
     if numbers.dtype != np.float32:
         return numbers.astype(str).astype(np.float64)
-    from dgprune.kernels.decimals import shortest_decimals
+    from dgprune.data.kernels.decimals import shortest_decimals
 
     return shortest_decimals(numbers)
 

@@ -8,7 +8,7 @@ import numpy as np
 from dgprune.data import cells, dates
 from dgprune.data.columns import NO_TIME, NO_ZONE, Array, Column, Moments, Strings, occurring
 from dgprune.data.date_columns import FEW_ROWS, in_bulk
-from dgprune.models.symbols import symbol_text
+from dgprune.data.symbols import symbol_text
 
 
 class Ranking(NamedTuple):

@@ -13,9 +13,9 @@ from dgprune.data.columns import Array, Column, coded, occurring, rows_of, value
 from dgprune.data.date_columns import in_bulk, open_cells, year_first
 from dgprune.data.groups import changes
 from dgprune.data.keys import Ranking, ranking
+from dgprune.data.symbols import symbol_text
 from dgprune.data.tables import Table
 from dgprune.errors import DataError, quoted
-from dgprune.models.symbols import symbol_text
 
 _TIME_NAME = re.compile(
     r"(.*[_ ])?(date|datetime|ds|ts|time|timestamp|epoch|period|year|quarter|month|week|day)", re.IGNORECASE

@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from dgprune.conditions.tests import DEFAULT_OUTCOME, outcome_columns
 from dgprune.data.arranging import Roles, arranged, named_for
 from dgprune.data.columns import coded
 from dgprune.data.dates import DateOrders
@@ -21,9 +22,7 @@ from dgprune.files.delimited import header_names
 from dgprune.files.notation import Notation
 from dgprune.files.sequences import bit_tables, text_tables
 from dgprune.files.streams import BLOCK, STDIN, UNZIPPERS, chunks, decoded, with_whole_line_ends
-from dgprune.models.base import Model
-from dgprune.models.conditions import DEFAULT_OUTCOME, outcome_columns
-from dgprune.models.symbols import known_alphabet
+from dgprune.runs.model import Model, known_alphabet
 
 _BY_SUFFIX = {
     **dict.fromkeys((".csv", ".tsv", ".tab"), "table"),

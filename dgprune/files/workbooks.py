@@ -6,9 +6,9 @@ from collections.abc import Collection
 
 from python_calamine import CalamineError, CalamineWorkbook
 
+from dgprune.data.symbols import symbol_text
 from dgprune.errors import DataError, listed, quoted, suggestion
 from dgprune.files.delimited import MOST_TITLE_LINES
-from dgprune.models.symbols import symbol_text
 
 
 def sheet_as_csv(path: str, sheet: str | None, needed: Collection[str]) -> bytes:

@@ -6,13 +6,13 @@ from typing import Any
 
 import networkx
 
+from dgprune.catalogue import model as named_model
+from dgprune.conditions.tests import Comparison
+from dgprune.data.symbols import checked_alphabet
 from dgprune.errors import ModelError, quoted
-from dgprune.language.names import model as named_model
-from dgprune.language.parser import parse, parse_outcome, parse_test
-from dgprune.language.printer import condition_text, graph_text, target_text
-from dgprune.models.conditions import Comparison
-from dgprune.models.graph import Graph, Node, Prediction, StartLeaf, Target
-from dgprune.models.symbols import checked_alphabet
+from dgprune.graphs.graph import Graph, Node, Prediction, StartLeaf, Target
+from dgprune.graphs.language.parser import parse, parse_outcome, parse_test
+from dgprune.graphs.language.printer import condition_text, graph_text, target_text
 
 
 def to_networkx(graph: Graph | str | os.PathLike[str]) -> networkx.MultiDiGraph:

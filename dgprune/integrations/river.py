@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from dgprune.catalogue import model as named_model
+from dgprune.data.symbols import BINARY
 from dgprune.errors import MissingExtraError
-from dgprune.language.names import model as named_model
-from dgprune.models.base import Model
-from dgprune.models.expansion import BINARY
 from dgprune.predictor import Predictor
+from dgprune.runs.model import Model
 
 try:
     from river.base import Classifier

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dgprune.conditions.tests import Comparison, Condition, Junction, Membership, Missing, Not, Operand, Value
 from dgprune.data.cells import folded
+from dgprune.data.symbols import symbol_text
 from dgprune.data.tables import Array
 from dgprune.errors import ModelError, quoted
-from dgprune.models.conditions import Comparison, Condition, Junction, Membership, Missing, Not, Operand, Value
-from dgprune.models.symbols import symbol_text
 
 
 class Split(NamedTuple):

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
+from dgprune.conditions.tests import Operand, Truth
+from dgprune.data.symbols import BINARY, checked_alphabet
 from dgprune.data.tables import Array
 from dgprune.errors import ModelError
+from dgprune.graphs.graph import Graph, Node, Prediction
 from dgprune.integrations.sklearn_splits import splits
-from dgprune.models.conditions import Operand, Truth
-from dgprune.models.expansion import BINARY
-from dgprune.models.graph import Graph, Node, Prediction
-from dgprune.models.symbols import checked_alphabet
 
 
 def column_names(estimator: Any) -> list[str]:

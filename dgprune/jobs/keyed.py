@@ -15,14 +15,14 @@ from dgprune.data.columns import Flat, flat
 from dgprune.data.groups import Groups
 from dgprune.data.keys import is_empty
 from dgprune.data.tables import Table, joined
-from dgprune.engines.base import Engine, Rounds
 from dgprune.errors import DataError, quoted
 from dgprune.jobs.matching import matched
 from dgprune.jobs.revising import Reviser, Revision, labels_of, start_flags
 from dgprune.jobs.runs import Answer, Job, Run
 from dgprune.predictor import Predictor
-from dgprune.state.history import History
-from dgprune.state.marks import marks_of
+from dgprune.runs.engine import Engine, Rounds
+from dgprune.saving.history import History
+from dgprune.saving.marks import marks_of
 
 _BLOCK = 2**17
 

@@ -8,10 +8,10 @@ from dgprune.data import dates
 from dgprune.data.columns import Array, Column, Flat, Strings, begins_with, coded, joined, length, rows_of
 from dgprune.data.date_columns import in_order, open_cells
 from dgprune.data.keys import ranking
+from dgprune.data.symbols import symbol_text
 from dgprune.data.tables import HEAD, Table
 from dgprune.errors import DataError, quoted
-from dgprune.models.symbols import symbol_text
-from dgprune.state.history import History
+from dgprune.saving.history import History
 
 
 class Match(NamedTuple):

@@ -9,7 +9,7 @@ from dgprune.data.order import groups_together
 from dgprune.errors import StateError
 from dgprune.jobs.matching import Match, key_text
 from dgprune.jobs.runs import Job
-from dgprune.state.history import History
+from dgprune.saving.history import History
 
 
 class Merge(NamedTuple):

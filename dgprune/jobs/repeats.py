@@ -8,9 +8,9 @@ import numpy as np
 
 from dgprune import limits
 from dgprune.data.columns import Array
-from dgprune.engines.base import stored
 from dgprune.errors import StateError
-from dgprune.state.marks import is_convincing, marks_of, summed
+from dgprune.runs.engine import stored
+from dgprune.saving.marks import is_convincing, marks_of, summed
 
 _INPUTS_KEPT = 1000
 # An input of fewer rounds is bound to come up again, so it is compared only with the one before it.

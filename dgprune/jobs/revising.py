@@ -12,17 +12,17 @@ from dgprune.data.columns import Array, Flat, flat
 from dgprune.data.groups import changes
 from dgprune.data.order import sorted_rows
 from dgprune.data.tables import Table, joined
-from dgprune.engines.base import Rounds
 from dgprune.errors import DataError, StateError
 from dgprune.evaluation import suited
 from dgprune.jobs.matching import Match, key_text, matched
 from dgprune.jobs.merging import merged
 from dgprune.jobs.runs import Job
-from dgprune.models.symbols import with_alphabet
 from dgprune.predictor import Predictor
-from dgprune.reports.text import counted
-from dgprune.state.history import History
-from dgprune.state.marks import is_convincing, marks_of, summed
+from dgprune.runs.engine import Rounds
+from dgprune.runs.model import with_alphabet
+from dgprune.saving.history import History
+from dgprune.saving.marks import is_convincing, marks_of, summed
+from dgprune.text import counted
 
 
 class Revision(NamedTuple):

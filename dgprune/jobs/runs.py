@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from dgprune import limits
+from dgprune.conditions.tests import outcome_columns
 from dgprune.data.columns import Array, Column, rows_of
 from dgprune.data.tables import Table
-from dgprune.engines.base import Forecasts, Rounds
 from dgprune.errors import DataError, MemoryLimitError, listed
 from dgprune.evaluation import suited_to_source
 from dgprune.files.sources import Source
-from dgprune.models.base import Model
-from dgprune.models.conditions import outcome_columns
 from dgprune.predictor import Predictor
+from dgprune.runs.engine import Forecasts, Rounds
+from dgprune.runs.model import Model
 
 
 @dataclass(frozen=True)

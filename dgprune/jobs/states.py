@@ -11,9 +11,9 @@ from dgprune.jobs.repeats import Consumed
 from dgprune.jobs.runs import Job, Run
 from dgprune.jobs.unkeyed import UnkeyedRun
 from dgprune.predictor import Predictor
-from dgprune.state.disk import check_writable, locked
-from dgprune.state.files import load_settled, reading_record
-from dgprune.state.history import History
+from dgprune.saving.disk import check_writable, locked
+from dgprune.saving.files import load_settled, reading_record
+from dgprune.saving.history import History
 
 
 @contextmanager

@@ -6,10 +6,10 @@ from itertools import islice
 
 from dgprune.data.groups import Groups
 from dgprune.data.tables import Table
-from dgprune.engines.base import Rounds
 from dgprune.jobs.repeats import Comparison, Consumed, Tally
 from dgprune.jobs.runs import Answer, Job, Run
 from dgprune.predictor import Predictor
+from dgprune.runs.engine import Rounds
 
 
 class UnkeyedRun(Run):

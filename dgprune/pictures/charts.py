@@ -10,11 +10,9 @@ from typing import Any
 import numpy as np
 
 from dgprune.errors import MissingExtraError
-from dgprune.pictures.dot import inline
-from dgprune.pictures.trace import Trace
-from dgprune.reports.graph import GraphReport
-from dgprune.reports.rivals import Segment
-from dgprune.reports.text import clipped
+from dgprune.pictures.page import inline
+from dgprune.pictures.traces import Trace
+from dgprune.text import clipped
 
 try:
     import matplotlib
@@ -26,7 +24,6 @@ except ImportError:
     raise MissingExtraError("plot") from None
 
 _BLUE, _ORANGE, _GREY = "#1f5fa8", "#c2570c", "#77808a"
-_PENALTIES = (0.25, 0.5, 3.0, 8.0, 30.0, 100.0, 1000.0, 1e9)
 _MOST_SEGMENTS = 1000
 
 
@@ -81,15 +78,14 @@ def calibration_chart(trace: Trace) -> str:
 
 
 @_own_settings()
-def size_chart(report: GraphReport) -> str:
-    penalties = _PENALTIES if len(report.model.nodes) < 5000 else _PENALTIES[3::2]
-    prunings = [report.best, report.compact, *map(report.pruning, penalties)]
-    points = sorted({(math.log2(pruning.terminal_edges), pruning.loss) for pruning in prunings})
+def size_chart(prunings: Sequence[tuple[int, float]], compact: tuple[int, float], online_loss: float) -> str:
+    """Loss against size. Each pruning is given as its terminal edges and its loss."""
+    points = sorted({(math.log2(edges), loss) for edges, loss in prunings})
     axes = _axes("rules in the pruning", "loss")
     axes.plot(*zip(*points, strict=True), "o-", color=_BLUE, markersize=4, label="best of its size")
-    axes.plot(math.log2(report.compact.terminal_edges), report.compact.loss, "o", color=_ORANGE, label="compact")
-    if math.isfinite(report.loss):
-        axes.axhline(report.loss, color=_GREY, linestyle="--", label="dgprune, online")
+    axes.plot(math.log2(compact[0]), compact[1], "o", color=_ORANGE, label="compact")
+    if math.isfinite(online_loss):
+        axes.axhline(online_loss, color=_GREY, linestyle="--", label="dgprune, online")
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
     axes.xaxis.set_major_formatter(lambda power, _: f"{2**power:,.0f}" if power < 24 else f"2^{power:.0f}")
     axes.legend(frameon=False)
@@ -109,13 +105,13 @@ def weights_chart(trace: Trace, rows: int) -> str:
 
 
 @_own_settings()
-def segments_chart(segments: Sequence[Segment]) -> str:
-    """Of the longest segments, if there are very many."""
-    shown = sorted(segments, key=lambda segment: segment.first - segment.last)[:_MOST_SEGMENTS]
-    names = list(dict.fromkeys(segment.expert for segment in shown))[:20]
+def segments_chart(segments: Sequence[tuple[str, int, int]]) -> str:
+    """Each segment is an expert, a first round and a last. If there are very many, the longest are shown."""
+    shown = sorted(segments, key=lambda segment: segment[1] - segment[2])[:_MOST_SEGMENTS]
+    names = list(dict.fromkeys(expert for expert, _, _ in shown))[:20]
     axes = _axes("round", "")
     for place, name in enumerate(names):
-        spans = [(segment.first, segment.last + 1 - segment.first) for segment in shown if segment.expert == name]
+        spans = [(first, last + 1 - first) for expert, first, last in shown if expert == name]
         axes.broken_barh(spans, (place - 0.35, 0.7), color=_BLUE)
     axes.set_yticks(range(len(names)), [clipped(name, 20) for name in names], parse_math=False)
     return _svg(axes)

@@ -1,15 +1,11 @@
 """A report as one self-contained page."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from html import escape
+from typing import NamedTuple
 
-from dgprune.pictures import charts
-from dgprune.pictures.dot import inline
-from dgprune.pictures.prunings import pruning_sketch
-from dgprune.pictures.trace import trace
-from dgprune.reports.base import Report
-from dgprune.reports.graph import GraphReport
-from dgprune.reports.text import clipped
+from dgprune.errors import MissingExtraError
+from dgprune.text import clipped
 
 _STYLE = """
 .dgprune { font: 16px/1.5 system-ui, sans-serif; color: #1c2530; background: #fff; max-width: 68rem; margin: auto;
@@ -25,39 +21,46 @@ _STYLE = """
 """
 
 
-def _figure(title: str, caption: str, picture: str) -> str:
-    return f"<figure><h2>{title}</h2><figcaption>{escape(caption)}</figcaption>{picture}</figure>"
+class Figure(NamedTuple):
+    """A picture on a page."""
+
+    title: str
+    caption: str
+    svg: str
+    wide: bool = False  # a drawing takes the page's width, and charts stand side by side
+
+    def html(self) -> str:
+        """The picture under its title and caption."""
+        picture = f'<div class="drawing">{self.svg}</div>' if self.wide else self.svg
+        return f"<figure><h2>{self.title}</h2><figcaption>{escape(self.caption)}</figcaption>{picture}</figure>"
 
 
-def _charts(report: Report) -> Iterator[str]:
-    if report.replay is not None and report.rounds:
-        run = trace(report)
-        yield _figure("Regret over time", "Against the best in hindsight at each point.", charts.regret_chart(run))
-        if report.alphabet is not None:
-            yield _figure("Calibration", "Good forecasts lie on the diagonal.", charts.calibration_chart(run))
-        if run.experts:
-            picture = charts.weights_chart(run, report.rounds + report.unscored)
-            yield _figure("Weights over time", "The leading experts' shares of each forecast.", picture)
-    if isinstance(report, GraphReport):
-        yield _figure("Loss against size", "What more rules buy, in hindsight.", charts.size_chart(report))
-    elif segments := getattr(report.best, "segments", None):
-        yield _figure("Best segments", "Whom to have followed, in hindsight.", charts.segments_chart(segments))
+def inline(svg: bytes) -> str:
+    """An SVG file as an element of a page."""
+    text = svg.decode()
+    return text[text.index("<svg") :]
 
 
-def fragment(report: Report) -> str:
-    parts = [f"<h1>{escape(clipped(report.model.name, 80))}</h1>", f'<p class="verdict">{escape(report.verdict)}</p>']
-    if isinstance(report, GraphReport):
-        sketch, caption = pruning_sketch(report)
-        parts.append(_figure("The pruning", caption, f'<div class="drawing">{inline(sketch.render("svg"))}</div>'))
-    parts += ['<div class="charts">', *_charts(report), "</div>", f"<h2>In full</h2><pre>{escape(str(report))}</pre>"]
+def fragment(name: str, verdict: str, figures: Sequence[Figure], in_full: str) -> str:
+    """A report as part of a page, such as a notebook."""
+    parts = [f"<h1>{escape(clipped(name, 80))}</h1>", f'<p class="verdict">{escape(verdict)}</p>']
+    parts += [figure.html() for figure in figures if figure.wide]
+    parts += ['<div class="charts">', *(figure.html() for figure in figures if not figure.wide), "</div>"]
+    parts.append(f"<h2>In full</h2><pre>{escape(in_full)}</pre>")
     return f'<style>{_STYLE}</style><div class="dgprune">{"".join(parts)}</div>'
 
 
-def page(report: Report) -> str:
+def without_pictures(text: str, error: MissingExtraError) -> str:
+    """What a notebook shows without the plot extra."""
+    return f"<pre>{escape(text)}</pre><p>For pictures, {escape(str(error))}</p>"
+
+
+def whole(name: str, body: str) -> str:
+    """A fragment as a page that loads nothing else."""
     return (
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
-        f"<title>dgprune: {escape(clipped(report.model.name, 80))}</title></head>"
-        f"<body>{fragment(report)}</body></html>\n"
+        f"<title>dgprune: {escape(clipped(name, 80))}</title></head>"
+        f"<body>{body}</body></html>\n"
     )

@@ -1,0 +1,121 @@
+"""Model names, as typed on the command line: name[:argument][,key=value...], or a .dg file."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from dgprune import limits
+from dgprune.ensembles.auto import Auto
+from dgprune.ensembles.ensemble import over_models
+from dgprune.errors import LimitError, ModelError, quoted, suggestion
+from dgprune.experts.methods import KINDS, Method, Prior, expert_names, plain_prior
+from dgprune.graphs.built_in import generated
+from dgprune.graphs.graph import GENERATORS
+from dgprune.runs.model import Model
+from dgprune.runs.settings import checked
+
+NAMES = (*GENERATORS, "auto", *KINDS)
+_RANGE = re.compile(r"([\w-]+:)([0-9]{1,9})\.\.([0-9]{1,9})(.*)")
+
+
+def is_model_name(text: str) -> bool:
+    return text.lower().endswith(".dg") or (re.split("[:,(]", text)[0] in NAMES and not Path(text).is_file())
+
+
+def model(text: str | os.PathLike[str] | Model) -> Model:
+    """Anything that MODEL can be on the command line.
+
+    >>> import dgprune
+    >>> dgprune.model("vlmm:40,decay=0.75") == dgprune.vlmm(40, decay=0.75)
+    True
+    """
+    if isinstance(text, Model):
+        return text
+    if not isinstance(text, str | os.PathLike):
+        raise ModelError(f"expected a model or its name, not {quoted(text)}")
+    text = os.fspath(text).strip()
+    head, *over = re.split(r"[:,]\s*over=", text, maxsplit=1)
+    name, *parts = [part.strip() for part in re.split("[:,]", head)]
+    if "\0" not in text and (name not in NAMES or not over) and text.lower().endswith(".dg"):
+        from dgprune.graphs.language.parser import load
+
+        return load(text)
+    if name not in NAMES:
+        advice = (
+            f"write {text.replace('(', ':').rstrip(')')}" if name.split("(")[0] in NAMES else suggestion(name, NAMES)
+        )
+        raise ModelError(f"unknown model {quoted(name)} (a graph file's name ends in .dg); {advice}")
+    arguments = [part for part in parts if "=" not in part]
+    settings = parse_settings([part for part in parts if "=" in part])
+    if name in KINDS:
+        if arguments:
+            keys = ", ".join(f"{key}=..." for key in KINDS[name].defaults) or "no settings"
+            raise ModelError(f"{name} takes {keys}, not {quoted(arguments[0])}")
+        for key, value in settings.items():
+            checked(key, value, KINDS[name].defaults)
+        return combine(name, experts=None, prior=None, over=over[0] if over else None, **settings)
+    if over:
+        raise ModelError(f"over= goes with a way to combine experts, such as switching, not with {name}")
+    if name == "auto":
+        if parts not in ([], ["bytes"]):
+            raise ModelError("auto has no settings")
+        return Auto(name=text, on_bytes=bool(parts))
+    if not arguments or not re.fullmatch("[0-9]{1,100}", arguments[0]) or "" in arguments:
+        raise ModelError(f"{name} needs a depth from 0 to {limits.DEPTH:,}, as in {name}:8")
+    return generated(name, int(arguments[0]), tuple(arguments[1:]), **settings)
+
+
+def parse_settings(pairs: list[str] | tuple[str, ...]) -> dict[str, str]:
+    settings: dict[str, str] = {}
+    for pair in pairs:
+        key, equals, value = (part.strip() for part in pair.rpartition("="))
+        if not equals or key in settings:
+            raise ModelError(f"{quoted(key)} is given twice" if equals else f"expected key=value, not {quoted(pair)}")
+        settings[key] = value
+    return settings
+
+
+def models(given: Iterable[str | os.PathLike[str] | Model] | str) -> list[Model]:
+    """Models or their names, in a list or joined by +. A name such as markov:0..8 stands for nine."""
+    if not isinstance(given, Iterable):
+        raise ModelError(f"expected a list of models or their names, not {quoted(given)}")
+    names: list[str | os.PathLike[str] | Model] = []
+    for part in re.split(r"(?<![0-9][eE])\+", given) if isinstance(given, str) else given:
+        if isinstance(part, str) and "over=" in part:
+            raise ModelError("over= cannot be nested")
+        if isinstance(part, str) and (found := _RANGE.fullmatch(part)):
+            depths = range(int(found[2]), int(found[3]) + 1)[: limits.MEMBERS + 1]
+            names += [f"{found[1]}{depth}{found[4]}" for depth in depths]
+        else:
+            names.append(part)
+        if len(names) > limits.MEMBERS:
+            raise LimitError(f"at most {limits.MEMBERS} models can be combined")
+    return list(map(model, names))
+
+
+def combine(
+    method: str,
+    /,
+    *,
+    experts: Sequence[str] | None = None,
+    over: Sequence[Model | str | os.PathLike[str]] | str | None = None,
+    prior: Prior | None = None,
+    **settings: Any,
+) -> Model:
+    """A way to combine the columns of X, or those in `experts`, or the models in `over`, which may be names.
+
+    >>> import dgprune
+    >>> orders = dgprune.combine("bayes", over=[dgprune.markov(0), "markov:1..2"])
+    >>> dgprune.evaluate(orders, "10" * 50).best.name
+    'markov:1'
+    """
+    if method not in KINDS:
+        raise ModelError(f"unknown method {quoted(method)}; {suggestion(method, KINDS)}")
+    chosen = Method(name=method, kind=method, prior=plain_prior(prior), experts=expert_names(experts))
+    if over is None:
+        return chosen.with_settings(**settings)
+    if experts is not None:
+        raise ModelError("give experts (columns) or over (models), not both")
+    return over_models(chosen.with_settings(**settings), models(over))

@@ -1,0 +1,1 @@
+"""Models as the experts of a method, and auto."""

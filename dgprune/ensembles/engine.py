@@ -1,0 +1,205 @@
+"""Models at work as the experts of a panel."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from dgprune.data.alphabet import UNKNOWN, Alphabet
+from dgprune.data.symbols import BINARY
+from dgprune.data.tables import Array, Table
+from dgprune.ensembles.ensemble import Ensemble
+from dgprune.ensembles.growth import Growth, Stop
+from dgprune.ensembles.kernels.blending import blend, multiply_chances
+from dgprune.errors import ModelError, StateError
+from dgprune.experts.advice import Advice
+from dgprune.experts.engine import ExpertEngine
+from dgprune.graphs.engine import GraphEngine
+from dgprune.graphs.sequences import NO_STARTS, SequenceEngine
+from dgprune.runs.engine import Engine, Forecasts, Rounds, stored
+from dgprune.runs.options import Options
+from dgprune.runs.outcomes import one_symbol, symbol_numbers
+
+if TYPE_CHECKING:
+    from dgprune.runs.report import Report
+
+# The members' forecasts for this many cells stay in the cache.
+_CELLS = 2**18
+
+
+class EnsembleEngine(SequenceEngine):
+    model: Ensemble
+
+    def __init__(self, model: Ensemble, alphabet: Alphabet, options: Options) -> None:
+        super().__init__(model, alphabet, options)
+        self._binary = len(alphabet) == 2
+        if not self._binary and model.method.traits.loss != "log":
+            raise ModelError(f"{model.method.name} needs two symbols, and the alphabet has {len(alphabet)}")
+        each = replace(options, hindsight=False)
+        members = (
+            graph if graph.outcome == model.outcome else replace(graph, outcome=model.outcome)
+            for graph in model.members
+        )
+        self.members = [GraphEngine(graph, alphabet, each, member=True) for graph in members]
+        self.growth = Growth(model, self.members, options.memory)
+        # The panel knows nothing of sequences: it is not shown the outcomes of their warmup.
+        recorded = replace(options, warmup=0, hindsight=options.hindsight and not model.auto)
+        self.panel = ExpertEngine(replace(model.method, alphabet=BINARY), Alphabet(), recorded)
+        self.exponents = np.full(len(self.members), 1 / len(self.members))  # of the blend
+        self.blended_rounds = np.zeros(1, np.int64)
+        # Each expert's probability of all the scored outcomes, as a wide number.
+        self.likelihoods = np.tile([1.0, 0.0], len(self.experts))
+        self._odds, self._chances = np.zeros((len(self.members), len(alphabet))), np.zeros(len(alphabet))
+        self._columns = 1 if self._binary else len(alphabet)
+
+    @property
+    def experts(self) -> tuple[str, ...]:
+        return self.panel.experts
+
+    @property
+    def rows(self) -> int:
+        return self.panel.rows
+
+    def read(self, table: Table, peek: bool = False) -> Rounds:
+        outcomes = symbol_numbers(self.model, self.alphabet, table, peek)
+        return Rounds(
+            outcomes, [member.inputs.features(table, outcomes, peek) for member in self.members], list(table.starts)
+        )
+
+    def make_room(self, rows: int) -> int:
+        rows = min(self.panel.make_room(self.growth.allow(rows)), max(_CELLS // (self._columns * len(self.experts)), 1))
+        return min(member.make_room(rows) for member in self.members)
+
+    def make_room_to_peek(self) -> None:
+        for member in self.members:
+            member.make_room_to_peek()
+
+    def run(
+        self, rounds: Rounds, first: int, last: int, out: Forecasts, peek: bool = False, starts: Array = NO_STARTS
+    ) -> None:
+        outcomes, starts = rounds.outcomes[first:last], starts[first:last]
+        scored = np.full_like(outcomes, UNKNOWN) if peek else self._scored(outcomes, starts)
+        said = np.empty((len(self.experts), last - first, self._columns))
+        for member, features, p in zip(
+            self.members, self._inputs_between(rounds.inputs, first, last), said, strict=False
+        ):
+            member.run(Rounds(outcomes, features), 0, last - first, member.forecasts(0)._replace(p=p), peek, starts)
+        self._combine(said, scored, Forecasts(*(array[first:last] for array in out)), peek)
+
+    def _scored(self, outcomes: Array, starts: Array) -> Array:
+        """The outcomes of the next rounds, with those in a sequence's warmup unknown."""
+        if not self.options.warmup:
+            return outcomes
+        began, beginning = np.full(len(outcomes), -self.members[0].position), np.flatnonzero(starts)
+        began[beginning] = beginning
+        positions = np.arange(len(outcomes)) - np.maximum.accumulate(began)
+        return np.where(positions < self.options.warmup, UNKNOWN, outcomes)
+
+    def _combine(self, said: Array, scored: Array, out: Forecasts, peek: bool) -> None:
+        """Run the panel on the members' forecasts, which are said[member, row]."""
+        if self.model.blend:
+            blend(said, scored, self.exponents, self.blended_rounds, *self.model.blend, self._odds, self._chances)
+        if not peek:
+            multiply_chances(said, scored, self.likelihoods)
+        if self._binary:
+            rounds = Rounds(np.where(scored < 0, np.nan, scored), Advice(said[:, :, 0].T))
+            self.panel.run(rounds, 0, len(rounds), out, peek)
+            return
+        # Under log loss the weights depend on the outcome's probability alone, so the panel bets on that.
+        advice = np.minimum(said[:, np.arange(len(scored)), np.maximum(scored, 0)], 1.0)
+        weights = out.weights if len(out.weights) else np.zeros((len(out.p), len(self.experts)))
+        rounds = Rounds(np.where(scored < 0, np.nan, 1.0), Advice(advice.T))
+        self.panel.run(rounds, 0, len(rounds), Forecasts(np.zeros((0, 1)), out.losses, weights), peek)
+        out.p[:] = 0.0
+        for p, weight in zip(said, weights.T, strict=True) if len(out.p) else ():
+            out.p[:] += p * weight[:, None]
+
+    def _inputs_between(self, inputs: list[Array], first: int, last: int) -> list[Array]:
+        return [np.ascontiguousarray(features[:, first:last]) for features in inputs]
+
+    def restart(self) -> None:
+        for member in self.members:
+            member.restart()
+
+    def _one_round(self, forecasts: list[Any], symbol: int, peek: bool) -> Array:
+        """The forecast from the members' own. They must not have moved on to the next round yet."""
+        said, out = np.empty((len(self.experts), 1, self._columns)), self.forecasts(1)
+        said[: len(forecasts)] = np.reshape(forecasts, (-1, 1, self._columns))
+        self._combine(said, self._scored(np.array([symbol], np.int16), NO_STARTS), out, peek)
+        forecast: Array = out.p[0]
+        return forecast
+
+    @cached_property
+    def steps(self) -> "EnsembleEngine":
+        return self
+
+    def predict(self, x: Any = None) -> Any:
+        forecast = self._one_round([member.steps.predict(x) for member in self.members], UNKNOWN, True)
+        return float(forecast[0]) if self._binary else forecast
+
+    def update(self, outcome: Any, x: Any = None) -> None:
+        symbol = one_symbol(self.alphabet, outcome)
+        self.panel.make_room(self.growth.allow(1))
+        for member in self.members:
+            member.steps.check(symbol, x)
+        self._one_round([member.steps.predict(x) for member in self.members], symbol, False)
+        for member in self.members:
+            member.steps.update(outcome, x)
+
+    def next_forecast(self) -> Array | None:
+        forecasts = [member.next_forecast() for member in self.members]
+        return None if any(p is None for p in forecasts) else self._one_round(forecasts, UNKNOWN, True)
+
+    def fingerprint(self, rounds: Rounds) -> Array:
+        return np.column_stack([rounds.outcomes, *(row for features in rounds.inputs for row in features)])
+
+    def report(self) -> "Report":
+        from dgprune.ensembles.report import AutoReport, EnsembleReport
+
+        return (AutoReport if self.model.auto else EnsembleReport)(self)
+
+    def parts(self) -> dict[str, Engine]:
+        """The engines inside this one, by the prefix of their arrays' names."""
+        return {f"member{number}": member for number, member in enumerate(self.members)} | {"panel": self.panel}
+
+    def copy(self) -> "EnsembleEngine":
+        twin = EnsembleEngine(self.model, self.alphabet, self.options)
+        twin.members[:] = [member.copy() for member in self.members]
+        twin.panel.restore(self.panel.arrays(), trusted=True)
+        twin._restore_own(self._own_arrays())
+        return twin
+
+    def arrays(self) -> dict[str, Array]:
+        parts = {f"{name}.{key}": array for name, part in self.parts().items() for key, array in part.arrays().items()}
+        return parts | self._own_arrays()
+
+    def _own_arrays(self) -> dict[str, Array]:
+        return {
+            "likelihoods": self.likelihoods.reshape(-1, 2),
+            "blend_exponents": self.exponents,
+            "blend_rounds": self.blended_rounds,
+            "growth_stop": np.array(self.growth.stop or (), np.int64),
+        }
+
+    def restore(self, arrays: Mapping[str, Array], trusted: bool = False) -> None:
+        for name, part in self.parts().items():
+            part.restore(arrays_of_part(arrays, name), trusted)
+        if len({part.rows for part in self.parts().values()}) > 1:
+            raise StateError("its members have not all seen the same rounds")
+        self._restore_own(arrays)
+
+    def _restore_own(self, arrays: Mapping[str, Array]) -> None:
+        self.likelihoods = stored(arrays, "likelihoods", np.float64, (len(self.experts), 2)).ravel()
+        self.exponents = stored(arrays, "blend_exponents", np.float64, self.exponents.shape)
+        self.blended_rounds = stored(arrays, "blend_rounds", np.int64, (1,))
+        if not (np.isfinite(self.exponents).all() and self.blended_rounds[0] >= 0 and (self.likelihoods >= 0).all()):
+            raise StateError("its weights are not weights")
+        if self.model.auto and len(stored(arrays, "growth_stop", np.int64, (None,))):
+            self.growth.resume(Stop(*stored(arrays, "growth_stop", np.int64, (2,)).tolist()))
+
+
+def arrays_of_part(arrays: Mapping[str, Array], part: str) -> dict[str, Array]:
+    """Those of an ensemble's arrays that belong to one of its parts, without the prefix."""
+    return {name.removeprefix(f"{part}."): array for name, array in arrays.items() if name.startswith(f"{part}.")}

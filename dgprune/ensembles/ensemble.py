@@ -1,0 +1,61 @@
+"""Models whose experts are other models."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from dgprune import limits
+from dgprune.errors import LimitError, ModelError
+from dgprune.experts.methods import Method
+from dgprune.graphs.graph import Graph
+from dgprune.runs.model import Model
+
+BLEND = "blend"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ensemble(Model):
+    method: Method  # its experts are the members' names, then BLEND if there is one
+    members: tuple[Graph, ...]
+    blend: tuple[float, float] | None = None  # the late and early step sizes of a learned product of the members
+    auto: bool = False
+
+    def __post_init__(self) -> None:
+        if len(self.members) > limits.MEMBERS:
+            raise LimitError(f"at most {limits.MEMBERS} models can be combined")
+        if len(self.method.experts or ()) != len(self.members) + bool(self.blend) or "low" in self.method.settings:
+            raise ModelError("the experts of a combination of models are those models, and they give probabilities")
+        for member in self.members:
+            if member.outcome not in (None, self.outcome) or member.alphabet not in (None, self.alphabet):
+                raise ModelError(f"{member.name} has another outcome or alphabet than the models beside it")
+
+    @property
+    def infers_alphabet(self) -> bool:
+        return self.method.traits.loss == "log" and all(member.infers_alphabet for member in self.members)
+
+    @property
+    def columns(self) -> list[str]:
+        return [column for member in self.members for column in member.columns]
+
+    def with_settings(self, /, **changes: Any) -> "Ensemble":
+        method = self.method.with_settings(**changes)
+        return replace(self, name=self.name.replace(self.method.name, method.name, 1), method=method)
+
+
+def over_models(method: Method, members: Sequence[Model]) -> Ensemble:
+    graphs = tuple(member for member in members if isinstance(member, Graph))
+    if not graphs or len(graphs) < len(members):
+        raise ModelError("the models to combine must be graphs or generators, such as markov:3")
+    seen: Counter[str] = Counter()
+    names = []
+    for graph in graphs:
+        seen[graph.name] += 1
+        names.append(graph.name + f" ({seen[graph.name]})" * (seen[graph.name] > 1))
+    return Ensemble(
+        name=f"{method.name} over {len(graphs)} models",
+        method=replace(method, experts=tuple(names)),
+        members=graphs,
+        outcome=next((graph.outcome for graph in graphs if graph.outcome), None),
+        alphabet=next((graph.alphabet for graph in graphs if graph.alphabet), None),
+    )

@@ -1,0 +1,1 @@
+"""The compiled loops of ensembles. They allocate nothing and check no bounds."""

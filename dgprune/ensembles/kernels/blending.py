@@ -1,0 +1,57 @@
+"""What is done with the forecasts of an ensemble's members, besides handing them to its panel."""
+
+import math
+
+from dgprune.jit.compiling import Array, kernel
+from dgprune.specialists.wide import scale
+
+_LEAST = 1e-12
+_EARLY_ROUNDS = 30.0
+
+
+@kernel
+def blend(
+    p: Array, outcomes: Array, exponents: Array, rounds: Array, late: float, early: float, odds: Array, chances: Array
+) -> None:
+    """Fill in the last member's forecasts in p[member, row] with a product of the others'.
+
+    The exponents follow the gradient of the log loss, and rounds[0] counts their steps. Odds are taken against the
+    first symbol only to save a logarithm: any other would give the same product and the same gradient.
+    """
+    members, symbols = odds.shape
+    binary = symbols == 2
+    for row in range(len(outcomes)):
+        for symbol in range(symbols):
+            chances[symbol] = 0.0
+        for member in range(members):
+            first = (1.0 - p[member, row, 0] if binary else p[member, row, 0]) + _LEAST
+            for symbol in range(1, symbols):
+                odds[member, symbol] = math.log((p[member, row, symbol - binary] + _LEAST) / first)
+                chances[symbol] += exponents[member] * odds[member, symbol]
+        top, total = 0.0, 0.0
+        for symbol in range(symbols):
+            top = chances[symbol] if chances[symbol] > top else top
+        for symbol in range(symbols):
+            chances[symbol] = (math.exp(chances[symbol] - top) if chances[symbol] < top else 1.0) + _LEAST
+            total += chances[symbol]
+        for symbol in range(int(binary), symbols):
+            chances[symbol] /= total
+            p[members, row, symbol - binary] = chances[symbol]
+        if outcomes[row] >= 0:
+            step = late + early / math.sqrt(rounds[0] + _EARLY_ROUNDS)
+            rounds[0] += 1
+            for member in range(members):
+                slope = odds[member, outcomes[row]]
+                for symbol in range(1, symbols):
+                    slope -= chances[symbol] * odds[member, symbol]
+                exponents[member] += step * slope
+
+
+@kernel
+def multiply_chances(p: Array, outcomes: Array, likelihoods: Array) -> None:
+    """Multiply each member's wide number by its probability of each known outcome."""
+    for row in range(len(outcomes)):
+        for member in range(len(p) if outcomes[row] >= 0 else 0):
+            y = outcomes[row]
+            chance = p[member, row, y] if p.shape[2] > 1 else abs(1 - y - p[member, row, 0])
+            scale(likelihoods, 2 * member, chance)

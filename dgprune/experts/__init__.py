@@ -1,0 +1,1 @@
+"""Combining forecasts: the methods, their rounds, their comparators and their report."""

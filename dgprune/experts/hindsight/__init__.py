@@ -1,0 +1,1 @@
+"""The best expert, mixture and sequence now that the data is known."""

@@ -1,0 +1,107 @@
+"""The rounds that a panel of experts has seen, which comparators in hindsight need in full."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from dgprune.data.tables import Array
+from dgprune.errors import StateError
+from dgprune.experts.advice import Advice, joined
+from dgprune.runs.engine import stored
+
+
+class Record(NamedTuple):
+    outcomes: Array  # NaN where the round was not scored
+    advice: Advice
+    losses: Array
+
+
+_PAGE = 2**16
+
+
+def _joined(blocks: Sequence[Record]) -> Record:
+    outcomes, losses = (
+        np.concatenate([np.zeros(0), *(getattr(block, part) for block in blocks)]) for part in ("outcomes", "losses")
+    )
+    return Record(outcomes, joined([block.advice for block in blocks]), losses)
+
+
+class History:
+    def __init__(self) -> None:
+        self._blocks: list[Record] = []
+        self.steps: list[tuple[float, float, Sequence[int], Sequence[float]]] = []  # rounds not yet in a block
+
+    def add(self, record: Record) -> None:
+        self._gather_steps()
+        self._blocks.append(record)
+
+    def _gather_steps(self) -> None:
+        if self.steps:
+            outcomes, losses, who, values = zip(*self.steps, strict=True)
+            advice = Advice(
+                np.fromiter(chain.from_iterable(values), np.float64),
+                np.fromiter(chain.from_iterable(who), np.int32),
+                np.cumsum([0, *map(len, who)]),
+            )
+            scored = np.where(np.isnan(losses), np.nan, outcomes)
+            self._blocks.append(Record(scored, advice, np.array(losses)))
+            self.steps.clear()
+
+    def pages(self) -> Iterator[Record]:
+        """Every round, in blocks of a fixed size, so that sums over them ignore how the rounds arrived."""
+        self._gather_steps()
+        page, room = list[Record](), _PAGE
+        for outcomes, advice, losses in self._blocks:
+            first = 0
+            while first < len(outcomes):
+                last = min(len(outcomes), first + room)
+                page.append(Record(outcomes[first:last], advice.rows(first, last), losses[first:last]))
+                room, first = room - (last - first), last
+                if not room:
+                    yield _joined(page)
+                    page, room = [], _PAGE
+        yield _joined(page)
+
+    def whole(self) -> Record:
+        """Every round, with sparse advice."""
+        self._gather_steps()
+        if len(self._blocks) != 1 or not len(self._blocks[0].advice.starts):
+            self._blocks = [_joined(self._blocks)]
+        return self._blocks[0]
+
+    def arrays(self) -> dict[str, Array]:
+        """The record as the arrays of a state file."""
+        outcomes, advice, losses = self.whole()
+        return {
+            "outcomes": outcomes,
+            "losses": losses,
+            "awake_counts": np.diff(advice.starts).astype(np.int32),
+            "awake_experts": advice.who,
+            "advice": advice.values,
+        }
+
+    def restore(self, arrays: Mapping[str, Array], rows: int, experts: int, trusted: bool) -> None:
+        """Take over a saved record of so many rows and experts. Unless it is trusted, check every cell."""
+        outcomes = stored(arrays, "outcomes", np.float64, (rows,))
+        losses = stored(arrays, "losses", np.float64, (rows,))
+        starts = np.append(0, stored(arrays, "awake_counts", np.int32, (rows,)).cumsum(dtype=np.int64))
+        who = stored(arrays, "awake_experts", np.int32, (starts[-1],))
+        record = Record(outcomes, Advice(stored(arrays, "advice", np.float64, who.shape), who, starts), losses)
+        if not trusted:
+            _check(record, experts)
+        self._blocks = [record]
+
+
+def _check(record: Record, experts: int) -> None:
+    values, who, starts = record.advice
+    if (np.diff(starts) < 0).any() or ((who < 0) | (who >= experts)).any():
+        raise StateError("its record of advice does not fit its experts")
+    opens_round = np.zeros(len(who) + 1, np.bool_)
+    opens_round[starts] = True
+    if not (opens_round[1:-1] | (who[1:] > who[:-1])).all():
+        raise StateError("its record of advice does not list each round's experts in order")
+    unscored = np.isnan(record.outcomes)
+    if not np.isfinite(values).all() or np.isinf(record.outcomes).any() or (np.isnan(record.losses) != unscored).any():
+        raise StateError("its record of advice holds impossible numbers")

@@ -1,0 +1,62 @@
+"""A panel's report on one screen."""
+
+from typing import TYPE_CHECKING
+
+from dgprune import text
+from dgprune.experts.rivals import Expert, ExpertSequence, Mixture
+from dgprune.runs.report_text import heading, infinite_note
+
+if TYPE_CHECKING:
+    from dgprune.experts.report import ExpertReport
+
+_MOST_ROWS = 10
+_NOTABLE_GAP = 1e-6
+
+
+def expert_report_text(report: "ExpertReport") -> str:
+    best, expert = report.best, report.best_expert
+    losses = {"dgprune, online": report.loss, f"best expert, {text.clipped(expert.name, 50)}": expert.loss}
+    if not isinstance(best, Expert):
+        losses[best.title] = best.loss
+    table = [("", *text.loss_headings(report.loss_name))]
+    table += [(name, *text.loss_cells(report.loss_name, loss, report.rounds)) for name, loss in losses.items()]
+    lines = [*heading(report, text.counted(len(report.names), "expert")), "", *text.columns(table), ""]
+    lines += [*text.paragraph(report.verdict), *infinite_note(report)]
+    if isinstance(best, Mixture) and best.gap > _NOTABLE_GAP * max(best.loss, report.loss):
+        lines.append(f"The best mixture is not exact: another may lose up to {text.number_text(best.gap)} less.")
+    if report.sleeper_rule:
+        lines += text.paragraph(
+            f"Some experts sleep: {report.sleeper_rule}. The best expert's total takes dgprune's loss where it slept."
+        )
+    if report.all_asleep:
+        lines.append(f"Every expert was asleep in {text.counted(report.all_asleep, 'round')}.")
+        if report.alphabet is None and report.unscored:
+            lines.append("A real outcome with no advice gets no forecast and no score.")
+    lines += ["", *_experts(report)]
+    if isinstance(best, ExpertSequence) and best.segments:
+        shown = [f"{text.clipped(s.expert, 30)} {s.first:,}-{s.last:,}" for s in best.segments[: 2 * _MOST_ROWS]]
+        if len(shown) < len(best.segments):
+            shown.append("...")
+        lines += ["", *text.paragraph(f"Segments: {'; '.join(shown)}")]
+    if (curve := report.curve) is not None:
+        counts = sorted({count for count in (0, 1, 2, 3, 5, 10, 20, 50) if count < len(curve)} | {len(curve) - 1})
+        pairs = (f"{count}: {text.number_text(curve[count])}" for count in counts)
+        lines += text.paragraph(f"Best loss by number of switches: {'; '.join(pairs)}")
+    if report.next is not None:
+        forecast = text.distribution_text(report.alphabet, report.next) if report.alphabet else f"{report.next:.6g}"
+        lines += ["", f"{'Next prediction' if report.last_row is None else 'Prediction for the last row'}: {forecast}"]
+    return "\n".join(lines)
+
+
+def _experts(report: "ExpertReport") -> list[str]:
+    mixture = report.best.weights if isinstance(report.best, Mixture) else {}
+    ranked = sorted(report.experts, key=lambda expert: (-round(mixture.get(expert.name, 0), 3), expert.loss))
+    rows = [("expert", "rounds awake", "its loss", "regret to it", "bound", "in mixture" if mixture else "")]
+    for expert in ranked[:_MOST_ROWS]:
+        numbers = map(text.number_text, (expert.awake_loss, expert.regret, expert.bound))
+        weight = f"{mixture[expert.name]:.3f}" if mixture else ""
+        rows.append((text.clipped(expert.name, 52), f"{expert.awake_rounds:,}", *numbers, weight))  # type: ignore[arg-type]
+    lines = text.columns(rows)
+    if len(ranked) > _MOST_ROWS:
+        lines.append(f"  ... and {text.counted(len(ranked) - _MOST_ROWS, 'more expert')}")
+    return lines

@@ -1,0 +1,73 @@
+"""The columns that a graph reads, from a table."""
+
+from collections.abc import Container
+from typing import NoReturn
+
+import numpy as np
+
+from dgprune.conditions.features import Feature
+from dgprune.data.columns import begins_with, flat
+from dgprune.data.tables import Array, Table
+from dgprune.errors import DataError, quoted
+from dgprune.graphs.wiring import Wiring
+from dgprune.runs.outcomes import plain_column
+
+
+class GraphInputs:
+    def __init__(self, wiring: Wiring) -> None:
+        self._wiring, self._graph, operands = wiring, wiring.graph, wiring.graph.operands
+        self.outcome_column = plain_column(wiring.graph)
+        self.same_row_columns = dict.fromkeys(o.name for o in operands if o.kind == "column" and not o.lag)
+        bare = {operand.name: operand for operand in operands if operand.kind != "column" and operand.position}
+        # The built-in names that the graph uses and that a column must not have.
+        self.shadowed = {name: operand for name, operand in bare.items() if name == "t" or self.outcome_column != "y"}
+
+    def features(self, table: Table, outcomes: Array, peek: bool) -> Array:
+        """A row for each feature."""
+        if table.is_sparse:
+            raise DataError("a graph needs dense columns; pass X.toarray()")
+        self.check_names(table.names)
+        self._check_no_leak(table)
+        features = np.empty((len(self._wiring.features), table.rows))
+        for row, feature in zip(features, self._wiring.features, strict=True):
+            if peek and feature.column not in self.same_row_columns:
+                row[:] = np.nan
+            elif table.has(feature.column):
+                row[:] = feature.read(table)
+            elif feature.column == self.outcome_column:
+                row[:] = self.from_outcomes(feature)[outcomes]
+            else:
+                self.refuse_column(feature.column, table)
+        return features
+
+    def _check_no_leak(self, table: Table) -> None:
+        """As in evaluate(graph, frame.rain, frame), where the graph tests rain."""
+        name = table.outcome_name
+        if table.outcomes is None or name is None or name not in self.same_row_columns or not table.has(name):
+            return
+        if table.rows > 1 and begins_with(flat(table.column(name, "text")), flat(table.outcomes)):
+            raise DataError(f"column {quoted(name)} is the outcome, so testing it would leak; look back with [-1]")
+
+    def from_outcomes(self, feature: Feature) -> Array:
+        """The outcome's own column as a feature, by symbol number, for when only y was given."""
+        try:
+            return np.array([*map(feature.reader, self._wiring.alphabet.symbols), np.nan])
+        except ValueError as error:
+            raise DataError(f"a symbol of column {quoted(feature.column)} {error}") from None
+
+    def check_names(self, names: Container[str]) -> None:
+        for name, operand in self.shadowed.items():
+            if name in names:
+                meaning = "the round number" if name == "t" else "the outcome"
+                self._refuse(
+                    operand.position,
+                    f"{name} means {meaning}, but the table has its own column {name};"
+                    f" quote it as `{name}` to read that column, or else rename the column",
+                )
+
+    def refuse_column(self, name: str, table: Table) -> NoReturn:
+        operand = next(operand for operand in self._graph.operands if (operand.kind, operand.name) == ("column", name))
+        self._refuse(operand.position, table.unknown(name))
+
+    def _refuse(self, position: int | None, message: str) -> NoReturn:
+        raise DataError(self._graph.source.point(position, message) if self._graph.source else message)

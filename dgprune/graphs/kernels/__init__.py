@@ -1,0 +1,1 @@
+"""The compiled loops of graphs. They allocate nothing and check no bounds."""

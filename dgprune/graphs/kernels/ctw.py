@@ -1,0 +1,36 @@
+"""Context-tree weighting along one path. Each row holds its chances of stopping and of passing through."""
+
+from dgprune.jit.compiling import Array, inlined, signed, unsigned
+from dgprune.specialists.weights import Awake
+from dgprune.specialists.wide import SAFE, scale
+
+
+@inlined
+def find_stops(pool: Array, awake: Awake, count: int, passing: int) -> None:
+    """Fill in `awake.shares` with the chance of stopping at each row."""
+    reaching = 1.0
+    for i in range(count):
+        at = awake.offsets[i]
+        awake.shares[i] = reaching * pool[at]
+        reaching *= pool[at + passing]
+        if reaching < SAFE:
+            reaching = 0.0  # subnormal arithmetic is slow
+
+
+@inlined
+def mix_and_update(pool: Array, awake: Awake, count: int, passing: int, learn: bool) -> tuple[float, float]:
+    """The forecast and the probability of the outcome, from the leaf upwards, with Bayes's rule at each row."""
+    forecast: float = awake.says[count - 1]
+    below: float = awake.factors[count - 1]
+    for step in range(2, count + 1):
+        i = unsigned(count - step)
+        stop = signed(awake.offsets[i])
+        go = stop + unsigned(passing)
+        forecast = pool[stop] * awake.says[i] + pool[go] * forecast
+        if learn:
+            here = pool[stop] * awake.factors[i] + pool[go] * below
+            inverse = 1.0 / here
+            scale(pool, stop, awake.factors[i] * inverse)
+            scale(pool, go, below * inverse)
+            below = here
+    return forecast, below

@@ -1,0 +1,1 @@
+"""From .dg text to graphs, and back."""

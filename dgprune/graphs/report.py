@@ -1,0 +1,133 @@
+"""The report on a decision graph."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+from dgprune.errors import ModelError
+from dgprune.graphs.graph import OUTCOME, Graph
+from dgprune.graphs.hindsight.prunings import Hindsight
+from dgprune.graphs.kernels.layout import FIRST_INFINITE, SCORED
+from dgprune.graphs.pruning import Pruning
+from dgprune.pictures.page import Figure, inline
+from dgprune.runs.report import Report
+from dgprune.runs.report_text import verdict
+from dgprune.specialists.wide import total_loss
+
+if TYPE_CHECKING:
+    from dgprune.graphs.engine import GraphEngine
+
+DEFAULT_PENALTY = 2 * math.log(2)
+_CHARTED_PENALTIES = (0.25, 0.5, 3.0, 8.0, 30.0, 100.0, 1000.0, 1e9)
+
+
+def _checked(penalty: float) -> float:
+    if not isinstance(penalty, Real) or not 0 <= penalty <= 1e12:
+        raise ModelError(f"the penalty must be a number from 0 to 1e12, not {penalty}")
+    return penalty
+
+
+class GraphReport(Report):
+    model: Graph
+    alphabet: tuple[str, ...]
+    _penalty = DEFAULT_PENALTY
+
+    def __init__(self, engine: "GraphEngine") -> None:
+        self._engine = engine
+        self.columns, self._next_forecast = engine.graph.columns, engine.next_forecast()
+        self.hindsight = Hindsight(engine.plan, engine.memory)
+        self.model, self.options, self.alphabet = engine.graph, engine.options, engine.alphabet.symbols
+        self.loss_name, clock = engine.graph.loss, engine.memory.clock
+        self.loss = total_loss(engine.memory.pool, self.loss_name == "log")
+        self.rounds, self.unscored = int(clock[SCORED]), engine.rows - int(clock[SCORED])
+        self.first_infinite_round = int(clock[FIRST_INFINITE]) if clock[FIRST_INFINITE] >= 0 else None
+
+    @property
+    def penalty(self) -> float:
+        """What the compact pruning pays for each terminal edge. It may be set at any time."""
+        return self._penalty
+
+    @penalty.setter
+    def penalty(self, penalty: float) -> None:
+        self._penalty = _checked(penalty)
+        vars(self).pop("compact", None)
+
+    @cached_property
+    def specialists(self) -> int:
+        """How many edges predict. The edge to a start leaf counts only once it has been visited."""
+        return self._engine.plan.specialist_count + self.hindsight.visited_start_leaves()
+
+    @cached_property
+    def best(self) -> Pruning:
+        """The pruning with the least loss."""
+        return self.pruning(0.0)
+
+    @cached_property
+    def compact(self) -> Pruning:
+        """The pruning to read: each terminal edge has to earn its penalty. For ctw, the most probable tree."""
+        if self.model.kind == "ctw" and self.penalty == DEFAULT_PENALTY:
+            return Pruning.of(self.hindsight.most_probable(), self.hindsight)
+        return self.pruning(self.penalty)
+
+    def pruning(self, penalty: float) -> Pruning:
+        """The pruning with the least loss + penalty x terminal edges."""
+        return Pruning.of(self.hindsight.cheapest(_checked(penalty)), self.hindsight)
+
+    @cached_property
+    def start_loss(self) -> float | None:
+        """The loss of the start node alone, if it predicts."""
+        return self.hindsight.start_loss()
+
+    @cached_property
+    def full_loss(self) -> float:
+        """The loss of the graph's terminal nodes."""
+        return self.hindsight.full_loss()
+
+    @property
+    def known_in_advance(self) -> list[str]:
+        """The columns that the graph reads in the row being predicted."""
+        return list(self._engine.inputs.same_row_columns)
+
+    @property
+    def missing(self) -> dict[str, int]:
+        """For each column, and for y, how many tests met a missing value or a row before the first."""
+        counts: Counter[str] = Counter()
+        names = [*(feature.column for feature in self._engine.plan.features), OUTCOME.name]
+        for name, count in zip(names, self._engine.memory.misses[0].tolist(), strict=True):
+            counts[name] += count
+        return dict(+counts)
+
+    @property
+    def verdict(self) -> str:
+        return verdict(self, "the best lookup table" if self.model.kind == "lookup" else "the best pruning")
+
+    def _details(self) -> dict[str, Any]:
+        return {
+            "specialists": self.specialists,
+            "compact": self.compact.to_dict(),
+            "start_loss": self.start_loss,
+            "full_loss": self.full_loss,
+            "next": self.next,
+            "known_in_advance": self.known_in_advance,
+            "missing": self.missing,
+        }
+
+    def _figures(self) -> Iterator[Figure]:
+        from dgprune.graphs.report_pictures import pruning_sketch
+        from dgprune.pictures import charts  # needs the plot extra
+
+        sketch, caption = pruning_sketch(self)
+        yield Figure("The pruning", caption, inline(sketch.render("svg")), wide=True)
+        yield from super()._figures()
+        penalties = _CHARTED_PENALTIES if len(self.model.nodes) < 5000 else _CHARTED_PENALTIES[3::2]
+        sizes = [(p.terminal_edges, p.loss) for p in (self.compact, self.best, *map(self.pruning, penalties))]
+        picture = charts.size_chart(sizes, sizes[0], self.loss)
+        yield Figure("Loss against size", "What more rules buy, in hindsight.", picture)
+
+    def __str__(self) -> str:
+        from dgprune.graphs.report_text import graph_report_text
+
+        return graph_report_text(self)

@@ -1,1 +1,0 @@
-"""What would have been best, now that the data is known, and how far behind it a method can be."""

@@ -1,0 +1,1 @@
+"""How kernels are compiled, kept and called. Only `internals` reaches inside numba."""

@@ -1,1 +1,0 @@
-"""Text to models and back: .dg files and model names."""

@@ -1,1 +1,0 @@
-"""What a user can ask to run. Models are immutable descriptions: they hold no data and learn nothing."""

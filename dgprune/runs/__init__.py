@@ -1,0 +1,1 @@
+"""What every model, engine and report has."""

@@ -1,0 +1,59 @@
+"""Finds a table's outcomes."""
+
+from typing import NoReturn
+
+import numpy as np
+
+from dgprune.conditions.comparisons import Comparisons
+from dgprune.conditions.kernels.routing import decide_rows
+from dgprune.conditions.tests import DEFAULT_OUTCOME, Condition, Truth, atoms, outcome_columns
+from dgprune.data.alphabet import UNKNOWN, Alphabet
+from dgprune.data.tables import Array, Column, Table
+from dgprune.errors import DataError, ModelError
+from dgprune.graphs.kernels.layout import CLOCK_SIZE
+from dgprune.runs.model import Model
+
+
+def plain_column(model: Model) -> str | None:
+    """The column that is the outcome as it stands, unless the outcome is a test."""
+    outcome = model.outcome or DEFAULT_OUTCOME
+    return outcome.operand.name if isinstance(outcome, Truth) and not outcome.operand.function else None
+
+
+def outcome_column(model: Model, table: Table) -> tuple[Column, str | None]:
+    """The outcomes as they were given, and the name of their column if they have one."""
+    if table.outcomes is not None:
+        return table.outcomes, None
+    for name in outcome_columns(model.outcome):
+        if name not in table.names:
+            raise DataError(f"no outcome was given, and it is read from an {table.unknown(name)}")
+    if (column := plain_column(model)) is not None:
+        return table.column(column, "text" if model.alphabet or model.infers_alphabet else "number"), column
+    return _tested(model.outcome or DEFAULT_OUTCOME, table), None
+
+
+def _fail(position: int | None, message: str) -> NoReturn:
+    raise ModelError(message)
+
+
+def _tested(test: Condition, table: Table) -> Array:
+    comparisons = Comparisons(atoms(test), Alphabet(), _fail)
+    start = comparisons.add(test, holds=~1, fails=~0, missing=~2)
+    features = np.array([feature.read(table) for feature in comparisons.features], np.float64)
+    edges = np.empty(table.rows, np.int16)
+    misses = np.zeros((2, len(features)), np.int64)
+    decide_rows(comparisons.table(), start, features, np.zeros(CLOCK_SIZE, np.int64), misses, edges)
+    return np.where(edges == 2, np.nan, edges) if (edges == 2).any() else edges
+
+
+def symbol_numbers(model: Model, alphabet: Alphabet, table: Table, peek: bool) -> Array:
+    if peek:
+        return np.full(table.rows, UNKNOWN, np.int16)
+    return alphabet.encode(table, *outcome_column(model, table))
+
+
+def one_symbol(alphabet: Alphabet, outcome: object) -> int:
+    try:
+        return alphabet.number_of(outcome)
+    except ValueError as error:
+        raise DataError(f"the outcome {outcome!r} {error}") from None

@@ -1,0 +1,205 @@
+"""What every report holds."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from dgprune.data.tables import Array
+from dgprune.errors import DgpruneError, MissingExtraError
+from dgprune.pictures import page
+from dgprune.pictures.page import Figure
+from dgprune.pictures.traces import Trace
+from dgprune.runs.model import Model
+from dgprune.runs.options import Options
+from dgprune.runs.reading import Reading
+
+_MOST_DIGITS = 300
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True, repr=False)
+class Comparator:
+    """Something chosen in hindsight. The method's loss is at most `loss` + `bound`, if there is a bound."""
+
+    loss: float
+    bound: float | None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"loss": self.loss, "bound": self.bound}
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: loss {self.loss:.6g}, bound {self.bound and f'{self.bound:.6g}'}>"
+
+
+class Summary(NamedTuple):
+    """What every run hands its report: plain values, which later rounds do not change."""
+
+    model: Model
+    options: Options
+    alphabet: tuple[str, ...] | None  # None if the outcomes are real numbers
+    columns: Sequence[str]  # those that the model read, beside the outcome's
+    loss_name: str
+    loss: float
+    rounds: int  # scored
+    unscored: int
+    first_infinite_round: int | None
+    next_forecast: Array | None  # None if it needs that round's own row
+
+
+class Replay(Protocol):
+    """Runs a report's data again, for the figures that the first run did not keep."""
+
+    def results(self, report: "Report", what: str) -> Array:
+        """Each round's p, losses or weights."""
+
+    def trace(self, report: "Report") -> Trace:
+        """The run over time."""
+
+
+class Report(ABC):
+    """The result of a run. Comparators are computed when first asked for."""
+
+    # Whoever still has the data sets these two.
+    replay: Replay | None = None
+    last_row: Array | None = None  # the forecast of a last row that has no outcome
+
+    def __init__(self, summary: Summary) -> None:
+        self.model, self.options, self.alphabet = summary.model, summary.options, summary.alphabet
+        self.columns, self.loss_name, self.loss = summary.columns, summary.loss_name, summary.loss
+        self.rounds, self.unscored = summary.rounds, summary.unscored
+        self.first_infinite_round, self._next_forecast = summary.first_infinite_round, summary.next_forecast
+
+    @property
+    @abstractmethod
+    def best(self) -> Comparator: ...
+
+    @property
+    @abstractmethod
+    def verdict(self) -> str:
+        """The result in a sentence."""
+
+    @abstractmethod
+    def _details(self) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def __str__(self) -> str: ...
+
+    @cached_property
+    def read(self) -> Reading:
+        """How the data was understood. Whoever still has the data sets this; a predictor knows only its rounds."""
+        rounds = self.rounds + self.unscored
+        return Reading("rounds", rounds, None, 0, "", None, self.alphabet, list(self.columns), [])
+
+    @property
+    def regret(self) -> float | None:
+        """The loss beyond the best comparator's, or None if both are infinite."""
+        return None if math.isnan(regret := self.loss - self.best.loss) else regret
+
+    @property
+    def within_bound(self) -> bool | None:
+        if self.best.bound is None:
+            return None
+        return self.loss <= (self.best.loss + self.best.bound) * (1 + _ROUNDING) + _ROUNDING
+
+    @property
+    def bits_per_symbol(self) -> float | None:
+        return self.loss / math.log(2) / self.rounds if self.rounds and self.loss_name == "log" else None
+
+    @cached_property
+    def next(self) -> float | Array | None:
+        """The next round's forecast, or None if it needs that round's own row."""
+        forecast = self._next_forecast if self.last_row is None else self.last_row
+        return float(forecast[0]) if forecast is not None and len(forecast) == 1 else forecast
+
+    @cached_property
+    def p(self) -> Array:
+        """Each round's forecast: the probability of the second symbol, or a row for a larger alphabet."""
+        p = self._replayed("p")
+        return p[:, 0] if p.shape[1] == 1 else p
+
+    @cached_property
+    def losses(self) -> Array:
+        """Each round's loss, NaN where it was not scored."""
+        return self._replayed("losses")
+
+    def settled_model(self) -> Model:
+        """The model, with whatever the data fixed."""
+        return self.model
+
+    def leading_experts(self) -> list[int]:
+        """The experts whose weights the page shows."""
+        return []
+
+    def compare_as(self, other: "Report") -> None:
+        """Use the comparator that was chosen for `other`, a later report on the same run."""
+        return
+
+    def _replayed(self, what: str) -> Array:
+        if self.replay is None:
+            raise DgpruneError(f"a predictor does not keep each round's {what}; use what run() returns, or evaluate()")
+        return self.replay.results(self, what)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Strict JSON values."""
+        summary = {
+            "model": self.model.name,
+            "alphabet": self.alphabet,
+            "loss_function": self.loss_name,
+            "rounds": self.rounds,
+            "unscored_rounds": self.unscored,
+            "loss": self.loss,
+            "bits_per_symbol": self.bits_per_symbol,
+            "first_infinite_round": self.first_infinite_round,
+            "regret": self.regret,
+            "within_bound": self.within_bound,
+            "best": self.best.to_dict(),
+        }
+        result: dict[str, Any] = strict_json(summary | self._details())
+        return result
+
+    def html(self) -> str:
+        """A self-contained page. Needs the plot extra."""
+        return page.whole(self.model.name, self._fragment())
+
+    def _repr_html_(self) -> str:
+        try:
+            return self._fragment()
+        except MissingExtraError as error:
+            return page.without_pictures(str(self), error)
+
+    def _fragment(self) -> str:
+        return page.fragment(self.model.name, self.verdict, list(self._figures()), str(self))
+
+    def _figures(self) -> Iterator[Figure]:
+        """The page's pictures. Each kind of report adds its own."""
+        from dgprune.pictures import charts  # needs the plot extra
+
+        if self.replay is None or not self.rounds:
+            return
+        run = self.replay.trace(self)
+        yield Figure("Regret over time", "Against the best in hindsight at each point.", charts.regret_chart(run))
+        if self.alphabet is not None:
+            yield Figure("Calibration", "Good forecasts lie on the diagonal.", charts.calibration_chart(run))
+        if run.experts:
+            picture = charts.weights_chart(run, self.rounds + self.unscored)
+            yield Figure("Weights over time", "The leading experts' shares of each forecast.", picture)
+
+    def __repr__(self) -> str:
+        return f"<dgprune report on {self.model.name!r}: {self.rounds:,} rounds, loss {self.loss:.6g}>"
+
+
+def strict_json(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return strict_json(value.tolist())
+    if isinstance(value, dict):
+        return {key: strict_json(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [strict_json(part) for part in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    return None if isinstance(value, int) and value >= 10**_MOST_DIGITS else value

@@ -1,0 +1,32 @@
+"""The sentences that every text report has."""
+
+from dgprune import text
+from dgprune.runs.report import Report
+
+
+def heading(report: Report, size: str) -> list[str]:
+    """What was read, and what ran on it."""
+    rounds = text.counted(report.rounds, "round")
+    if report.unscored:
+        rounds += f" (and {report.unscored:,} not scored)"
+    return [str(report.read), *text.paragraph(f"{text.clipped(report.model.name, 60)}: {rounds}; {size}")]
+
+
+def verdict(report: Report, rival: str) -> str:
+    """One sentence on the loss against the best comparator and the bound."""
+    regret, bound = report.regret, report.best.bound
+    unit = " nats" if report.loss_name == "log" else ""
+    if regret is None:
+        return f"Both dgprune and {rival} have infinite loss."
+    side = "less" if regret < 0 else "more"
+    lost = f"dgprune lost {text.number_text(abs(regret))}{unit} {side} than {rival} in hindsight"
+    if bound is None:
+        return f"{lost}; no bound applies."
+    state = "holds" if report.within_bound else "IS BROKEN"
+    return f"{lost}; the proven bound on that regret is {text.number_text(bound)}, and {state}."
+
+
+def infinite_note(report: Report) -> list[str]:
+    """A line on the round that made the loss infinite, if one did."""
+    first = report.first_infinite_round
+    return [] if first is None else [f"The loss is infinite: the outcome of round {first:,} was given probability 0."]

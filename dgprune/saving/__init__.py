@@ -1,0 +1,1 @@
+"""The state file, and its migration from older formats."""

@@ -1,0 +1,129 @@
+"""State files: a zip of a JSON header and NumPy arrays, with a checksum on each. docs/state.md has the format."""
+
+import json
+import os
+import secrets
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tokenize import TokenError
+from typing import Any
+
+import numpy as np
+
+from dgprune.errors import DgpruneError, StateError
+from dgprune.predictor import Predictor
+from dgprune.runs.model import Model
+from dgprune.saving.descriptions import describe, matching, rebuild
+from dgprune.saving.disk import check_writable, finish_saving, locked, replacing
+from dgprune.saving.format_1.arrays import upgraded
+from dgprune.saving.format_1.consumed import upgraded_record
+from dgprune.saving.history import caught_up
+
+FORMAT = 2
+_HEADER = "dgprune.json"
+_CONSUMED = "consumed."
+# What reading arbitrary bytes as a zip, as JSON or as arrays can raise.
+_DAMAGE = (
+    zipfile.BadZipFile, ValueError, LookupError, TypeError, AttributeError, ArithmeticError, EOFError, RuntimeError,
+    MemoryError, SyntaxError, TokenError, OSError,
+)  # fmt: skip
+
+
+def _header(archive: zipfile.ZipFile) -> dict[str, Any]:
+    if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
+        raise ValueError("compressed")
+    header: dict[str, Any] = json.loads(archive.read(_HEADER))
+    if header["format"] not in (1, FORMAT):
+        raise StateError(
+            f"it has format {int(header['format'])}, and this dgprune reads up to {FORMAT}; upgrade dgprune"
+        )
+    return header
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[zipfile.ZipFile]:
+    try:
+        stream = path.open("rb")
+    except OSError as error:
+        raise StateError(f"cannot read {path}: {error.strerror}") from None
+    with stream, reading_record(path), zipfile.ZipFile(stream) as archive:
+        yield archive
+
+
+@contextmanager
+def reading_record(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Whatever goes wrong in interpreting a file's contents is put down to the file."""
+    try:
+        yield
+    except DgpruneError as error:
+        raise StateError(f"cannot use the state file {path}: {error}") from None
+    except _DAMAGE:
+        raise StateError(f"{path} is damaged, or is not a dgprune state file") from None
+
+
+def load_settled(path: str | os.PathLike[str], model: Model | None, memory: int) -> Predictor:
+    """The predictor as it was saved: without the latest rows of a job with a key, which are in its record."""
+    finish_saving(path)
+    with _reading(Path(path)) as archive:
+        header = _header(archive)
+        model = rebuild(header["model"]) if model is None else matching(header["model"], model)
+        flags = {name: bool(header[name]) for name in ("hindsight", "absent_is_missing")}
+        predictor = Predictor(model, alphabet=None, warmup=header["warmup"], memory=memory, **flags)
+        engine, arrays, consumed = predictor.engine, {}, dict(header["consumed"])
+        for name in header["arrays"]:
+            with archive.open(f"{name}.npy") as member:
+                array = np.lib.format.read_array(member, allow_pickle=False)
+                if member.read(1):  # reaching the end is what checks the checksum
+                    raise ValueError("longer than its array")
+            if name.startswith(_CONSUMED):
+                consumed[name.removeprefix(_CONSUMED)] = array
+            else:
+                arrays[name] = array
+        engine.restore(upgraded(engine, arrays) if header["format"] == 1 else arrays)
+        predictor.consumed = upgraded_record(engine, consumed) if header["format"] == 1 else consumed
+        predictor.revisions[str(Path(path).resolve())] = header["revision"]
+    return predictor
+
+
+def load(path: str | os.PathLike[str], model: Model | None, memory: int) -> Predictor:
+    predictor = load_settled(path, model, memory)
+    if predictor.consumed.get("key"):
+        with reading_record(path):
+            predictor.consumed = caught_up(predictor.engine, predictor.consumed)
+    return predictor
+
+
+def save(predictor: Predictor, path: str | os.PathLike[str]) -> None:
+    file, arrays, options = Path(path).resolve(), predictor.engine.arrays(), predictor.engine.options
+    consumed = {}
+    for name, value in predictor.consumed.items():
+        if isinstance(value, np.ndarray):
+            arrays[f"{_CONSUMED}{name}"] = value
+        else:
+            consumed[name] = value
+    header = {
+        "format": FORMAT,
+        "revision": secrets.token_hex(8),
+        "model": describe(predictor.model),
+        "warmup": int(options.warmup),
+        "hindsight": options.hindsight,
+        "absent_is_missing": options.absent_is_missing,
+        "consumed": consumed,
+        "arrays": list(arrays),
+    }
+    check_writable(path)
+    with locked(file):
+        if str(file) in predictor.revisions and file.exists():
+            with _reading(file) as archive:
+                if _header(archive)["revision"] != predictor.revisions[str(file)]:
+                    raise StateError(
+                        "another run has saved to it since this one read it; load it again, or save elsewhere"
+                    )
+        with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+            archive.writestr(_HEADER, json.dumps(header))
+            for name, array in arrays.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.lib.format.write_array(member, array, allow_pickle=False)
+    predictor.revisions[str(file)] = str(header["revision"])

@@ -1,0 +1,79 @@
+"""A round's bookkeeping, which every model shares.
+
+A round runs in one of three modes. A peek only forecasts. A round that is scored has its loss counted and moves the
+history on, but teaches nothing. A round that is learned does all three.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from dgprune.jit.compiling import Array, inlined, record, signed
+from dgprune.specialists.wide import Wide, multiply, nats, stored_nats
+
+PEEK, SCORE, LEARN = range(3)
+
+_COUNTS = record(
+    rows="i8",  # rounds that have gone by, scored or not
+    position="i8",  # those of the current sequence
+    scored="i8",
+    first_infinite="i8",  # the first round whose outcome was given probability 0, or -1
+    summed_loss="f8",  # under absolute or square loss
+)
+
+
+class Progress(NamedTuple):
+    """How far a run has come, and what it has lost."""
+
+    counts: Array  # one record
+    probability: Array  # under log loss, that of all the scored outcomes: one stored wide number
+
+    @classmethod
+    def at_start(cls) -> "Progress":
+        """The progress before the first round."""
+        counts = np.zeros(1, _COUNTS)
+        counts["first_infinite"] = -1
+        return cls(counts, np.array([1.0, 0.0]))
+
+    def copy(self) -> "Progress":
+        """A copy that later rounds do not change."""
+        return Progress(self.counts.copy(), self.probability.copy())
+
+    def total_loss(self) -> float:
+        """The loss so far. A run uses one of the two totals, and the other stays at no loss."""
+        return float(stored_nats(*self.probability) + self.counts[0].summed_loss)
+
+
+@inlined
+def is_scored(progress: Progress, mode: int, known: bool, warmup: int) -> bool:
+    """Whether the coming round's loss counts. It is learned too if the mode is LEARN."""
+    return known and mode != PEEK and progress.counts[0].position >= warmup
+
+
+@inlined
+def score_log_loss(progress: Progress, chance: Wide, wanted: bool) -> float:
+    """Count a round whose outcome was given `chance`. Returns its loss if `wanted`, since a logarithm is slow."""
+    counts = progress.counts[0]
+    counts.scored += 1
+    multiply(progress.probability, signed(0), chance)
+    if chance[0] == 0.0 and counts.first_infinite < 0:
+        counts.first_infinite = counts.rows
+    return nats(chance) if wanted else math.nan
+
+
+@inlined
+def score_loss(progress: Progress, loss: float) -> float:
+    """Count a round under absolute or square loss, and return that loss."""
+    counts = progress.counts[0]
+    counts.scored += 1
+    counts.summed_loss += loss
+    return loss
+
+
+@inlined
+def move_on(progress: Progress) -> None:
+    """End a round that was not a peek."""
+    counts = progress.counts[0]
+    counts.rows += 1
+    counts.position += 1

@@ -1,0 +1,32 @@
+"""Models at work. An engine checks its input, owns the arrays that a kernel runs on, and can report."""
+
+from dgprune.data.alphabet import Alphabet
+from dgprune.ensembles.auto import Auto
+from dgprune.ensembles.ensemble import Ensemble
+from dgprune.experts.methods import Method, PlugIn
+from dgprune.graphs.graph import Graph
+from dgprune.runs.engine import Engine
+from dgprune.runs.model import Model
+from dgprune.runs.options import Options
+
+
+def start(model: Model, options: Options) -> Engine:
+    alphabet = Alphabet(model.alphabet) if model.alphabet else Alphabet()
+    if isinstance(model, Auto):
+        model = model.ensemble(len(alphabet))
+    if isinstance(model, Graph):
+        from dgprune.graphs.engine import GraphEngine
+
+        return GraphEngine(model, alphabet, options)
+    if isinstance(model, PlugIn):
+        from dgprune.experts.plug_in import PlugInEngine
+
+        return PlugInEngine(model, alphabet, options)
+    if isinstance(model, Method):
+        from dgprune.experts.engine import ExpertEngine
+
+        return ExpertEngine(model, alphabet, options)
+    from dgprune.ensembles.engine import EnsembleEngine
+
+    assert isinstance(model, Ensemble)
+    return EnsembleEngine(model, alphabet, options)

@@ -1,1 +1,0 @@
-"""Predictors on disk."""

@@ -1,0 +1,73 @@
+"""The pieces that every text report shares."""
+
+import math
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+WIDTH = 100
+
+
+def printable(text: str) -> str:
+    """Users' names must not drive the terminal."""
+    return text if text.isprintable() else "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
+def clipped(text: str, width: int) -> str:
+    text = printable(text).replace("\n", " ")
+    return text if len(text) <= width else f"{text[: width // 3]} ... {text[width // 3 + 5 - width :]}"
+
+
+def some(names: Sequence[str], most: int = 8) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(clipped(name, 30) for name in names[:most]) + rest
+
+
+def count_text(count: int) -> str:
+    return f"{count:,}" if count < 10**12 else f"10^{math.log10(count):.1f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count_text(count)} {noun}{'s' * (count != 1)}"
+
+
+def number_text(value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:,.2f}" if value == 0 or 0.1 <= abs(value) < 1e12 else f"{value:.3g}"
+
+
+def columns(rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> list[str]:
+    """Lines of a table whose columns are right-aligned, but for those in `left`."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    cells = (
+        (c.ljust(w) if i in left else c.rjust(w) for i, (c, w) in enumerate(zip(row, widths, strict=True)))
+        for row in rows
+    )
+    return ["  " + "   ".join(row).rstrip() for row in cells]
+
+
+def paragraph(text: str) -> list[str]:
+    return textwrap.wrap(printable(text), WIDTH, break_on_hyphens=False)
+
+
+def loss_headings(loss_name: str) -> tuple[str, str]:
+    return {"log": ("loss (nats)", "bits/symbol"), "square": ("square loss", "RMSE")}.get(
+        loss_name, ("absolute loss", "mean")
+    )
+
+
+def loss_cells(loss_name: str, loss: float, rounds: int) -> tuple[str, str]:
+    if not rounds:
+        return number_text(loss), "-"
+    mean = loss / rounds
+    scaled = mean / math.log(2) if loss_name == "log" else math.sqrt(mean) if loss_name == "square" else mean
+    return number_text(loss), f"{scaled:,.4f}" if scaled == 0 or 0.001 <= scaled < 1e9 else f"{scaled:.4g}"
+
+
+def distribution_text(alphabet: Sequence[str], p: Any, most: int = 4) -> str:
+    """A forecast, or the likeliest few symbols of one."""
+    if isinstance(p, float):
+        return f"P({clipped(alphabet[1], 20)}) = {p:.4f}"
+    likeliest = sorted(sorted(range(len(alphabet)), key=lambda symbol: -p[symbol])[:most])
+    return "  ".join(f"{clipped(alphabet[symbol], 10)}:{p[symbol]:.3f}" for symbol in likeliest)
