@@ -12,7 +12,7 @@ from dgprune.ensembles.ensemble import over_models
 from dgprune.errors import LimitError, ModelError, quoted, suggestion
 from dgprune.experts.methods import KINDS, Method, Prior, expert_names, plain_prior
 from dgprune.graphs.built_in import generated
-from dgprune.graphs.graph import GENERATORS
+from dgprune.graphs.generators import GENERATORS
 from dgprune.runs.model import Model
 from dgprune.runs.settings import checked
 

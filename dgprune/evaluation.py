@@ -23,7 +23,7 @@ from dgprune.errors import DataError
 from dgprune.predictor import Predictor
 from dgprune.replay import Rerun
 from dgprune.runs.engine import Rounds
-from dgprune.runs.model import Model, known_alphabet, with_alphabet
+from dgprune.runs.model import Model, with_alphabet
 from dgprune.runs.outcomes import outcome_column
 from dgprune.runs.reading import Census
 from dgprune.runs.report import Report
@@ -56,7 +56,7 @@ def suited(model: Model, tables: Iterable[Table], where: str = "") -> Model:
 
 
 def suited_to_source(model: Model, source: "Source") -> Model:
-    return suited(model, replace(source, progress=None).tables(model), source.prefix)
+    return suited(model, replace(source, progress=None).tables(model.needs), source.prefix)
 
 
 def _run_all(predictor: Predictor, tables: Iterable[Table], where: str, blocks: list[Rounds] | None = None) -> Report:
@@ -85,7 +85,7 @@ def _run_all(predictor: Predictor, tables: Iterable[Table], where: str, blocks: 
 
 
 def _read_again(source: "Source", fresh: Predictor) -> Iterator[Rounds]:
-    return map(fresh.read, source.tables(fresh.model))
+    return map(fresh.read, source.tables(fresh.model.needs))
 
 
 def _kept_blocks(blocks: list[Rounds], fresh: Predictor) -> Iterator[Rounds]:
@@ -99,7 +99,7 @@ def evaluate_source(model: Model, source: "Source", **options: Any) -> Report:
 
 def run_source(predictor: Predictor, source: "Source") -> Report:
     """Run a fresh predictor over the files. It must learn nothing more while the report is in use."""
-    report = _run_all(predictor, source.tables(predictor.model), source.prefix)
+    report = _run_all(predictor, source.tables(predictor.model.needs), source.prefix)
     report.replay = Rerun(partial(_read_again, source))
     return report
 
@@ -113,13 +113,13 @@ def evaluate_tables(model: Model, tables: list[Table], **options: Any) -> Report
 
 def tables_of(model: Model, y: Any, x: Any, roles: Roles, groups: Any = None) -> list[Table]:
     """`groups` is a column's name, or a label for each row."""
-    table = as_table(y, x, known_alphabet(model))
+    table = as_table(y, x, model.needs.known_alphabet)
     if isinstance(groups, str):
         roles = replace(roles, group=groups)
     elif groups is not None:
         table, roles = with_column(table, _GROUPS, groups), replace(roles, group=_GROUPS)
     tables = []
-    for block in arranged([table], model, roles):
+    for block in arranged([table], model.needs, roles):
         labels = roles.groups(block)
         block = block if labels is None else replace(block, starts=Groups().starts(block, labels))
         tables.append(replace(block, names=[name for name in block.names if name != _GROUPS]))
@@ -155,7 +155,7 @@ def evaluate(
     if sequences is None:
         tables = tables_of(model, y, X, Roles(order_by=order_by, keep_order=keep_order), groups)
     elif y is None and X is None and groups is None and order_by is None:
-        tables = [sequences_table(sequences, known_alphabet(model))]
+        tables = [sequences_table(sequences, model.needs.known_alphabet)]
     else:
         raise DataError("sequences goes in place of y; with X, give one table and groups=")
     return evaluate_tables(model, tables, warmup=warmup, memory=memory)

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dgprune import limits
 from dgprune.catalogue import model as named_model
@@ -11,14 +11,14 @@ from dgprune.data.arranging import named_for
 from dgprune.data.arrays import as_table
 from dgprune.data.tables import Array, Table
 from dgprune.errors import DgpruneError
+from dgprune.runs.continuations import continuations
 from dgprune.runs.engine import Engine, Forecasts, Rounds
 from dgprune.runs.model import Model, with_alphabet
 from dgprune.runs.options import Options
+from dgprune.runs.report import Report
+from dgprune.saving import files
 from dgprune.sizes import byte_count
 from dgprune.starting import start
-
-if TYPE_CHECKING:
-    from dgprune.runs.report import Report
 
 
 class Predictor:
@@ -85,11 +85,11 @@ class Predictor:
 
     def run(self, y: Any = None, X: Any = None) -> Array:
         """Predict and learn a block of rounds. Bad input is refused before anything is learned."""
-        return self._squeezed(self.feed(self.read(named_for(as_table(y, X, self.alphabet), self.model))))
+        return self._squeezed(self.feed(self.read(named_for(as_table(y, X, self.alphabet), self.model.needs))))
 
     def predict_many(self, X: Any) -> Array:
         """What `predict` says for each row of X, as if each came next. Changes nothing, so threads may share it."""
-        table = named_for(as_table(None, X), self.model)
+        table = named_for(as_table(None, X), self.model.needs)
         with self._peeking:  # the engine's scratch space is for one at a time
             return self._squeezed(self.engine.peek(table))
 
@@ -99,11 +99,9 @@ class Predictor:
 
     def ahead(self, steps: int) -> dict[tuple[str, ...], float]:
         """The probability of each way that the next `steps` symbols can go."""
-        from dgprune.simulation import continuations
-
         return continuations(self.engine, steps)
 
-    def report(self) -> "Report":
+    def report(self) -> Report:
         """The report so far. Later rounds do not change it."""
         if not self.engine.options.hindsight:
             raise DgpruneError("this predictor was made with hindsight=False, so it cannot report")
@@ -111,18 +109,22 @@ class Predictor:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Replace `path` in one step. Refuses if another run has changed the file since this one read it."""
-        from dgprune.saving.files import save
-
-        save(self, path)
+        files.save(files.State(self.engine, self.consumed, self.revisions), path)
 
     @staticmethod
     def load(
         path: str | os.PathLike[str], model: Model | str | None = None, *, memory: int | str = limits.DEFAULT_MEMORY
     ) -> "Predictor":
         """Resume a saved predictor. If given, `model` must be the saved one; it is needed if that holds functions."""
-        from dgprune.saving.files import load
+        return Predictor.resumed(files.load(path, None if model is None else named_model(model), byte_count(memory)))
 
-        return load(path, None if model is None else named_model(model), byte_count(memory))
+    @staticmethod
+    def resumed(state: files.State) -> "Predictor":
+        """The predictor that goes on from a state that has been read."""
+        predictor = Predictor.__new__(Predictor)
+        predictor.__setstate__((state.engine, state.consumed))
+        predictor.revisions = state.revisions
+        return predictor
 
     def read(self, table: Table) -> Rounds:
         return self.engine.read(table)

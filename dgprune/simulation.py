@@ -1,4 +1,4 @@
-"""What a model expects to come: the probabilities of continuations, and samples."""
+"""Drawing a sequence from a graph."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dgprune import limits, text
+from dgprune import limits
 from dgprune.catalogue import model as named_model
 from dgprune.conditions.tests import outcome_columns
 from dgprune.data.alphabet import Alphabet
@@ -15,52 +15,18 @@ from dgprune.data.arrays import as_table
 from dgprune.data.symbols import BINARY
 from dgprune.data.tables import Array, Coded, Table
 from dgprune.errors import DataError, LimitError, ModelError, quoted
+from dgprune.graphs.dag import Target
 from dgprune.graphs.engine import GraphEngine
-from dgprune.graphs.graph import Graph, Target
-from dgprune.runs.engine import Engine
+from dgprune.graphs.graph import Graph
 from dgprune.runs.model import Model
 from dgprune.runs.options import Options
 
 
-def _distribution(p: Array) -> list[float]:
-    return [1 - float(p[0]), float(p[0])] if len(p) == 1 else list(map(float, p))
-
-
-def continuations(start: Engine, steps: int) -> dict[tuple[str, ...], float]:
-    """The model goes on learning along each continuation, so these are its exact joint probabilities."""
-    symbols = start.alphabet.symbols
-    if not 1 <= steps <= 64 or len(symbols) ** steps > limits.CONTINUATIONS:
-        raise LimitError(f"steps must be at least 1, with at most {limits.CONTINUATIONS:,} continuations in all")
-    chances = {}
-
-    def explore(engine: Engine, so_far: tuple[str, ...], chance: float) -> None:
-        if (forecast := engine.next_forecast()) is None:
-            raise ModelError(f"{start.model.name} reads columns of rows to come, so it cannot look ahead")
-        for symbol, p in zip(symbols, _distribution(forecast), strict=True):
-            if len(so_far) + 1 == steps:
-                chances[(*so_far, symbol)] = chance * p
-                continue
-            branch = engine.copy()
-            branch.feed(branch.read(as_table([symbol], alphabet=symbols)), branch.forecasts(1, p=False))
-            explore(branch, (*so_far, symbol), chance * p)
-
-    explore(start, (), 1.0)
-    return chances
-
-
-def continuations_text(chances: dict[tuple[str, ...], float]) -> str:
-    likeliest = sorted(chances, key=chances.__getitem__, reverse=True)[:8]
-    rows = [(text.clipped(" ".join(symbols), 80), f"{chances[symbols]:.4f}") for symbols in likeliest]
-    return "\n".join([f"The likeliest of {len(chances):,} continuations:", *text.columns(rows)])
-
-
 def _source(graph: Graph) -> Graph:
     """The graph with only its terminal nodes predicting."""
-    if graph.kind in ("bytes", "ctw", "lookup"):
-        return graph
 
     def deepest(target: Target) -> Target:
-        return target if isinstance(target, str) else replace(target, kind="markov")
+        return target if isinstance(target, str) else target.source()
 
     nodes = {
         name: replace(node, prediction="none", targets=tuple(map(deepest, node.targets))) if node.targets else node
@@ -76,7 +42,7 @@ def sampled(model: Model, tables: Iterable[Table], seed: int | None) -> tuple[Ar
     if not isinstance(model, Graph) or model.loss != "log":
         raise ModelError(f"only a graph or generator under log loss can be sampled, not {model.name}")
     for operand in model.operands:
-        if operand.kind == "column" and operand.name in outcome_columns(model.outcome):
+        if set(operand.columns) & set(outcome_columns(model.outcome)):
             model.fail(
                 operand.position, f"a sample has outcomes but no column {quoted(operand.name)}; test y[-k] instead"
             )

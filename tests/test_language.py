@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dgprune
+from dgprune.conditions.spelling import name_text, value_text
 from dgprune.errors import DgpruneWarning
-from dgprune.graphs.language.printer import name_text, value_text
 
 from strategies import graph_settings, graphs
 

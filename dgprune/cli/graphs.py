@@ -36,8 +36,8 @@ def _write(output: str | None, content: bytes) -> None:
 @graph_options
 def check(model: str, **choices: Any) -> None:
     """Check a model, and say what it reads."""
+    from dgprune.conditions.printing import condition_text
     from dgprune.data.alphabet import Alphabet
-    from dgprune.graphs.language.printer import condition_text
     from dgprune.graphs.wiring import Wiring
 
     chosen = chosen_model(model, **choices)
@@ -99,5 +99,5 @@ def simulate(model: str, data: str | None, rounds: int | None, seed: int, output
     explain_compiling()
     if data is not None and not graph.columns:
         raise DgpruneError(f"{graph.name} reads no columns; give --rounds N in place of DATA")
-    tables = [Table(rounds or 0)] if data is None else source.features(graph)
+    tables = [Table(rounds or 0)] if data is None else source.features(graph.needs)
     _write(output, symbol_lines(*sampled(graph, tables, seed)))

@@ -65,7 +65,7 @@ def report(
         import dgprune.pictures.charts  # noqa: F401  (a missing extra is reported before the run)
     from dgprune.evaluation import run_source, suited_to_source
     from dgprune.predictor import Predictor
-    from dgprune.simulation import continuations_text
+    from dgprune.runs.continuations import continuations_text
 
     explain_compiling()
     with source.rereadable() as source:

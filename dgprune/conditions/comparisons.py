@@ -11,7 +11,9 @@ from typing import NoReturn
 import numpy as np
 
 from dgprune.conditions.features import Feature
-from dgprune.conditions.tests import Atom, Comparison, Condition, Junction, Missing, Not, Truth, Value, values_of
+from dgprune.conditions.operands import Cell, CellFunction, Outcome, RoundNumber
+from dgprune.conditions.spelling import Value
+from dgprune.conditions.tests import Atom, Comparison, Condition, Junction, Missing, Not, Truth, values_of
 from dgprune.data import cells, dates
 from dgprune.data.alphabet import UNKNOWN, Alphabet
 from dgprune.data.symbols import symbol_text
@@ -43,7 +45,7 @@ class Comparisons:
     def __init__(self, atoms: Iterable[Atom], alphabet: Alphabet, fail: Fail, padded: bool = False) -> None:
         self._alphabet, self._fail, self._padded = alphabet, fail, padded
         self._rows: list[tuple[float, ...]] = []
-        on_columns = [atom for atom in atoms if atom.operand.kind == "column"]
+        on_columns = [atom for atom in atoms if isinstance(atom.operand, Cell)]
         texts = defaultdict[str, set[str]](set)
         for atom in on_columns:
             texts[atom.operand.name].update(symbol_text(v) for v in values_of(atom) if isinstance(v, str))
@@ -72,7 +74,7 @@ class Comparisons:
 
     def feature_of(self, atom: Atom) -> int:
         """The number of the feature that a test reads. The outcome's missing values are counted after theirs."""
-        return self._numbers[self._key(atom)] if atom.operand.kind == "column" else len(self.features)
+        return self._numbers[self._key(atom)] if isinstance(atom.operand, Cell) else len(self.features)
 
     def add(self, test: Condition, holds: int, fails: int, missing: int | None = None) -> int:
         """Returns the test's first comparison. A missing value makes a comparison false, or jumps to `missing`."""
@@ -84,8 +86,11 @@ class Comparisons:
                 holds, fails = (jump, fails) if test.word == "and" else (holds, jump)
             return jump
         operand = test.operand
-        reads = {"round": ROUND, "outcome": EARLIER_OUTCOME}.get(operand.kind, EARLIER_CELL if operand.lag else CELL)
-        lag = operand.modulus or 2**62 if reads == ROUND else operand.lag
+        reads, lag = EARLIER_CELL if operand.lag else CELL, operand.lag
+        if isinstance(operand, RoundNumber):
+            reads, lag = ROUND, operand.modulus or 2**62
+        elif isinstance(operand, Outcome):
+            reads = EARLIER_OUTCOME
         counted = not isinstance(test, Missing)
         if_missing = holds if not counted else fails if missing is None else missing
         ranges, inverted = self._ranges(test)
@@ -102,15 +107,15 @@ class Comparisons:
         if isinstance(atom, Missing):
             return atom.operand.name, "presence"
         values = values_of(atom)
-        return atom.operand.name, atom.operand.function or (
-            "text" if values and isinstance(values[0], str) else "number"
-        )
+        if isinstance(atom.operand, CellFunction):
+            return atom.operand.name, atom.operand.function
+        return atom.operand.name, "text" if values and isinstance(values[0], str) else "number"
 
     def _ranges(self, atom: Atom) -> tuple[list[Range], bool]:
         """The ranges in which the test holds or, if inverted, fails."""
         if isinstance(atom, Missing):
             return [_NEVER], False
-        if atom.operand.kind == "outcome":
+        if isinstance(atom.operand, Outcome):
             runs = [
                 list(run) for holds, run in groupby(enumerate(self._by_symbol(atom)), lambda pair: pair[1]) if holds
             ]

@@ -1,36 +1,31 @@
 """The tests that route a round."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
-Value = float | str
-
-
-@dataclass(frozen=True, slots=True)
-class Operand:
-    """What a test reads: a column, an earlier outcome (y) or the round number (t)."""
-
-    name: str
-    kind: Literal["column", "outcome", "round"] = "column"
-    lag: int = 0
-    function: str = ""  # month or weekday
-    modulus: int = 0
-    position: int | None = field(default=None, compare=False)
+from dgprune.conditions.operands import Cell, Operand
+from dgprune.conditions.spelling import Value
 
 
 @dataclass(frozen=True, slots=True)
 class Truth:
+    """Holds if the operand is not 0."""
+
     operand: Operand
 
 
 @dataclass(frozen=True, slots=True)
 class Missing:
+    """Holds if the operand has no value."""
+
     operand: Operand
 
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
+    """The operand against a number or a string, by <, <=, >, >=, == or !=."""
+
     operand: Operand
     comparator: str
     value: Value
@@ -38,17 +33,23 @@ class Comparison:
 
 @dataclass(frozen=True, slots=True)
 class Membership:
+    """Holds if the operand equals one of the values."""
+
     operand: Operand
     values: tuple[Value, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Not:
+    """Holds if its part does not."""
+
     part: "Condition"
 
 
 @dataclass(frozen=True, slots=True)
 class Junction:
+    """Tests joined by and, or by or."""
+
     word: Literal["and", "or"]
     parts: tuple["Condition", ...]
 
@@ -56,14 +57,16 @@ class Junction:
 Atom = Truth | Missing | Comparison | Membership
 Condition = Atom | Not | Junction
 
-DEFAULT_OUTCOME = Truth(Operand("y"))
+DEFAULT_OUTCOME = Truth(Cell("y"))
 
 
 def negated(condition: Condition) -> Condition:
+    """The opposite test."""
     return condition.part if isinstance(condition, Not) else Not(condition)
 
 
 def atoms(condition: Condition) -> Iterator[Atom]:
+    """The tests on single operands that a test is made of."""
     if isinstance(condition, Junction):
         for part in condition.parts:
             yield from atoms(part)
@@ -74,8 +77,18 @@ def atoms(condition: Condition) -> Iterator[Atom]:
 
 
 def values_of(atom: Atom) -> tuple[Value, ...]:
-    return (atom.value,) if isinstance(atom, Comparison) else atom.values if isinstance(atom, Membership) else ()
+    """What the operand is compared with."""
+    if isinstance(atom, Comparison):
+        return (atom.value,)
+    return atom.values if isinstance(atom, Membership) else ()
 
 
 def outcome_columns(outcome: Condition | None) -> list[str]:
+    """The columns that an outcome is made from."""
     return list(dict.fromkeys(atom.operand.name for atom in atoms(outcome or DEFAULT_OUTCOME)))
+
+
+def plain_column(outcome: Condition | None) -> str | None:
+    """The column that is the outcome as it stands, unless the outcome is a test."""
+    test = outcome or DEFAULT_OUTCOME
+    return test.operand.name if isinstance(test, Truth) and type(test.operand) is Cell else None

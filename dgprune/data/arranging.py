@@ -4,13 +4,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from dgprune.conditions.tests import outcome_columns
 from dgprune.data.columns import Column
+from dgprune.data.needs import Needs
 from dgprune.data.order import OrderCheck, sorted_rows
 from dgprune.data.tables import Table, joined
 from dgprune.data.wide import columns_between, range_ends, unrolled
 from dgprune.errors import DataError
-from dgprune.runs.model import Model
 
 
 @dataclass(frozen=True)
@@ -34,21 +33,21 @@ class Roles:
         return table.column(self.group, "text") if self.group else None
 
 
-def named_for(table: Table, model: Model, labels: Iterable[str] = ()) -> Table:
+def named_for(table: Table, needs: Needs, labels: Iterable[str] = ()) -> Table:
     """The table with its columns spelled as the model spells them."""
     if not table.names:
         return table
-    outcome = [end for name in outcome_columns(model.outcome) for end in (name, *range_ends(name))]
-    return table.spelled_as(dict.fromkeys([*outcome, *labels, *(model.columns or ())]))
+    outcome = [end for name in needs.outcome_columns for end in (name, *range_ends(name))]
+    return table.spelled_as(dict.fromkeys([*outcome, *labels, *(needs.columns or ())]))
 
 
-def arranged(blocks: Iterable[Table], model: Model, roles: Roles, live: bool = False) -> Iterator[Table]:
+def arranged(blocks: Iterable[Table], needs: Needs, roles: Roles, live: bool = False) -> Iterator[Table]:
     """The blocks of one input, in time order. Those of a `live` input are passed on as they come."""
-    tables = (named_for(table, model, roles.labels) for table in blocks)
+    tables = (named_for(table, needs, roles.labels) for table in blocks)
     tables = (replace(table, roles=roles.labels) for table in tables)
     if (first := next(tables, None)) is None:
         return
-    outcome = outcome_columns(model.outcome)
+    outcome = needs.outcome_columns
     in_order: Iterable[Table] = chain([first], tables)
     if roles.order_by is not None:
         whole = joined(list(in_order))

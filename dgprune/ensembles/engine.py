@@ -21,6 +21,7 @@ from dgprune.graphs.sequences import NO_STARTS, SequenceEngine
 from dgprune.runs.engine import Engine, Forecasts, Rounds, stored
 from dgprune.runs.options import Options
 from dgprune.runs.outcomes import one_symbol, symbol_numbers
+from dgprune.specialists.rounds import LEARN, PEEK
 
 if TYPE_CHECKING:
     from dgprune.runs.report import Report
@@ -77,15 +78,16 @@ class EnsembleEngine(SequenceEngine):
             member.make_room_to_peek()
 
     def run(
-        self, rounds: Rounds, first: int, last: int, out: Forecasts, peek: bool = False, starts: Array = NO_STARTS
+        self, rounds: Rounds, first: int, last: int, out: Forecasts, mode: int = LEARN, starts: Array = NO_STARTS
     ) -> None:
+        peek = mode == PEEK
         outcomes, starts = rounds.outcomes[first:last], starts[first:last]
         scored = np.full_like(outcomes, UNKNOWN) if peek else self._scored(outcomes, starts)
         said = np.empty((len(self.experts), last - first, self._columns))
         for member, features, p in zip(
             self.members, self._inputs_between(rounds.inputs, first, last), said, strict=False
         ):
-            member.run(Rounds(outcomes, features), 0, last - first, member.forecasts(0)._replace(p=p), peek, starts)
+            member.run(Rounds(outcomes, features), 0, last - first, member.forecasts(0)._replace(p=p), mode, starts)
         self._combine(said, scored, Forecasts(*(array[first:last] for array in out)), peek)
 
     def _scored(self, outcomes: Array, starts: Array) -> Array:
@@ -105,13 +107,15 @@ class EnsembleEngine(SequenceEngine):
             multiply_chances(said, scored, self.likelihoods)
         if self._binary:
             rounds = Rounds(np.where(scored < 0, np.nan, scored), Advice(said[:, :, 0].T))
-            self.panel.run(rounds, 0, len(rounds), out, peek)
+            self.panel.run(rounds, 0, len(rounds), out, PEEK if peek else LEARN)
             return
         # Under log loss the weights depend on the outcome's probability alone, so the panel bets on that.
         advice = np.minimum(said[:, np.arange(len(scored)), np.maximum(scored, 0)], 1.0)
         weights = out.weights if len(out.weights) else np.zeros((len(out.p), len(self.experts)))
         rounds = Rounds(np.where(scored < 0, np.nan, 1.0), Advice(advice.T))
-        self.panel.run(rounds, 0, len(rounds), Forecasts(np.zeros((0, 1)), out.losses, weights), peek)
+        self.panel.run(
+            rounds, 0, len(rounds), Forecasts(np.zeros((0, 1)), out.losses, weights), PEEK if peek else LEARN
+        )
         out.p[:] = 0.0
         for p, weight in zip(said, weights.T, strict=True) if len(out.p) else ():
             out.p[:] += p * weight[:, None]

@@ -24,6 +24,7 @@ from dgprune.experts.saving import expert_arrays, restore_experts
 from dgprune.runs.engine import Engine, Forecasts, Rounds
 from dgprune.runs.options import Options
 from dgprune.runs.outcomes import outcome_column, symbol_numbers
+from dgprune.specialists.rounds import LEARN, PEEK
 
 if TYPE_CHECKING:
     from dgprune.experts.steps import ExpertSteps
@@ -158,7 +159,8 @@ class ExpertEngine(Engine):
         self.machine, rows = with_room(self.machine, self.method, rows)
         return rows
 
-    def run(self, rounds: Rounds, first: int, last: int, out: Forecasts, peek: bool = False) -> None:
+    def run(self, rounds: Rounds, first: int, last: int, out: Forecasts, mode: int = LEARN) -> None:
+        peek = mode == PEEK
         keep = self.options.hindsight and not peek
         p = out.p[first:last, 0] if len(out.p) else np.empty(0)
         losses = out.losses[first:last] if len(out.losses) else np.empty((last - first) * keep)

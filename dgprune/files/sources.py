@@ -10,11 +10,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from dgprune.conditions.tests import DEFAULT_OUTCOME, outcome_columns
 from dgprune.data.arranging import Roles, arranged, named_for
 from dgprune.data.columns import coded
 from dgprune.data.dates import DateOrders
 from dgprune.data.groups import Groups
+from dgprune.data.needs import Needs
 from dgprune.data.tables import Form, Table
 from dgprune.data.wide import range_ends
 from dgprune.errors import DataError
@@ -22,7 +22,6 @@ from dgprune.files.delimited import header_names
 from dgprune.files.notation import Notation
 from dgprune.files.sequences import bit_tables, text_tables
 from dgprune.files.streams import BLOCK, STDIN, UNZIPPERS, chunks, decoded, with_whole_line_ends
-from dgprune.runs.model import Model, known_alphabet
 
 _BY_SUFFIX = {
     **dict.fromkeys((".csv", ".tsv", ".tab"), "table"),
@@ -85,40 +84,40 @@ class Source:
 
     def tables(
         self,
-        model: Model,
+        needs: Needs,
         groups: Groups | None = None,
         keep: Callable[[Table], Iterable[Table]] = lambda table: [table],
     ) -> Iterator[Table]:
         """`groups` carries on from an earlier run, and `keep` picks the rows to use from each block."""
-        needed = outcome_columns(model.outcome)
+        required = needs.outcome_columns
         for number in range(len(self.paths)):
             fresh, groups = number > 0, groups if groups and not number else Groups()
-            for block in self._arranged(number, model, range_ends(needed[0]) or needed):
+            for block in self._arranged(number, needs, range_ends(required[0]) or required):
                 for table in keep(replace(block, starts=sorted({0, *block.starts})) if fresh else block):
                     labels = self.roles.groups(table)
                     yield table if labels is None else replace(table, starts=groups.starts(table, labels))
                 fresh = False
 
-    def features(self, model: Model) -> Iterator[Table]:
+    def features(self, needs: Needs) -> Iterator[Table]:
         """The blocks of a table that need not hold the outcome."""
-        return self._arranged(0, model, model.columns or ())
+        return self._arranged(0, needs, needs.columns or ())
 
-    def _arranged(self, number: int, model: Model, needed: Sequence[str]) -> Iterator[Table]:
+    def _arranged(self, number: int, needs: Needs, required: Sequence[str]) -> Iterator[Table]:
         name, live = self.name(number), _is_pipe(self.paths[number])
-        orders = DateOrders(self.notation.dates, None if live else partial(self._whole_column, number, model, needed))
+        orders = DateOrders(self.notation.dates, None if live else partial(self._whole_column, number, needs, required))
         blocks = (
             replace(table, locate=partial(_in_file, name, table.locate), dates=orders)
-            for table in self._read(number, model, needed)
+            for table in self._read(number, needs, required)
             if table.rows
         )
         try:
-            yield from arranged(blocks, model, self.roles, live)
+            yield from arranged(blocks, needs, self.roles, live)
         except DataError as error:
             raise (error if str(error).startswith(name) else DataError(f"{name}: {error}")) from None
 
-    def _whole_column(self, number: int, model: Model, needed: Sequence[str], name: str) -> Iterator[Sequence[Any]]:
-        for table in replace(self, progress=None)._read(number, model, needed):
-            yield coded(named_for(table, model, self.roles.labels).column(name, "text")).values
+    def _whole_column(self, number: int, needs: Needs, required: Sequence[str], name: str) -> Iterator[Sequence[Any]]:
+        for table in replace(self, progress=None)._read(number, needs, required):
+            yield coded(named_for(table, needs, self.roles.labels).column(name, "text")).values
 
     def _chunks(self, number: int, size: int, as_text: bool = True) -> Iterator[bytes]:
         """Text comes unzipped, and as UTF-8."""
@@ -139,7 +138,7 @@ class Source:
             return "parquet"
         return _BY_SUFFIX.get((name.with_suffix("") if name.suffix in UNZIPPERS else name).suffix)
 
-    def _read(self, number: int, model: Model, needed: Sequence[str]) -> Iterator[Table]:
+    def _read(self, number: int, needs: Needs, required: Sequence[str]) -> Iterator[Table]:
         path, form, kind = self.paths[number], self.notation.form, self._kind_by_name(number)
         if form == "bits":
             yield from bit_tables(self._chunks(number, BLOCK // 8, as_text=False))
@@ -150,33 +149,35 @@ class Source:
         elif kind == "workbook":
             from dgprune.files.workbooks import sheet_as_csv
 
-            yield from self._csv(number, model, needed, iter([sheet_as_csv(path, self.notation.sheet, needed)]), ".")
+            yield from self._csv(
+                number, needs, required, iter([sheet_as_csv(path, self.notation.sheet, required)]), "."
+            )
         else:
-            yield from self._text(number, model, needed, kind)
+            yield from self._text(number, needs, required, kind)
 
-    def _text(self, number: int, model: Model, needed: Sequence[str], kind: str | None) -> Iterator[Table]:
+    def _text(self, number: int, needs: Needs, required: Sequence[str], kind: str | None) -> Iterator[Table]:
         rest = with_whole_line_ends(self._chunks(number, BLOCK))
         first = next(rest, b"")
         parts, form = chain([first] if first else [], rest), self.notation.form
         if form in (None, "table") and self.notation.separator is None:
             if kind == "jsonl" or _JSON_OBJECT.match(first):
                 return self._json(number, parts)
-            if "table" in (form, kind) or self._needs_columns(model) or self._has_header(number, model, first):
-                return self._csv(number, model, needed, parts, self.notation.decimal)
-        return text_tables(parts, form, known_alphabet(model), self.notation.separator)
+            if "table" in (form, kind) or self._needs_columns(needs) or self._has_header(number, needs, first):
+                return self._csv(number, needs, required, parts, self.notation.decimal)
+        return text_tables(parts, form, needs.known_alphabet, self.notation.separator)
 
-    def _needs_columns(self, model: Model) -> bool:
-        reads_more = model.columns is None or bool(model.columns or self.roles.labels)
-        return reads_more or model.outcome not in (None, DEFAULT_OUTCOME)
+    def _needs_columns(self, needs: Needs) -> bool:
+        reads_more = needs.columns is None or bool(needs.columns or self.roles.labels)
+        return reads_more or not needs.outcome_is_y
 
-    def _has_header(self, number: int, model: Model, start: bytes) -> bool:
+    def _has_header(self, number: int, needs: Needs, start: bytes) -> bool:
         """Whether a text is a table with a column y, rather than a sequence in which y is a symbol."""
         if not (names := header_names(start)):
             return False
-        if model.outcome is None and len(names.named) == 1 and names.named[0] in (model.alphabet or ()):
+        if not needs.names_outcome and len(names.named) == 1 and names.named[0] in (needs.declared_alphabet or ()):
             return False
         # On a pipe, the header may be all that has come.
-        expected = model.outcome is not None or _is_pipe(self.paths[number])
+        expected = needs.names_outcome or _is_pipe(self.paths[number])
         return names.stand_alone or (expected and names.at_top and "y" in names.named)
 
     def _shown(self, number: int) -> str:
@@ -192,15 +193,15 @@ class Source:
         return json_tables(parts, list(dict.fromkeys(name for table in again for name in table.names)))
 
     def _csv(
-        self, number: int, model: Model, needed: Sequence[str], parts: Iterator[bytes], decimal: str | None
+        self, number: int, needs: Needs, required: Sequence[str], parts: Iterator[bytes], decimal: str | None
     ) -> Iterator[Table]:
         from dgprune.files.csv_tables import csv_tables
 
-        wanted: dict[str, Form] = dict.fromkeys([*needed, *(model.columns or ())], "number")
+        wanted: dict[str, Form] = dict.fromkeys([*required, *(needs.columns or ())], "number")
         wanted |= {name: "text" if name == self.roles.group else "key" for name in self.roles.labels}
         live = _is_pipe(self.paths[number])
         return csv_tables(
-            parts, self.name(number), needed, wanted, every_column=model.columns is None, decimal=decimal, live=live
+            parts, self.name(number), required, wanted, every_column=needs.columns is None, decimal=decimal, live=live
         )
 
 

@@ -3,13 +3,14 @@
 from numbers import Integral
 from typing import Any
 
-from dgprune.conditions.tests import Operand
-from dgprune.graphs.graph import OUTCOME, Generator, Graph
+from dgprune.conditions.operands import OUTCOME, Cell
+from dgprune.graphs.generators import generator_named
+from dgprune.graphs.graph import Graph
 
 
 def generated(kind: str, depth: int, columns: tuple[str, ...] = (), /, **settings: Any) -> Graph:
-    operands = tuple(OUTCOME if column == "y" else Operand(column) for column in columns) or (OUTCOME,)
-    start = Generator(kind, int(depth) if isinstance(depth, Integral) else depth, operands)
+    operands = tuple(OUTCOME if column == "y" else Cell(column) for column in columns) or (OUTCOME,)
+    start = generator_named(kind)(int(depth) if isinstance(depth, Integral) else depth, operands)
     name = ",".join([f"{kind}:{depth}", *columns])
     return Graph(name=name, nodes={}, start=start).with_settings(**settings)
 

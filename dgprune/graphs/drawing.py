@@ -4,18 +4,13 @@ from collections.abc import Mapping
 from html import escape
 
 from dgprune import limits
+from dgprune.conditions.printing import condition_text
+from dgprune.conditions.spelling import value_text
 from dgprune.conditions.tests import Comparison
 from dgprune.errors import LimitError, MissingExtraError
+from dgprune.graphs.dag import Dag, Node, Prediction, StartLeaf
 from dgprune.graphs.expansion import written_out
-from dgprune.graphs.graph import Graph, Node, Prediction, StartLeaf
-from dgprune.graphs.language.printer import (
-    condition_text,
-    graph_text,
-    operand_text,
-    prediction_text,
-    target_text,
-    value_text,
-)
+from dgprune.graphs.language.printer import graph_text, prediction_text, target_text
 from dgprune.pictures.page import inline, without_pictures
 from dgprune.pictures.sketches import DROPPED, PLAIN, Sketch
 
@@ -31,11 +26,11 @@ def _question(node: Node) -> tuple[str, list[str]]:
     """What a node asks, and the answer on each branch."""
     cases = [test for test in node.tests if isinstance(test, Comparison)]
     if len(cases) > 1:
-        return f"{operand_text(cases[0].operand)}?", [*(value_text(case.value) for case in cases), "else"]
+        return f"{cases[0].operand}?", [*(value_text(case.value) for case in cases), "else"]
     return (f"{condition_text(node.tests[0])}?", ["yes", "no"]) if node.tests else ("", [])
 
 
-def sketch_of(graph: Graph, roles: Mapping[str | int, str] = {}, traffic: Mapping[int, float] = {}) -> Sketch:
+def sketch_of(graph: Dag, roles: Mapping[str | int, str] = {}, traffic: Mapping[int, float] = {}) -> Sketch:
     """`roles` marks nodes by name and edges by number."""
     sketch, numbers, unmarked = Sketch(), {}, DROPPED if roles else PLAIN
     for name in graph.distances:
@@ -54,9 +49,9 @@ def sketch_of(graph: Graph, roles: Mapping[str | int, str] = {}, traffic: Mappin
     return sketch
 
 
-def drawing(graph: Graph, form: str) -> bytes:
+def drawing(graph: Dag, form: str) -> bytes:
     """A small built-in tree is drawn node by node, and any other generator as one box."""
-    if not isinstance(start := graph.start, str) and start.kind in ("vlmm", "markov"):
+    if (start := graph.generator) and start.can_be_target:
         small = start.arity(len(graph.alphabet or "01")) ** start.levels <= _MOST_LEAVES_UNFOLDED
         graph = written_out(graph) if small else graph
     if len(graph.distances) > limits.DRAWN_NODES and form in ("svg", "png"):
@@ -64,7 +59,7 @@ def drawing(graph: Graph, form: str) -> bytes:
     return sketch_of(graph).render(form)
 
 
-def notebook_html(graph: Graph) -> str:
+def notebook_html(graph: Dag) -> str:
     """What Jupyter shows: a picture if the plot extra is there, and text if not."""
     try:
         return inline(drawing(graph, "svg")) if len(graph.distances) <= _MOST_NODES_SHOWN else escape(repr(graph))

@@ -23,6 +23,7 @@ from dgprune.graphs.sequences import NO_STARTS, SequenceEngine
 from dgprune.runs.engine import Forecasts, Rounds
 from dgprune.runs.options import Options
 from dgprune.runs.outcomes import symbol_numbers
+from dgprune.specialists.rounds import LEARN, PEEK
 from dgprune.specialists.weights import Awake
 
 if TYPE_CHECKING:
@@ -129,11 +130,11 @@ class GraphEngine(SequenceEngine):
             clock[TAPE_HEAD], clock[TAPE_FLOOR] = kept + reach, max(clock[TAPE_FLOOR] - dropped, kept)
 
     def run(
-        self, rounds: Rounds, first: int, last: int, out: Forecasts, peek: bool = False, starts: Array = NO_STARTS
+        self, rounds: Rounds, first: int, last: int, out: Forecasts, mode: int = LEARN, starts: Array = NO_STARTS
     ) -> None:
         # A written graph has no use for the lanes, so its first run need not compile them.
         kernel = run_any_rounds if self.shape.lane == layout.GENERAL else run_rounds
-        kernel(self.machine(), self.batch(rounds, out, starts), first, last, peek)
+        kernel(self.machine(), self.batch(rounds, out, starts), first, last, mode == PEEK)
 
     @staticmethod
     def batch(rounds: Rounds, out: Forecasts, starts: Array = NO_STARTS) -> Batch:
@@ -162,7 +163,7 @@ class GraphEngine(SequenceEngine):
         out = self.forecasts(1)
         self.make_room_to_peek()
         self.memory.misses[1] = 0
-        self.run(rounds, 0, 1, out, peek=True)
+        self.run(rounds, 0, 1, out, PEEK)
         return None if self.memory.misses[1].any() else out.p[0]
 
     def make_room_to_peek(self) -> None:

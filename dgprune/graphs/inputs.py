@@ -6,19 +6,20 @@ from typing import NoReturn
 import numpy as np
 
 from dgprune.conditions.features import Feature
+from dgprune.conditions.operands import Cell
+from dgprune.conditions.tests import plain_column
 from dgprune.data.columns import begins_with, flat
 from dgprune.data.tables import Array, Table
 from dgprune.errors import DataError, quoted
 from dgprune.graphs.wiring import Wiring
-from dgprune.runs.outcomes import plain_column
 
 
 class GraphInputs:
     def __init__(self, wiring: Wiring) -> None:
         self._wiring, self._graph, operands = wiring, wiring.graph, wiring.graph.operands
-        self.outcome_column = plain_column(wiring.graph)
-        self.same_row_columns = dict.fromkeys(o.name for o in operands if o.kind == "column" and not o.lag)
-        bare = {operand.name: operand for operand in operands if operand.kind != "column" and operand.position}
+        self.outcome_column = plain_column(wiring.graph.outcome)
+        self.same_row_columns = dict.fromkeys(name for o in operands if not o.lag for name in o.columns)
+        bare = {operand.name: operand for operand in operands if not isinstance(operand, Cell) and operand.position}
         # The built-in names that the graph uses and that a column must not have.
         self.shadowed = {name: operand for name, operand in bare.items() if name == "t" or self.outcome_column != "y"}
 
@@ -66,7 +67,7 @@ class GraphInputs:
                 )
 
     def refuse_column(self, name: str, table: Table) -> NoReturn:
-        operand = next(operand for operand in self._graph.operands if (operand.kind, operand.name) == ("column", name))
+        operand = next(operand for operand in self._graph.operands if name in operand.columns)
         self._refuse(operand.position, table.unknown(name))
 
     def _refuse(self, position: int | None, message: str) -> NoReturn:

@@ -12,6 +12,7 @@ from dgprune.data.tables import Array
 from dgprune.graphs.kernels import layout
 from dgprune.graphs.kernels.counters import MOST_DENSE
 from dgprune.graphs.kernels.layout import AT_START, CHILDREN, COUNTER, FIRST_ROOT, TALLY, Memory
+from dgprune.graphs.kernels.styles import BYTE_TREES
 from dgprune.graphs.program import Plan
 from dgprune.graphs.saving import (
     CLOCK_ARRAYS,
@@ -82,7 +83,7 @@ class _Loader:
         rounds, position, known = clock[[layout.ROWS, layout.POSITION, layout.KNOWN]].tolist()
         require(0 <= known <= position <= rounds < _MOST_ROUNDS, "counts of rounds")
         require(0 <= clock[layout.SCORED] <= rounds and -1 <= clock[layout.FIRST_INFINITE] < rounds, "counts of rounds")
-        require(1 <= clock[layout.BYTE] <= (255 if plan.graph.kind == "bytes" else 1), "latest bits")
+        require(1 <= clock[layout.BYTE] <= (255 if plan.style == BYTE_TREES else 1), "latest bits")
         memory.pool[layout.TOTAL_LOSS : FIRST_ROOT] = self._numbers("loss", (2,))
         memory.misses[0] = stored(arrays, "missing", np.int64, memory.misses[0].shape)
         places = recent_places(known, plan)
@@ -176,13 +177,13 @@ class _Loader:
         floor = int(stored(self._arrays, "history_start", np.int64, (1,))[0])
         require(0 <= floor <= len(entries), "contexts")
         require((spans[:, 0] >= 0) & (spans[:, 0] <= spans[:, 1]) & (spans[:, 1] <= len(entries)), "contexts")
-        require(entries.max(initial=0) < (256 if plan.graph.kind == "bytes" else plan.shape.symbols), "contexts")
+        require(entries.max(initial=0) < (256 if plan.style == BYTE_TREES else plan.shape.symbols), "contexts")
         if not plan.tape_reach:
             return self._memory.tape
         clock[layout.TAPE_HEAD], clock[layout.TAPE_FLOOR] = len(entries), floor
         clock[layout.TAPE_KEPT] = spans[:, 1].max(initial=0)
         tape = np.zeros(len(entries) + 1, np.int64)
-        tape[1:] = mirrored(entries) if plan.graph.kind == "bytes" else entries
+        tape[1:] = mirrored(entries) if plan.style == BYTE_TREES else entries
         # A sequence that no context reads may run on into the next, so these starts are all that matter.
         starts = np.zeros(len(tape), np.int64)
         starts[spans[:, 0]], starts[floor] = spans[:, 0], floor

@@ -5,23 +5,27 @@ from functools import cached_property
 
 import numpy as np
 
+from dgprune.conditions.operands import OUTCOME
 from dgprune.data.alphabet import Alphabet
 from dgprune.data.tables import Array
-from dgprune.graphs.graph import OUTCOME, Generator, Graph, Prediction
+from dgprune.graphs.dag import Prediction
+from dgprune.graphs.generators.base import Generator
+from dgprune.graphs.graph import Graph
 from dgprune.graphs.kernels import layout
 from dgprune.graphs.kernels.counters import MOST_DENSE, counter_size
 from dgprune.graphs.kernels.layout import COUNTER, EDGE, FIRST_ROOT, TALLY, TREE, Memory, Program, Shape
+from dgprune.graphs.kernels.styles import BYTE_TREES, CTW_TREE, LOOKUP_TREE, PLAIN_TREES
 from dgprune.graphs.wiring import Wiring
 from dgprune.specialists.weights import ABSOLUTE, AGGREGATING, BAYES
 from dgprune.specialists.wide import from_logs, stored_from_logs
 
-_STYLES = {"bytes": layout.BYTE_TREES, "ctw": layout.CTW_TREE, "lookup": layout.LOOKUP_TREE}
 _RULES = {"log": BAYES, "absolute": ABSOLUTE, "square": AGGREGATING}
 
 
 class Plan(Wiring):
     def __init__(self, graph: Graph, alphabet: Alphabet, hindsight: bool) -> None:
         super().__init__(graph, alphabet)
+        self.style = graph.generator.style if graph.generator else PLAIN_TREES
         self.longest_path = (
             len(self.jumps) + 1 + max(((t.generator.levels << _shift(t.arity)) + 2 for t in self.trees), default=0)
         )
@@ -56,7 +60,7 @@ class Plan(Wiring):
     @property
     def tape_entry_bits(self) -> int:
         """The bits of context that each entry of the tape adds."""
-        return 8 if self.graph.kind == "bytes" else self.shape.symbol_bits
+        return 8 if self.style == BYTE_TREES else self.shape.symbol_bits
 
     @cached_property
     def context_words(self) -> Array:
@@ -97,10 +101,14 @@ class Plan(Wiring):
         graph, settings, symbols = self.graph, self.graph.settings, len(self.alphabet)
         width = COUNTER + counter_size(symbols)
         prior = ledger = 0
-        if graph.distances or settings.share or graph.kind == "ctw":
+        if graph.distances or settings.share or self.style == CTW_TREE:
             prior, width = width, width + 2
         # Otherwise a node's loss follows from its counts.
-        if hindsight and graph.kind != "lookup" and (graph.distances or settings.discount != 1 or graph.loss != "log"):
+        if (
+            hindsight
+            and self.style != LOOKUP_TREE
+            and (graph.distances or settings.discount != 1 or graph.loss != "log")
+        ):
             ledger, width = width, width + TALLY + counter_size(symbols)
         # A round can add the top of a chain that it cuts, a new chain, a start leaf and a context of columns.
         reserve = max((3 * width + tree.generator.levels // 64 + 1 for tree in self.trees), default=0)
@@ -115,7 +123,7 @@ class Plan(Wiring):
             symbol_bits=1 << _shift(symbols),
             lagged=self.comparisons.lagged,
             padded=int(graph.pads_history),
-            style=_STYLES.get(graph.kind, layout.PLAIN_TREES),
+            style=self.style,
             lane=self._lane(),
             rule=_RULES[graph.loss],
             warmup=0,
@@ -129,7 +137,12 @@ class Plan(Wiring):
         start = self.graph.start
         if not isinstance(start, Generator) or not start.on_outcomes:
             return layout.GENERAL
-        plain = start.kind in ("vlmm", "bytes") and self.graph.loss == "log" and len(self.alphabet) == 2
+        plain = (
+            start.style in (PLAIN_TREES, BYTE_TREES)
+            and not start.only_leaves_predict
+            and self.graph.loss == "log"
+            and len(self.alphabet) == 2
+        )
         return layout.FAST if plain and start.levels <= 64 else layout.SCOUTED
 
     def _edge_table(self) -> tuple[Array, Array, int]:
@@ -168,7 +181,7 @@ class Plan(Wiring):
         for tree, prior in zip(self.trees, priors.tolist(), strict=True):
             generator, shift = tree.generator, _shift(tree.arity)
             own = [] if generator.on_outcomes else [-1 if c == OUTCOME else numbers[c.name] for c in generator.columns]
-            stride = 8 if generator.kind == "bytes" else 64 >> shift
+            stride = 8 if self.style == BYTE_TREES else 64 >> shift
             first_level = generator.levels if generator.only_leaves_predict else 0
             rows.append((*prior, generator.levels << shift, shift, stride, first_level, len(columns), len(own)))
             columns += own
@@ -176,7 +189,7 @@ class Plan(Wiring):
 
     def _powers(self) -> tuple[Array, Array]:
         """CTW's chains split as a geometric prior's do, with the chance of passing a node for the decay."""
-        ratio = (1 - self.trees[0].arity) * math.log(2) if self.graph.kind == "ctw" else self._log_decay
+        ratio = (1 - self.trees[0].arity) * math.log(2) if self.style == CTW_TREE else self._log_decay
         logs = np.arange(max((tree.generator.levels for tree in self.trees), default=0) + 2) * ratio
         sums = np.concatenate([[-np.inf], np.logaddexp.accumulate(logs)])
         return from_logs(logs).ravel(), from_logs(sums).ravel()

@@ -9,23 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dgprune.conditions.tests import Comparison, Condition, Membership, Not, Operand, negated
+from dgprune.conditions.operands import Cell, Operand
+from dgprune.conditions.printing import condition_text
+from dgprune.conditions.tests import Comparison, Condition, Membership, Not, negated
 from dgprune.data.symbols import BINARY
 from dgprune.data.tables import Array
-from dgprune.graphs.expansion import (
-    START,
-    Context,
-    bits_so_far,
-    branch_test,
-    check_writable,
-    fresh_prefixes,
-    level_operand,
-    tree_nodes,
-)
-from dgprune.graphs.graph import Generator, Graph, Node, Prediction, StartLeaf, Target
+from dgprune.graphs.dag import Node, Prediction, StartLeaf, Target
+from dgprune.graphs.expansion import fresh_prefixes, tree_nodes
+from dgprune.graphs.generators.base import START, Context, Generator, branch_test
+from dgprune.graphs.graph import Graph
 from dgprune.graphs.hindsight.prunings import Cut, Hindsight
 from dgprune.graphs.kernels.layout import COUNTER
-from dgprune.graphs.language.printer import condition_text, operand_text
 from dgprune.runs.report import Comparator
 
 _MOST_CONTEXTS = 10_000
@@ -57,7 +51,8 @@ def _at_start(asked: Operand) -> str:
     """The step to a start leaf from a question about this lag: the sequence began one round later, or less."""
     if asked.lag == 1:
         return "at the start"
-    return f"{operand_text(replace(asked, lag=asked.lag - 1, function=''))} at the start"
+    first = Cell(asked.name, asked.lag - 1) if asked.columns else replace(asked, lag=asked.lag - 1)
+    return f"{first} at the start"
 
 
 def _step(node: Node, branch: int) -> str:
@@ -137,16 +132,15 @@ class Pruning(Comparator):
     def _tree_path(self, chain: int, stepwise: bool) -> tuple[str, ...]:
         plan, forest = self._hindsight.plan, self._hindsight.forest
         tree, context = plan.trees[forest.chains["tree"][chain]], forest.context(chain)
-        if tree.generator.kind == "bytes":
-            so_far = "".join(map(str, bits_so_far(tree.byte_root)))
-            earlier = " ".join("".join(map(str, context[start : start + 8])) for start in range(0, len(context), 8))
-            return (f"byte so far {so_far or 'empty'}", *[f"earlier bytes {earlier}"] * bool(context))
+        steps: tuple[str, ...] | None = tree.generator.rule_steps(tree.root, context)
+        if steps is not None:
+            return steps
         ending: tuple[str, ...] = ()
         if context[-1:] == (START,):
-            context, ending = context[:-1], (_at_start(level_operand(tree.generator, len(context) - 1)),)
+            context, ending = context[:-1], (_at_start(tree.generator.level_operand(len(context) - 1)),)
         if tree.generator.on_outcomes and len(context) > 2 and not stepwise:
             return *self.path(tree.edge), f"y[-1..-{len(context)}] is {self._spelled(context)}", *ending
-        operands = (level_operand(tree.generator, level) for level in range(len(context)))
+        operands = (tree.generator.level_operand(level) for level in range(len(context)))
         tests = (branch_test(o, symbol, plan.alphabet.symbols) for o, symbol in zip(operands, context, strict=True))
         return *self.path(tree.edge), *map(_text, tests), *ending
 
@@ -178,7 +172,7 @@ class Pruning(Comparator):
         None past 10,000, or for any other graph.
         """
         plan = self._hindsight.plan
-        if plan.graph.kind in ("written", "bytes") or self.terminal_edges > _MOST_CONTEXTS:
+        if plan.graph.generator is None or len(plan.trees) > 1 or self.terminal_edges > _MOST_CONTEXTS:
             return None
         tree, interior, ends = plan.trees[0], self._interior_contexts(0), self._ends[0]
         queue, leaves = list[Context]([()]), []
@@ -200,7 +194,8 @@ class Pruning(Comparator):
         """
         plan = self._hindsight.plan
         graph, interior, prefixes = plan.graph, set(self.interior), fresh_prefixes(plan.graph)
-        check_writable(graph)
+        if graph.generator:
+            graph.generator.check_writable(pruned=True)
         nodes: dict[str, Node] = {}
         targets: dict[str | None, list[Target]] = defaultdict(list)
         start_leaves: dict[str | None, StartLeaf] = {}
@@ -232,9 +227,7 @@ class Pruning(Comparator):
     def _tree_nodes(self, generator: Generator, edge: int, prefix: str, freeze: bool) -> list[Node]:
         hindsight, plan = self._hindsight, self._hindsight.plan
         first = int(plan.program.edges["tree"][edge])
-        interiors = [
-            self._interior_contexts(first + root) for root in range(len(plan.trees) if generator.kind == "bytes" else 1)
-        ]
+        interiors = [self._interior_contexts(first + root) for root in range(generator.roots)]
 
         def is_interior(root: int, context: Context) -> bool:
             return context in interiors[root]

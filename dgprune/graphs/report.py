@@ -7,8 +7,10 @@ from functools import cached_property
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
+from dgprune.conditions.operands import OUTCOME
 from dgprune.errors import ModelError
-from dgprune.graphs.graph import OUTCOME, Graph
+from dgprune.graphs.generators.base import Generator
+from dgprune.graphs.graph import Graph
 from dgprune.graphs.hindsight.prunings import Hindsight
 from dgprune.graphs.kernels.layout import FIRST_INFINITE, SCORED
 from dgprune.graphs.pruning import Pruning
@@ -68,7 +70,7 @@ class GraphReport(Report):
     @cached_property
     def compact(self) -> Pruning:
         """The pruning to read: each terminal edge has to earn its penalty. For ctw, the most probable tree."""
-        if self.model.kind == "ctw" and self.penalty == DEFAULT_PENALTY:
+        if self.hindsight.tree_prior is not None and self.penalty == DEFAULT_PENALTY:
             return Pruning.of(self.hindsight.most_probable(), self.hindsight)
         return self.pruning(self.penalty)
 
@@ -102,7 +104,7 @@ class GraphReport(Report):
 
     @property
     def verdict(self) -> str:
-        return verdict(self, "the best lookup table" if self.model.kind == "lookup" else "the best pruning")
+        return verdict(self, f"the {(self.model.generator or Generator).best_title}")
 
     def _details(self) -> dict[str, Any]:
         return {

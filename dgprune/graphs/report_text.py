@@ -5,6 +5,7 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from dgprune import text
+from dgprune.graphs.generators.base import Generator
 from dgprune.graphs.pruning import Pruning, Rule
 from dgprune.runs.report_text import heading, infinite_note
 from dgprune.runs.settings import Settings
@@ -17,16 +18,17 @@ _MOST_SHARED = 3
 
 
 def graph_report_text(report: "GraphReport") -> str:
-    compact = "most probable tree" if report.model.kind == "ctw" else "compact pruning"
+    generator = report.model.generator or Generator
+    compact = generator.compact_title
     rivals = [
         ("dgprune, online", report.loss, None),
         ("start node alone", report.start_loss, 1),
         ("full graph", report.full_loss, None),
-        ("best pruning", report.best.loss, report.best.terminal_edges),
+        (generator.best_title, report.best.loss, report.best.terminal_edges),
         (compact, report.compact.loss, report.compact.terminal_edges),
     ]
-    if report.model.kind == "lookup":
-        rivals, compact = [rivals[0], ("best lookup table", *rivals[3][1:])], "lookup table"
+    if generator.specialists_per_edge > 1:  # it chooses a specialist for each edge, and prunes nothing
+        rivals = [rivals[0], rivals[3]]
     table = [("", *text.loss_headings(report.loss_name), "rules")] + [
         (name, *text.loss_cells(report.loss_name, loss, report.rounds), text.count_text(size) if size else "")
         for name, loss, size in rivals

@@ -9,6 +9,7 @@ from dgprune.errors import StateError
 from dgprune.graphs.kernels import layout
 from dgprune.graphs.kernels.counters import MOST_DENSE
 from dgprune.graphs.kernels.layout import AT_START, CHILDREN, COUNTER, FIRST_ROOT, OFFSET_MASK, TALLY, Memory
+from dgprune.graphs.kernels.styles import BYTE_TREES
 from dgprune.graphs.program import Plan
 
 # The arrays of one number, and where the clock keeps it.
@@ -157,6 +158,6 @@ def _contexts(plan: Plan, memory: Memory, chains: Chains) -> dict[str, Array]:
 def _history(plan: Plan, memory: Memory) -> dict[str, Array]:
     entries = memory.tape[1 : memory.clock[layout.TAPE_HEAD] + 1].astype(np.uint8) & (2**plan.tape_entry_bits - 1)
     return {
-        "history": mirrored(entries) if plan.graph.kind == "bytes" else entries,
+        "history": mirrored(entries) if plan.style == BYTE_TREES else entries,
         "history_start": memory.clock[[layout.TAPE_FLOOR]],
     }

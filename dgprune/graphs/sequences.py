@@ -7,6 +7,7 @@ import numpy as np
 
 from dgprune.data.tables import Array
 from dgprune.runs.engine import Engine, Forecasts, Rounds
+from dgprune.specialists.rounds import LEARN
 
 NO_STARTS = np.zeros(0, np.bool_)
 
@@ -14,7 +15,7 @@ NO_STARTS = np.zeros(0, np.bool_)
 class SequenceEngine(Engine):
     @abstractmethod
     def run(
-        self, rounds: Rounds, first: int, last: int, out: Forecasts, peek: bool = False, starts: Array = NO_STARTS
+        self, rounds: Rounds, first: int, last: int, out: Forecasts, mode: int = LEARN, starts: Array = NO_STARTS
     ) -> None:
         """`starts` says whether each round begins a sequence, and is empty if none does."""
 

@@ -8,11 +8,13 @@ import numpy as np
 
 from dgprune import limits
 from dgprune.conditions.comparisons import Comparisons
-from dgprune.conditions.tests import Comparison, Condition, Missing, Operand, Truth, atoms
+from dgprune.conditions.operands import OUTCOME, Operand, Outcome, RoundNumber
+from dgprune.conditions.tests import Comparison, Condition, Missing, Truth, atoms
 from dgprune.data.alphabet import Alphabet
 from dgprune.errors import LimitError, quoted
-from dgprune.graphs.expansion import BYTE_ROOTS, PLACE_TESTS, bits_so_far
-from dgprune.graphs.graph import OUTCOME, Generator, Graph, Node, Prediction, StartLeaf
+from dgprune.graphs.dag import Node, Prediction, StartLeaf
+from dgprune.graphs.generators.base import Generator
+from dgprune.graphs.graph import Graph
 
 
 class Tree(NamedTuple):
@@ -22,12 +24,12 @@ class Tree(NamedTuple):
     edge: int  # the edge into it
     depth: int  # of the edge into its root, for the prior
     arity: int
-    byte_root: int = 0
+    root: int  # which of the generator's trees it is
 
 
 def _before_start(lagged: Operand) -> Condition:
     """Holds when a lag reaches before the start. A column can be missing for other reasons, but y cannot."""
-    return Missing(lagged) if lagged.kind == "outcome" else Comparison(Operand("t", "round"), "<", float(lagged.lag))
+    return Missing(lagged) if isinstance(lagged, Outcome) else Comparison(RoundNumber(), "<", float(lagged.lag))
 
 
 class Wiring:
@@ -63,7 +65,7 @@ class Wiring:
         for tree in self.trees:
             arity, depth = tree.arity, tree.generator.levels
             count += arity**depth if tree.generator.only_leaves_predict else (arity ** (depth + 1) - 1) // (arity - 1)
-        return count * (2 if self.graph.kind == "lookup" else 1)
+        return count * self.graph.specialists_per_edge
 
     def _first_comparisons(self, nodes: list[Node]) -> dict[str, int]:
         """Where each node's tests begin, or -1 if it has none."""
@@ -81,16 +83,17 @@ class Wiring:
         return jumps
 
     def _find_trees(self) -> list[Tree]:
-        symbols, start = len(self.alphabet), self.graph.start
-        if isinstance(start, Generator) and start.kind == "bytes":
-            return [Tree(start, 0, PLACE_TESTS + len(bits_so_far(root)), 2, root) for root in range(BYTE_ROOTS)]
-        heads = enumerate(head for _, _, head in self.edges)
-        return [Tree(h, i, int(self.depths[i]), h.arity(symbols)) for i, h in heads if isinstance(h, Generator)]
+        return [
+            Tree(head, edge, int(self.depths[edge]) + head.root_depth(root), head.arity(len(self.alphabet)), root)
+            for edge, (_, _, head) in enumerate(self.edges)
+            if isinstance(head, Generator)
+            for root in range(head.roots)
+        ]
 
     def _check_alphabet(self) -> None:
         graph, symbols = self.graph, len(self.alphabet)
         if symbols > 2:
-            if graph.loss != "log" or graph.kind == "bytes":
+            if graph.loss != "log" or (graph.generator and graph.generator.two_symbols_only):
                 graph.fail(None, f"{graph.name} under {graph.loss} loss needs two symbols, not {symbols}")
             if any(OUTCOME in tree.generator.columns and not tree.generator.on_outcomes for tree in self.trees):
                 graph.fail(None, f"a context of several columns must be binary, but y has {symbols} symbols")

@@ -7,12 +7,14 @@ from typing import Any
 import networkx
 
 from dgprune.catalogue import model as named_model
+from dgprune.conditions.printing import condition_text
 from dgprune.conditions.tests import Comparison
 from dgprune.data.symbols import checked_alphabet
 from dgprune.errors import ModelError, quoted
-from dgprune.graphs.graph import Graph, Node, Prediction, StartLeaf, Target
+from dgprune.graphs.dag import Node, Prediction, StartLeaf, Target
+from dgprune.graphs.graph import Graph
 from dgprune.graphs.language.parser import parse, parse_outcome, parse_test
-from dgprune.graphs.language.printer import condition_text, graph_text, target_text
+from dgprune.graphs.language.printer import graph_text, target_text
 
 
 def to_networkx(graph: Graph | str | os.PathLike[str]) -> networkx.MultiDiGraph:

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dgprune.conditions.tests import Comparison, Condition, Junction, Membership, Missing, Not, Operand, Value
+from dgprune.conditions.operands import Cell, Operand
+from dgprune.conditions.spelling import Value
+from dgprune.conditions.tests import Comparison, Condition, Junction, Membership, Missing, Not
 from dgprune.data.cells import folded
 from dgprune.data.symbols import symbol_text
 from dgprune.data.tables import Array
@@ -31,7 +33,7 @@ def splits(estimator: Any, columns: Sequence[str]) -> Iterator[Split]:
     for node, (feature, threshold, missing_goes_left, left, right) in enumerate(rows):
         if left < 0:
             continue
-        operand, (passing, failing) = Operand(columns[feature]), (right, left) if missing_goes_left else (left, right)
+        operand, (passing, failing) = Cell(columns[feature]), (right, left) if missing_goes_left else (left, right)
         if feature in categories:
             yield Split(node, _membership(operand, categories[feature], codes[passing]), passing, failing)
         elif threshold == np.inf:

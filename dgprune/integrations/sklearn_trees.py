@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from dgprune.conditions.tests import Operand, Truth
+from dgprune.conditions.operands import Cell
+from dgprune.conditions.tests import Truth
 from dgprune.data.symbols import BINARY, checked_alphabet
 from dgprune.data.tables import Array
 from dgprune.errors import ModelError
-from dgprune.graphs.graph import Graph, Node, Prediction
+from dgprune.graphs.dag import Node, Prediction
+from dgprune.graphs.graph import Graph
 from dgprune.integrations.sklearn_splits import splits
 
 
@@ -36,7 +38,7 @@ def tree_graph(estimator: Any, columns: Sequence[str], rates: Array | None, alph
         nodes=nodes,
         start="n0",
         alphabet=None if alphabet == BINARY else alphabet,
-        outcome=None if outcome == "y" else Truth(Operand(outcome)),
+        outcome=None if outcome == "y" else Truth(Cell(outcome)),
     )
 
 

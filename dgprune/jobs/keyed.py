@@ -41,7 +41,7 @@ class KeyedRun(Run):
         self._learned = self._settled = history.settled
 
     def answers(self) -> Iterator[Answer]:
-        tables = self.job.source.tables(self.job.model)
+        tables = self.job.source.tables(self.job.model.needs)
         if opening := self._opening(tables):
             yield from self._revise(joined(opening))
         for block in tables:

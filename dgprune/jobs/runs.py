@@ -62,7 +62,7 @@ class Run:
         self.check_begun()
 
     def tables(self) -> Iterator[Table]:
-        return self.job.source.tables(self.predictor.model, keep=self.usable)
+        return self.job.source.tables(self.predictor.model.needs, keep=self.usable)
 
     def usable(self, table: Table) -> Iterator[Table]:
         """On a pipe, the rows before a bad one are answered even if they arrived with it."""

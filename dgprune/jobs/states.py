@@ -46,7 +46,10 @@ def _save(run: Run, path: str) -> bool:
 
 def _opened(job: Job, path: str) -> Run:
     exists, roles = Path(path).exists(), job.source.roles
-    predictor = load_settled(path, job.model, job.memory) if exists else job.fresh_predictor(hindsight=True)
+    if exists:
+        predictor = Predictor.resumed(load_settled(path, job.model, job.memory))
+    else:
+        predictor = job.fresh_predictor(hindsight=True)
     record, warmup = predictor.consumed, predictor.engine.options.warmup
     if job.warmup not in (None, warmup):
         raise StateError(f"{path} was made with --warmup {warmup}")

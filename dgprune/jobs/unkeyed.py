@@ -23,7 +23,7 @@ class UnkeyedRun(Run):
     def answers(self) -> Iterator[Answer]:
         job, checks = self.job, self._rows_before > 0 and not (self.job.append or self.job.resume)
         if checks and not job.source.is_live:
-            for table in replace(job.source, progress=None).tables(self.predictor.model):
+            for table in replace(job.source, progress=None).tables(self.predictor.model.needs):
                 self._compare(table)
                 if self._comparison.has_seen_enough:
                     break
@@ -35,7 +35,7 @@ class UnkeyedRun(Run):
             self._comparison.refuse_repeat()
 
     def tables(self) -> Iterator[Table]:
-        return self.job.source.tables(self.predictor.model, self._groups, self._new_rows)
+        return self.job.source.tables(self.predictor.model.needs, self._groups, self._new_rows)
 
     def _compare(self, table: Table) -> None:
         rounds = self.predictor.read(table)

@@ -15,7 +15,7 @@ from dgprune.errors import StateError
 from dgprune.runs.model import Model
 from dgprune.runs.options import Options
 from dgprune.runs.report import Report, Summary
-from dgprune.specialists.rounds import Progress
+from dgprune.specialists.rounds import LEARN, PEEK, Progress
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Engine(ABC):
         rounds = self.read(table, peek=True)
         out = self.forecasts(len(rounds))
         self.make_room_to_peek()
-        self.run(rounds, 0, len(rounds), out, peek=True)
+        self.run(rounds, 0, len(rounds), out, PEEK)
         return out
 
     @abstractmethod
@@ -96,7 +96,8 @@ class Engine(ABC):
         return
 
     @abstractmethod
-    def run(self, rounds: Rounds, first: int, last: int, out: Forecasts, peek: bool = False) -> None: ...
+    def run(self, rounds: Rounds, first: int, last: int, out: Forecasts, mode: int = LEARN) -> None:
+        """Run rounds `first` to `last`, for which there is room, as PEEK, SCORE or LEARN."""
 
     def feed(self, rounds: Rounds, out: Forecasts, first: int = 0, last: int | None = None) -> None:
         """Run a block, or part of one. If memory runs out, the rounds before that one have run."""

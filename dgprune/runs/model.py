@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from dgprune.conditions.tests import Condition
+from dgprune.conditions.tests import DEFAULT_OUTCOME, Condition, outcome_columns
+from dgprune.data.needs import Needs
 from dgprune.data.symbols import BINARY, checked_alphabet
 from dgprune.errors import ModelError
 
@@ -27,18 +28,27 @@ class Model:
         """The columns that the model reads beside the outcome's, or None for all of them."""
         return ()
 
+    @property
+    def needs(self) -> Needs:
+        """What the model asks of its data."""
+        return Needs(
+            outcome_columns=outcome_columns(self.outcome),
+            names_outcome=self.outcome is not None,
+            outcome_is_y=self.outcome in (None, DEFAULT_OUTCOME),
+            columns=self.columns,
+            declared_alphabet=self.alphabet,
+            known_alphabet=self.alphabet or (None if self.infers_alphabet else BINARY),
+        )
+
     def with_settings(self, /, **changes: Any) -> "Model":
+        """A copy with other settings."""
         if changes:
             raise ModelError(f"{self.name} has no settings")
         return self
 
 
-def known_alphabet(model: Model) -> tuple[str, ...] | None:
-    """None if only the data can tell."""
-    return model.alphabet or (None if model.infers_alphabet else BINARY)
-
-
 def with_alphabet(model: Model, alphabet: Iterable[object] | None) -> Model:
+    """The model with these symbols, unless they are None. One that declares others is refused."""
     if alphabet is None or (symbols := checked_alphabet(alphabet)) == model.alphabet:
         return model
     if model.alphabet is not None:

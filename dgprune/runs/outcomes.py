@@ -6,18 +6,12 @@ import numpy as np
 
 from dgprune.conditions.comparisons import Comparisons
 from dgprune.conditions.kernels.routing import decide_rows
-from dgprune.conditions.tests import DEFAULT_OUTCOME, Condition, Truth, atoms, outcome_columns
+from dgprune.conditions.tests import DEFAULT_OUTCOME, Condition, atoms, outcome_columns, plain_column
 from dgprune.data.alphabet import UNKNOWN, Alphabet
 from dgprune.data.tables import Array, Column, Table
 from dgprune.errors import DataError, ModelError
 from dgprune.graphs.kernels.layout import CLOCK_SIZE
 from dgprune.runs.model import Model
-
-
-def plain_column(model: Model) -> str | None:
-    """The column that is the outcome as it stands, unless the outcome is a test."""
-    outcome = model.outcome or DEFAULT_OUTCOME
-    return outcome.operand.name if isinstance(outcome, Truth) and not outcome.operand.function else None
 
 
 def outcome_column(model: Model, table: Table) -> tuple[Column, str | None]:
@@ -27,7 +21,7 @@ def outcome_column(model: Model, table: Table) -> tuple[Column, str | None]:
     for name in outcome_columns(model.outcome):
         if name not in table.names:
             raise DataError(f"no outcome was given, and it is read from an {table.unknown(name)}")
-    if (column := plain_column(model)) is not None:
+    if (column := plain_column(model.outcome)) is not None:
         return table.column(column, "text" if model.alphabet or model.infers_alphabet else "number"), column
     return _tested(model.outcome or DEFAULT_OUTCOME, table), None
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from dgprune import text
-from dgprune.conditions.tests import DEFAULT_OUTCOME, Truth, outcome_columns
+from dgprune.conditions.printing import condition_text
+from dgprune.conditions.tests import DEFAULT_OUTCOME, outcome_columns, plain_column
 from dgprune.data.tables import Table
-from dgprune.graphs.language.printer import condition_text
 from dgprune.runs.model import Model
 
 
@@ -68,9 +68,8 @@ class Census:
         table, test = self._last, model.outcome or DEFAULT_OUTCOME
         outcome, behind = table.outcome_name, [table.outcome_name]
         if table.outcomes is None:
-            plain = isinstance(test, Truth) and not test.operand.function
             behind = list(outcome_columns(test))
-            outcome = behind[0] if plain else condition_text(test)
+            outcome = plain_column(test) or condition_text(test)
         used = {*columns, *table.roles}
         names = [name for name in table.names if name not in behind]
         is_table = bool(table.names) and not table.unrolled

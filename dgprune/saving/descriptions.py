@@ -6,15 +6,18 @@ from dataclasses import replace
 from typing import Any
 
 from dgprune.catalogue import combine
+from dgprune.conditions.operands import Outcome
+from dgprune.conditions.printing import condition_text
 from dgprune.conditions.tests import DEFAULT_OUTCOME, Comparison
 from dgprune.ensembles.auto import Auto
 from dgprune.ensembles.ensemble import Ensemble
 from dgprune.errors import DgpruneWarning, StateError
 from dgprune.experts.hmm import Hmm, hmm
 from dgprune.experts.methods import Method, PlugIn
-from dgprune.graphs.graph import Graph, Node, StartLeaf
+from dgprune.graphs.dag import Node, StartLeaf
+from dgprune.graphs.graph import Graph
 from dgprune.graphs.language.parser import parse, parse_outcome
-from dgprune.graphs.language.printer import condition_text, graph_text
+from dgprune.graphs.language.printer import graph_text
 from dgprune.runs.model import Model, with_alphabet
 
 
@@ -97,7 +100,7 @@ def _essence(description: Any) -> Any:
 
 def _without_implied_start_leaf(node: Node) -> Node:
     """A match with no else, as it is in a padded graph."""
-    cases = (isinstance(t, Comparison) and t.comparator == "==" and t.operand.kind == "outcome" for t in node.tests)
+    cases = (isinstance(t, Comparison) and t.comparator == "==" and isinstance(t.operand, Outcome) for t in node.tests)
     return replace(node, start_leaf=None) if node.start_leaf == StartLeaf() and all(cases) else node
 
 

@@ -8,18 +8,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dgprune.errors import DgpruneError, StateError
-from dgprune.predictor import Predictor
+from dgprune.runs.engine import Engine
 from dgprune.runs.model import Model
+from dgprune.runs.options import Options
 from dgprune.saving.descriptions import describe, matching, rebuild
 from dgprune.saving.disk import check_writable, finish_saving, locked, replacing
 from dgprune.saving.format_1.arrays import upgraded
 from dgprune.saving.format_1.consumed import upgraded_record
 from dgprune.saving.history import caught_up
+from dgprune.starting import start
 
 FORMAT = 2
 _HEADER = "dgprune.json"
@@ -29,6 +31,14 @@ _DAMAGE = (
     zipfile.BadZipFile, ValueError, LookupError, TypeError, AttributeError, ArithmeticError, EOFError, RuntimeError,
     MemoryError, SyntaxError, TokenError, OSError,
 )  # fmt: skip
+
+
+class State(NamedTuple):
+    """What a state file holds."""
+
+    engine: Engine
+    consumed: dict[str, Any]  # what a job has recorded of its input
+    revisions: dict[str, str]  # of each file that the state came from or went to
 
 
 def _header(archive: zipfile.ZipFile) -> dict[str, Any]:
@@ -63,15 +73,15 @@ def reading_record(path: str | os.PathLike[str]) -> Iterator[None]:
         raise StateError(f"{path} is damaged, or is not a dgprune state file") from None
 
 
-def load_settled(path: str | os.PathLike[str], model: Model | None, memory: int) -> Predictor:
-    """The predictor as it was saved: without the latest rows of a job with a key, which are in its record."""
+def load_settled(path: str | os.PathLike[str], model: Model | None, memory: int) -> State:
+    """The state as it was saved: without the latest rows of a job with a key, which are in its record."""
     finish_saving(path)
     with _reading(Path(path)) as archive:
         header = _header(archive)
         model = rebuild(header["model"]) if model is None else matching(header["model"], model)
         flags = {name: bool(header[name]) for name in ("hindsight", "absent_is_missing")}
-        predictor = Predictor(model, alphabet=None, warmup=header["warmup"], memory=memory, **flags)
-        engine, arrays, consumed = predictor.engine, {}, dict(header["consumed"])
+        engine = start(model, Options(header["warmup"], memory, **flags))
+        arrays, consumed = {}, dict(header["consumed"])
         for name in header["arrays"]:
             with archive.open(f"{name}.npy") as member:
                 array = np.lib.format.read_array(member, allow_pickle=False)
@@ -82,23 +92,25 @@ def load_settled(path: str | os.PathLike[str], model: Model | None, memory: int)
             else:
                 arrays[name] = array
         engine.restore(upgraded(engine, arrays) if header["format"] == 1 else arrays)
-        predictor.consumed = upgraded_record(engine, consumed) if header["format"] == 1 else consumed
-        predictor.revisions[str(Path(path).resolve())] = header["revision"]
-    return predictor
+        if header["format"] == 1:
+            consumed = upgraded_record(engine, consumed)
+        return State(engine, consumed, {str(Path(path).resolve()): header["revision"]})
 
 
-def load(path: str | os.PathLike[str], model: Model | None, memory: int) -> Predictor:
-    predictor = load_settled(path, model, memory)
-    if predictor.consumed.get("key"):
-        with reading_record(path):
-            predictor.consumed = caught_up(predictor.engine, predictor.consumed)
-    return predictor
+def load(path: str | os.PathLike[str], model: Model | None, memory: int) -> State:
+    """The state after every row that it has seen. If given, `model` must be the saved one."""
+    state = load_settled(path, model, memory)
+    if not state.consumed.get("key"):
+        return state
+    with reading_record(path):
+        return state._replace(consumed=caught_up(state.engine, state.consumed))
 
 
-def save(predictor: Predictor, path: str | os.PathLike[str]) -> None:
-    file, arrays, options = Path(path).resolve(), predictor.engine.arrays(), predictor.engine.options
+def save(state: State, path: str | os.PathLike[str]) -> None:
+    """Replace the file in one step, and note its new revision in `state`."""
+    file, arrays, options = Path(path).resolve(), state.engine.arrays(), state.engine.options
     consumed = {}
-    for name, value in predictor.consumed.items():
+    for name, value in state.consumed.items():
         if isinstance(value, np.ndarray):
             arrays[f"{_CONSUMED}{name}"] = value
         else:
@@ -106,7 +118,7 @@ def save(predictor: Predictor, path: str | os.PathLike[str]) -> None:
     header = {
         "format": FORMAT,
         "revision": secrets.token_hex(8),
-        "model": describe(predictor.model),
+        "model": describe(state.engine.model),
         "warmup": int(options.warmup),
         "hindsight": options.hindsight,
         "absent_is_missing": options.absent_is_missing,
@@ -115,9 +127,9 @@ def save(predictor: Predictor, path: str | os.PathLike[str]) -> None:
     }
     check_writable(path)
     with locked(file):
-        if str(file) in predictor.revisions and file.exists():
+        if str(file) in state.revisions and file.exists():
             with _reading(file) as archive:
-                if _header(archive)["revision"] != predictor.revisions[str(file)]:
+                if _header(archive)["revision"] != state.revisions[str(file)]:
                     raise StateError(
                         "another run has saved to it since this one read it; load it again, or save elsewhere"
                     )
@@ -126,4 +138,4 @@ def save(predictor: Predictor, path: str | os.PathLike[str]) -> None:
             for name, array in arrays.items():
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     np.lib.format.write_array(member, array, allow_pickle=False)
-    predictor.revisions[str(file)] = str(header["revision"])
+    state.revisions[str(file)] = str(header["revision"])

@@ -29,7 +29,7 @@ def prior_cost(plan: Plan, specialist_depths: Array, terminals: int, terminal_de
             else:
                 series = levels + 1 if growth == 1 else (growth ** (levels + 1) - 1) / (growth - 1)
                 mass += series * decay ** (tree.depth - middle)
-        ratio = Decimal(mass) * (2 if plan.graph.kind == "lookup" else 1) / terminals
+        ratio = Decimal(mass) * plan.graph.specialists_per_edge / terminals
         excess = ratio - 1
     with localcontext(prec=24, Emax=MAX_EMAX, Emin=MIN_EMIN):
         logarithm = excess if abs(excess) < 1e-20 else (+ratio).ln()

@@ -9,7 +9,7 @@ import numpy as np
 from dgprune.data.tables import Array
 from dgprune.graphs.hindsight.bounds import prior_cost, sharing_cost
 from dgprune.graphs.hindsight.minimum_cut import SINK, SOURCE, TIE, interior_of_cheapest
-from dgprune.graphs.hindsight.trees import Forest, TreePruning
+from dgprune.graphs.hindsight.trees import Forest
 from dgprune.graphs.kernels.counters import MOST_DENSE
 from dgprune.graphs.kernels.layout import COUNTER, OFFSET_MASK, SCORED, TALLY, Memory
 from dgprune.graphs.kernels.tree_search import Costs
@@ -33,6 +33,8 @@ class Cut(NamedTuple):
 class Hindsight:
     def __init__(self, plan: Plan, memory: Memory) -> None:
         self.plan, self.memory = plan, memory
+        generator = plan.graph.generator
+        self.tree_prior = generator.tree_prior(len(plan.alphabet)) if generator else None
 
     @cached_property
     def forest(self) -> Forest:
@@ -73,9 +75,9 @@ class Hindsight:
     def start_loss(self) -> float | None:
         """Of the start node alone, if it predicts."""
         plan = self.plan
-        if plan.graph.kind == "written":
+        if (generator := plan.graph.generator) is None:
             return float(self.edge_losses[0]) if plan.program.edges["row"][0] else None
-        return None if plan.graph.kind == "bytes" or plan.program.trees["first_level"][0] else self.forest.root_loss()
+        return None if generator.roots > 1 or plan.program.trees["first_level"][0] else self.forest.root_loss()
 
     def full_loss(self) -> float:
         return float(self.edge_losses[self._arcs[2] == SINK].sum() + self.forest.full_losses().sum())
@@ -84,13 +86,9 @@ class Hindsight:
         return self._cut(Costs(TIE, float(penalty), float(penalty)))
 
     def most_probable(self) -> Cut:
-        """Under the prior of context-tree weighting."""
-        costs = self._ctw_costs()
-        return self._cut(costs._replace(interior=costs.interior + TIE))
-
-    def _ctw_costs(self) -> Costs:
-        arity = self.plan.trees[0].arity
-        return Costs((arity - 1) * math.log(2), -math.log1p(-(2.0 ** (1 - arity))), 0.0)
+        """Under the generator's own prior on trees."""
+        assert self.tree_prior is not None
+        return self._cut(Costs(self.tree_prior.interior + TIE, self.tree_prior.leaf, 0.0))
 
     def _cut(self, costs: Costs) -> Cut:
         plan, (names, tails, heads) = self.plan, self._arcs
@@ -108,16 +106,13 @@ class Hindsight:
         terminals = int(written.sum()) + sum(pruned.terminals for _, pruned in reached)
         depths = int(plan.depths[written].sum()) + sum(t.depth * p.terminals + p.terminal_levels for t, p in reached)
         loss = math.fsum(losses[ends].tolist())
-        bound = self._ctw_bound(trees[0]) if plan.graph.kind == "ctw" else self._bound(loss, terminals, depths)
+        if self.tree_prior is None:
+            bound = self._bound(loss, terminals, depths)
+        else:
+            bound = self.tree_prior.cost(plan.trees[0].arity, terminals - trees[0].start_leaves, trees[0].deepest)
         interior = [names[vertex] for vertex in np.flatnonzero(side[2:]).tolist()]
         kept = chains[ends[tree_edges][self.forest.chains["tree"][chains]]]
         return Cut(loss, terminals, bound, interior, np.flatnonzero(ends), kept)
-
-    def _ctw_bound(self, tree: TreePruning) -> float:
-        costs = self._ctw_costs()
-        leaves = tree.terminals - tree.start_leaves
-        interior = (leaves - 1) // (self.plan.trees[0].arity - 1)
-        return interior * costs.interior + (leaves - tree.deepest) * costs.leaf
 
     def _bound(self, loss: float, terminals: int, depths: int) -> float:
         graph = self.plan.graph

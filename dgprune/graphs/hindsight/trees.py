@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dgprune.data.tables import Array
-from dgprune.graphs.expansion import START, Context
+from dgprune.graphs.generators.base import START, Context
 from dgprune.graphs.kernels import tree_search
 from dgprune.graphs.kernels.layout import AT_START, CHILDREN, FIRST_ROOT, OFFSET_MASK, SCORED, USED, Memory
 from dgprune.graphs.kernels.tree_search import CHAIN, Costs

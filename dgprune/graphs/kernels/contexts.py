@@ -16,10 +16,8 @@ from dgprune.graphs.kernels.counters import MOST_DENSE, unshare_list
 from dgprune.graphs.kernels.layout import (
     AT_START,
     BYTE,
-    BYTE_TREES,
     CHILDREN,
     COUNTER,
-    CTW_TREE,
     KNOWN,
     OFFSET_MASK,
     POSITION,
@@ -32,6 +30,7 @@ from dgprune.graphs.kernels.layout import (
     Program,
     Shape,
 )
+from dgprune.graphs.kernels.styles import BYTE_TREES, CTW_TREE
 from dgprune.jit.compiling import Array, flag, helper, inlined, kernel, signed, trailing_zeros, unsigned
 from dgprune.specialists.wide import Wide, load, over, plus, store, times
 

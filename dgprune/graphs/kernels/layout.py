@@ -69,7 +69,6 @@ TREE = np.dtype(
     ]
 )
 
-PLAIN_TREES, BYTE_TREES, CTW_TREE, LOOKUP_TREE = range(4)
 # A lone tree on the outcomes can be scouted, and the simplest of those has a fast lane too.
 GENERAL, SCOUTED, FAST = range(3)
 

@@ -21,16 +21,13 @@ from dgprune.graphs.kernels.ctw import find_stops, mix_and_update
 from dgprune.graphs.kernels.layout import (
     AT_START,
     BYTE,
-    BYTE_TREES,
     COUNTER,
-    CTW_TREE,
     FAST,
     FIRST_INFINITE,
     FIRST_ROOT,
     FULL,
     GENERAL,
     KNOWN,
-    LOOKUP_TREE,
     POSITION,
     ROWS,
     SCORED,
@@ -46,6 +43,7 @@ from dgprune.graphs.kernels.layout import (
 )
 from dgprune.graphs.kernels.plain_tree import run_plain_rounds
 from dgprune.graphs.kernels.scouting import SCOUTED_SLOTS, SCOUTS, scout
+from dgprune.graphs.kernels.styles import BYTE_TREES, CTW_TREE, LOOKUP_TREE
 from dgprune.jit.compiling import Array, inlined, kernel, signed, unsigned
 from dgprune.specialists.losses import loss_of
 from dgprune.specialists.weights import (

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dgprune.graphs.kernels.counters import MOST_DENSE, next_entry, total_count
-from dgprune.graphs.kernels.layout import AT_START, CHILDREN, COUNTER, LOOKUP_TREE, OFFSET_MASK, Memory, Shape
+from dgprune.graphs.kernels.layout import AT_START, CHILDREN, COUNTER, OFFSET_MASK, Memory, Shape
+from dgprune.graphs.kernels.styles import LOOKUP_TREE
 from dgprune.jit.compiling import Array, inlined, kernel, signed, unsigned
 from dgprune.specialists.weights import BAYES
 from dgprune.specialists.wide import LOG_STEP

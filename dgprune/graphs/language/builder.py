@@ -2,27 +2,21 @@
 
 import json
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from lark import Token, Transformer, v_args
 
 from dgprune import limits
-from dgprune.conditions.tests import (
-    Comparison,
-    Condition,
-    Junction,
-    Membership,
-    Missing,
-    Operand,
-    Truth,
-    Value,
-    negated,
-)
+from dgprune.conditions.operands import FUNCTIONS, OUTCOME, Cell, CellFunction, Operand, Outcome, RoundNumber
+from dgprune.conditions.spelling import Value
+from dgprune.conditions.tests import Comparison, Condition, Junction, Membership, Missing, Truth, negated
 from dgprune.errors import DgpruneError, LimitError, ModelError, quoted, suggestion
-from dgprune.graphs.graph import OUTCOME, Generator, Prediction, StartLeaf
+from dgprune.graphs.dag import Prediction, StartLeaf
+from dgprune.graphs.generators import generator_named
+from dgprune.graphs.generators.base import Generator
 
-_FUNCTIONS = ("missing", "month", "weekday")
+_FUNCTIONS = ("missing", *FUNCTIONS)
 _SUM_TOLERANCE = 1e-6
 
 
@@ -69,18 +63,19 @@ def _probability(token: Token) -> float:
     return number
 
 
-def _readable(operand: Operand) -> Operand:
-    if operand.function == "missing":
-        raise Mistake(operand.position, "missing(...) is a whole test, and is not compared with anything")
+def _readable(operand: Operand | Missing) -> Operand:
+    if isinstance(operand, Missing):
+        raise Mistake(operand.operand.position, "missing(...) is a whole test, and is not compared with anything")
     return operand
 
 
 def _checked_values(operand: Operand, tokens: tuple[Token, ...]) -> tuple[Value, ...]:
     values = tuple(map(value_of, tokens))
     texts = [token for token in tokens if token.type == "STRING"]
-    if texts and (operand.function or operand.kind == "round"):
-        raise Mistake(texts[0].start_pos, f"{operand.function or 't'} is a number, so compare it with a number")
-    if texts and len(texts) < len(tokens) and operand.kind == "column":
+    if texts and operand.is_number:
+        what = operand.function if isinstance(operand, CellFunction) else operand.name
+        raise Mistake(texts[0].start_pos, f"{what} is a number, so compare it with a number")
+    if texts and len(texts) < len(tokens) and isinstance(operand, Cell):
         raise Mistake(tokens[0].start_pos, "list either numbers or quoted strings, not both")
     return values
 
@@ -141,7 +136,7 @@ class Builder(Transformer[Token, Any]):
     def generator(self, kind: Token, depth: Token, *names: Token) -> Generator:
         levels = _whole(depth, 0, limits.DEPTH, f"a depth is a whole number from 0 to {limits.DEPTH:,}")
         try:
-            return Generator(str(kind), levels, tuple(self.column(name, None) for name in names) or (OUTCOME,))
+            return generator_named(str(kind))(levels, tuple(self.column(name, None) for name in names) or (OUTCOME,))
         except DgpruneError as error:
             raise Mistake(kind.start_pos, str(error), type(error)) from None
 
@@ -154,8 +149,8 @@ class Builder(Transformer[Token, Any]):
     def negation(self, part: Condition) -> Condition:
         return negated(part)
 
-    def truth(self, operand: Operand) -> Condition:
-        return Missing(replace(operand, function="")) if operand.function == "missing" else Truth(operand)
+    def truth(self, operand: Operand | Missing) -> Condition:
+        return operand if isinstance(operand, Missing) else Truth(operand)
 
     def comparison(self, operand: Operand, comparator: Token, value: Token) -> Condition:
         return Comparison(operand, str(comparator), *_checked_values(_readable(operand), (value,)))
@@ -163,20 +158,22 @@ class Builder(Transformer[Token, Any]):
     def membership(self, operand: Operand, *values: Token) -> Condition:
         return Membership(operand, _checked_values(_readable(operand), values))
 
-    def call(self, function: Token, operand: Operand) -> Operand:
+    def call(self, function: Token, operand: Operand) -> Operand | Missing:
         if function not in _FUNCTIONS:
             raise Mistake(
                 function.start_pos, f"unknown function {quoted(function)}; {suggestion(function, _FUNCTIONS)}"
             )
-        if operand.kind == "round" or (operand.kind == "outcome" and function != "missing"):
+        if function == "missing" and not isinstance(operand, RoundNumber):
+            return Missing(operand)
+        if not isinstance(operand, Cell):
             raise Mistake(operand.position, f"{function} reads a column; for one of this name, write `{operand.name}`")
-        return replace(operand, function=str(function))
+        return FUNCTIONS[function](operand.name, operand.lag, operand.position)
 
     def remainder(self, name: Token, modulus: Token) -> Operand:
         if name != "t":
             raise Mistake(name.start_pos, "% applies to the round number t alone")
         number = _whole(modulus, 1, 10**15, "the modulus is a whole number from 1 to 10^15")
-        return Operand("t", "round", modulus=number, position=name.start_pos)
+        return RoundNumber(modulus=number, position=name.start_pos)
 
     def column(self, name: Token, lag: Token | None) -> Operand:
         rows = 0
@@ -187,5 +184,7 @@ class Builder(Transformer[Token, Any]):
             if name == "t":
                 raise Mistake(name.start_pos, "the round number has no lag; for a column of this name, write `t`")
         if name == "y":
-            return Operand("y", "outcome", rows, position=name.start_pos)
-        return Operand(name_of(name), "round" if name == "t" else "column", rows, position=name.start_pos)
+            return Outcome(lag=rows, position=name.start_pos)
+        if name == "t":
+            return RoundNumber(position=name.start_pos)
+        return Cell(name_of(name), rows, name.start_pos)

@@ -9,11 +9,14 @@ from typing import Any
 from lark import Token
 
 from dgprune import limits
+from dgprune.conditions.operands import Cell, Outcome, RoundNumber
 from dgprune.conditions.source import Source
-from dgprune.conditions.tests import Comparison, Condition, Junction, Not, Operand, Truth, atoms
+from dgprune.conditions.tests import Comparison, Condition, Junction, Not, Truth, atoms
 from dgprune.data.symbols import BINARY, checked_alphabet, symbol_text
 from dgprune.errors import DgpruneError, DgpruneWarning, LimitError, ModelError, listed, quoted, suggestion
-from dgprune.graphs.graph import Generator, Graph, Node, StartLeaf, Target
+from dgprune.graphs.dag import Node, StartLeaf, Target
+from dgprune.graphs.generators.base import Generator
+from dgprune.graphs.graph import Graph
 from dgprune.graphs.language.builder import Mistake, name_of, value_of
 from dgprune.graphs.language.syntax import parse_rule
 from dgprune.runs.settings import Settings
@@ -70,7 +73,7 @@ def parse_outcome(text: str) -> Condition:
     except ModelError:
         if set(text) & set("<>={`"):
             raise
-        return Truth(Operand(text.strip()))
+        return Truth(Cell(text.strip()))
 
 
 def _as_outcome(test: Condition) -> Condition:
@@ -79,9 +82,10 @@ def _as_outcome(test: Condition) -> Condition:
         return Junction(test.word, tuple(map(_as_outcome, test.parts)))
     if isinstance(test, Not):
         return Not(_as_outcome(test.part))
-    if test.operand.lag or test.operand.modulus:
-        raise Mistake(test.operand.position, "an outcome is made from the columns of its own row")
-    return replace(test, operand=replace(test.operand, kind="column"))
+    operand = test.operand
+    if operand.lag or (isinstance(operand, RoundNumber) and operand.modulus):
+        raise Mistake(operand.position, "an outcome is made from the columns of its own row")
+    return test if isinstance(operand, Cell) else replace(test, operand=Cell(operand.name, position=operand.position))
 
 
 def _assemble(source: Source, statements: list[tuple[Any, ...]]) -> Graph:
@@ -133,7 +137,7 @@ def _assemble(source: Source, statements: list[tuple[Any, ...]]) -> Graph:
 def _check_covers_alphabet(tests: tuple[Condition, ...], alphabet: tuple[str, ...]) -> None:
     cases = [test for test in tests if isinstance(test, Comparison)]
     operand = cases[0].operand
-    if operand.kind != "outcome" or {symbol_text(case.value) for case in cases} != set(alphabet):
+    if not isinstance(operand, Outcome) or {symbol_text(case.value) for case in cases} != set(alphabet):
         raise Mistake(operand.position, "this match does not cover every value; end it with  else: target")
 
 

@@ -1,0 +1,215 @@
+"""The structure of a decision graph. A built-in generator is a graph with no nodes, whose start is a generator call."""
+
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import Any, Literal, NoReturn, TypeVar, cast
+
+from dgprune import limits
+from dgprune.conditions.operands import Operand, Outcome
+from dgprune.conditions.source import Source
+from dgprune.conditions.tests import Condition, atoms, outcome_columns
+from dgprune.errors import LimitError, ModelError, quoted, suggestion
+from dgprune.graphs.generators import GENERATORS
+from dgprune.graphs.generators.base import Generator
+from dgprune.runs.model import Model
+from dgprune.runs.settings import Settings
+
+Compiled = TypeVar("Compiled")
+
+
+Target = str | Generator
+Prediction = float | tuple[float, ...] | Literal["learn", "none"]
+
+
+@dataclass(frozen=True, slots=True)
+class StartLeaf:
+    """Where the walk ends when a node's question reaches before the start of the sequence.
+
+    It counts as a specialist, and as a terminal edge, only once a round has visited it.
+    """
+
+    prediction: Prediction = "learn"
+
+
+Head = Target | StartLeaf
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """The walk goes on to the target of the first test that holds, or else to the last target.
+
+    If there is a start leaf, it takes every round in which one of the tests reaches before the start.
+    """
+
+    name: str
+    prediction: Prediction
+    tests: tuple[Condition, ...] = ()
+    targets: tuple[Target, ...] = ()
+    position: int | None = field(default=None, compare=False)
+    start_leaf: StartLeaf | None = None
+
+    @property
+    def heads(self) -> tuple[Head, ...]:
+        """Where each branch leads: the targets, and then any start leaf."""
+        return (*self.targets, self.start_leaf) if self.start_leaf else self.targets
+
+    @property
+    def furthest_back(self) -> list[Operand]:
+        """The tests' longest lag of the outcome, and of any column. They differ because outcomes can be unknown."""
+        lagged = (atom.operand for test in self.tests for atom in atoms(test) if atom.operand.lag)
+        return list(
+            {
+                isinstance(operand, Outcome): operand for operand in sorted(lagged, key=lambda operand: operand.lag)
+            }.values()
+        )
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Dag(Model):
+    """A graph's nodes and settings, checked. Users hold a `Graph`, which can also show itself."""
+
+    nodes: dict[str, Node] = field(hash=False)
+    start: Target
+    settings: Settings = field(default_factory=Settings)
+    source: Source | None = field(default=None, compare=False)
+    padded: bool = False  # only for a model from a format 1 state; see pads_history
+
+    def __post_init__(self) -> None:
+        if len(self.nodes) > limits.NODES:
+            raise LimitError(f"a graph may have at most {limits.NODES:,} nodes, and this has {len(self.nodes):,}")
+        self._check_targets()
+        self._check_acyclic()
+        self._check_no_leak()
+        self._check_start_leaves()
+        if self.settings.eta is not None and self.loss == "log":
+            self.fail(None, "eta applies to absolute and square loss only; set the loss too")
+        if self.loss == "square" and self.settings.learning_rate > 2:
+            self.fail(None, "eta must be at most 2 under square loss")
+
+    def fail(self, position: int | None, message: str) -> NoReturn:
+        raise ModelError(self.source.point(position, message) if self.source else message)
+
+    @property
+    def generator(self) -> Generator | None:
+        """The generator that the whole graph is, or None for a written graph."""
+        return self.start if isinstance(self.start, Generator) else None
+
+    @property
+    def loss(self) -> str:
+        """The name of the loss."""
+        return self.generator.loss if self.generator and self.generator.loss else self.settings.loss
+
+    @property
+    def infers_alphabet(self) -> bool:
+        return self.generator is not None and not self.generator.two_symbols_only and self.loss == "log"
+
+    @property
+    def pads_history(self) -> bool:
+        """Whether outcomes before a sequence's start count as the first symbol, so that trees have no start leaves."""
+        return self.padded or (self.generator is not None and self.generator.pads_history)
+
+    @property
+    def specialists_per_edge(self) -> int:
+        """How many specialists an edge that predicts stands for."""
+        return self.generator.specialists_per_edge if self.generator else 1
+
+    @property
+    def allowed_settings(self) -> tuple[str, ...] | None:
+        """The settings that this graph takes, if not all."""
+        return self.generator.settings if self.generator else None
+
+    @cached_property
+    def distances(self) -> dict[str, int]:
+        """The reachable nodes, nearest first, with their shortest distances from the start."""
+        queue = [self.start] if isinstance(self.start, str) else []
+        distances = dict.fromkeys(queue, 0)
+        for name in queue:
+            for target in self.nodes[name].targets:
+                if isinstance(target, str) and target not in distances:
+                    distances[target] = distances[name] + 1
+                    queue.append(target)
+        return distances
+
+    def edges(self) -> Iterator[tuple[Node | None, int, Head]]:
+        """The tail, branch and head of the dummy edge and of each reachable edge."""
+        yield None, 0, self.start
+        for name in self.distances:
+            node = self.nodes[name]
+            for branch, head in enumerate(node.heads):
+                yield node, branch, head
+
+    @cached_property
+    def operands(self) -> list[Operand]:
+        """Everything that the reachable tests and generators read, each once."""
+        found = [atom.operand for name in self.distances for test in self.nodes[name].tests for atom in atoms(test)]
+        for _, _, head in self.edges():
+            if isinstance(head, Generator):
+                found += [replace(column, lag=max(head.depth, 1)) for column in head.columns]
+        return list(dict.fromkeys(found))
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(name for operand in self.operands for name in operand.columns))
+
+    def compiled(self, key: Hashable, compile_: Callable[[], Compiled]) -> Compiled:
+        """Remember work that depends on this graph alone."""
+        cache = self.__dict__.setdefault("_compiled", {})
+        if key not in cache:
+            cache[key] = compile_()
+        return cast(Compiled, cache[key])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def _check_targets(self) -> None:
+        self.settings.updated(self.settings.changed(), self.allowed_settings)
+        if isinstance(self.start, str) and self.start not in self.nodes:
+            self.fail(None, f"unknown start node {quoted(self.start)}; {suggestion(self.start, self.nodes)}")
+        for node in self.nodes.values():
+            if node.prediction == "none" and not node.targets:
+                self.fail(node.position, f"terminal node {quoted(node.name)} must predict: write a number or learn")
+            for target in node.targets:
+                if isinstance(target, Generator) and not target.can_be_target:
+                    allowed = " and ".join(name for name, kind in GENERATORS.items() if kind.can_be_target)
+                    self.fail(node.position, f"{target.name} is a whole model; only {allowed} can be targets")
+
+    def _check_acyclic(self) -> None:
+        parents = dict.fromkeys(self.nodes, 0)
+        arcs = {name: [t for t in node.targets if isinstance(t, str)] for name, node in self.nodes.items()}
+        for targets in arcs.values():
+            for target in targets:
+                parents[target] += 1
+        ready = [name for name, count in parents.items() if not count]
+        for name in ready:
+            for target in arcs.pop(name):
+                parents[target] -= 1
+                if not parents[target]:
+                    ready.append(target)
+        if arcs:
+            import networkx
+
+            graph = networkx.DiGraph(arcs)
+            looped = (part for part in networkx.strongly_connected_components(graph) if len(part) > 1)
+            inside = next(looped, None) or {next(networkx.nodes_with_selfloops(graph))}
+            cycle = [tail for tail, _ in networkx.find_cycle(graph, next(name for name in arcs if name in inside))]
+            shown = cycle if len(cycle) <= 12 else [*cycle[:11], "..."]
+            message = f"the graph has a cycle: {' -> '.join([*shown, cycle[0]])}; point one of these branches elsewhere"
+            self.fail(self.nodes[cycle[0]].position, message)
+
+    def _check_no_leak(self) -> None:
+        hidden = set(outcome_columns(self.outcome))
+        for operand in self.operands:
+            if not operand.lag and (isinstance(operand, Outcome) or not hidden.isdisjoint(operand.columns)):
+                self.fail(
+                    operand.position,
+                    f"testing {quoted(operand.name)} in its own row would leak the outcome; look back with [-1]"
+                    + (", or write `y` for a column that is not the outcome" if operand.name not in hidden else ""),
+                )
+
+    def _check_start_leaves(self) -> None:
+        for node in self.nodes.values():
+            if node.start_leaf and not node.furthest_back:
+                self.fail(node.position, f"node {quoted(node.name)} tests no earlier round, so it has no start leaf")
+            if node.start_leaf and node.start_leaf.prediction == "none":
+                self.fail(node.position, f"the start leaf of {quoted(node.name)} must predict: write a number or learn")
