@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from dgprune.graphs.language.parser import load, parse
     from dgprune.integrations.networkx import from_networkx, to_networkx
     from dgprune.integrations.sklearn_trees import from_sklearn
+    from dgprune.jobs.daily import predict
     from dgprune.predictor import Predictor
     from dgprune.simulation import simulate
 
@@ -32,6 +33,7 @@ _HOMES = {
     "markov": "graphs.built_in",
     "model": "catalogue",
     "parse": "graphs.language.parser",
+    "predict": "jobs.daily",
     "simulate": "simulation",
     "specialist_version": "experts.methods",
     "to_networkx": "integrations.networkx",
@@ -41,7 +43,7 @@ _HOMES = {
 __all__ = [
     "DataError", "DgpruneError", "LimitError", "MemoryLimitError", "ModelError", "Predictor", "StateError", "combine",
     "compare", "ctw", "evaluate", "from_networkx", "from_sklearn", "hmm", "load", "markov", "model", "parse",
-    "simulate", "specialist_version", "to_networkx", "vlmm",
+    "predict", "simulate", "specialist_version", "to_networkx", "vlmm",
 ]  # fmt: skip
 
 

@@ -21,11 +21,19 @@ _RANGE = re.compile(r"([\w-]+:)([0-9]{1,9})\.\.([0-9]{1,9})(.*)")
 
 
 def is_model_name(text: str) -> bool:
+    """Whether a command-line argument is a model, rather than data."""
     return text.lower().endswith(".dg") or (re.split("[:,(]", text)[0] in NAMES and not Path(text).is_file())
 
 
 def model(text: str | os.PathLike[str] | Model) -> Model:
-    """Anything that MODEL can be on the command line.
+    """A model from its name or file, as on the command line.
+
+    Args:
+        text: A name with any settings, such as "vlmm:40,decay=0.75", or the path of a .dg file. A model is
+            returned as it is.
+
+    Returns:
+        The model.
 
     >>> import dgprune
     >>> dgprune.model("vlmm:40,decay=0.75") == dgprune.vlmm(40, decay=0.75)
@@ -68,6 +76,7 @@ def model(text: str | os.PathLike[str] | Model) -> Model:
 
 
 def parse_settings(pairs: list[str] | tuple[str, ...]) -> dict[str, str]:
+    """Texts such as decay=0.75, by key. The values stay text."""
     settings: dict[str, str] = {}
     for pair in pairs:
         key, equals, value = (part.strip() for part in pair.rpartition("="))

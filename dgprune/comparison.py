@@ -23,6 +23,8 @@ _CONNECT_SECONDS = 10
 
 
 class Score(NamedTuple):
+    """One model's result on one data set. If the run failed, it has only the names and an `error`."""
+
     data: str
     model: str
     loss_function: str | None = None
@@ -37,20 +39,22 @@ class Scores(list[Score]):
 
     def __str__(self) -> str:
         scored = [score for score in self if score.error is None]
-        several, kinds = len({score.data for score in self}) > 1, {score.loss_function or "" for score in scored}
+        if not scored:
+            return ""
+        kinds = {score.loss_function or "" for score in scored}
         headings = text.loss_headings(min(kinds)) if len(kinds) == 1 else ("loss", "per round")
-        rows, leaders = [("data" * several, "model", "rounds", *headings, "behind")], dict[Any, float]()
+        rows, leaders = [("data", "model", "rounds", *headings, "behind")], dict[Any, float]()
         for data, model, kind, rounds, loss, *_ in scored:
             assert kind and rounds is not None and loss is not None
             leader = leaders.setdefault((data, kind), loss)
-            name = text.clipped(model, 60) + f" ({kind} loss)" * (len(kinds) > 1)
+            name = text.clipped(model, 60)
+            if len(kinds) > 1:
+                name += f" ({kind} loss)"
             behind = text.number_text(loss - leader) if loss > leader else ""
-            rows.append(
-                (text.clipped(data, 40) * several, name, f"{rounds:,}", *text.loss_cells(kind, loss, rounds), behind)
-            )
-        return "\n".join(text.columns([row[not several :] for row in rows], left=(0, 1) if several else (0,))) * bool(
-            scored
-        )
+            rows.append((text.clipped(data, 40), name, f"{rounds:,}", *text.loss_cells(kind, loss, rounds), behind))
+        if len({score.data for score in self}) > 1:
+            return "\n".join(text.columns(rows, left=(0, 1)))
+        return "\n".join(text.columns([row[1:] for row in rows]))
 
 
 def _is_table(data: Any) -> bool:
@@ -130,10 +134,20 @@ def compare(
     order_by: str | None = None,
     keep_order: bool = False,
 ) -> Scores:
-    """Run each model on each data set. One that fails gets a score with an `error`, and the rest go on.
+    """Run each model on each data set.
 
-    `data` is a file, a list of files, or a dict from names to a y, a pair (y, X), a frame or a pathlib path.
-    `warmup`, `memory`, `order_by` and `keep_order` are as for `evaluate`.
+    Args:
+        data: A file, a list of files, or a dict from names to a y, a pair (y, X), a frame or a pathlib path.
+        models: Models, or their names.
+        jobs: How many runs go at a time. Default: one for each core.
+        scheduler: The address of a Dask cluster to run on.
+        warmup: How many rounds at the start of each sequence are history only.
+        memory: The limit for a growing tree: bytes, or a size such as "500M".
+        order_by: A column to sort the rows by.
+        keep_order: Take the rows as they come. Otherwise a table whose dates run backwards is refused.
+
+    Returns:
+        For each data set, a score for each model, best first. A run that fails gets an `error`, and the rest go on.
 
     >>> import dgprune
     >>> [score.model for score in dgprune.compare({"beat": "001" * 50}, ["markov:0", "markov:2"])]

@@ -56,6 +56,7 @@ def suited(model: Model, tables: Iterable[Table], where: str = "") -> Model:
 
 
 def suited_to_source(model: Model, source: "Source") -> Model:
+    """`suited`, for files."""
     return suited(model, replace(source, progress=None).tables(model.needs), source.prefix)
 
 
@@ -105,6 +106,7 @@ def run_source(predictor: Predictor, source: "Source") -> Report:
 
 
 def evaluate_tables(model: Model, tables: list[Table], **options: Any) -> Report:
+    """`evaluate` for data that is in memory already."""
     blocks: list[Rounds] = []
     report = _run_all(Predictor(suited(model, tables), **options), tables, "", blocks)
     report.replay = Rerun(partial(_kept_blocks, blocks))
@@ -141,10 +143,21 @@ def evaluate(
 ) -> Any:
     """Predict each round from those before it, and report on the run.
 
-    `y` is a list, array or series, a string of symbols, or bytes for their bits; leave it out if X holds the
-    outcome. `X` is a dict of columns, a pandas or polars frame, or a matrix. For several independent sequences,
-    give `sequences` in place of y, or `groups`: a column's name, or a label for each row. A table whose
-    dates run backwards is refused, unless `order_by` names a column to sort it by, or `keep_order` is set.
+    Args:
+        model: A model, or its name.
+        y: The outcomes: a list, array or series, a string of symbols, or bytes for their bits. None and NaN are
+            missing. Leave it out if X holds the outcome.
+        X: A dict of columns, a pandas, polars or Arrow table, a list of dicts, or a matrix.
+        sequences: Several independent sequences, in place of y.
+        groups: What splits a table into independent sequences: a column's name, or a label for each row.
+        alphabet: The symbols, in order. Default: the model's, or those of the data.
+        warmup: How many rounds at the start of each sequence are history only.
+        memory: The limit for a growing tree: bytes, or a size such as "500M".
+        order_by: A column to sort the rows by.
+        keep_order: Take the rows as they come. Otherwise a table whose dates run backwards is refused.
+
+    Returns:
+        The report, which also has each round's forecast in `p`.
 
     >>> import dgprune
     >>> report = dgprune.evaluate(dgprune.vlmm(2), [0, 1] * 50)

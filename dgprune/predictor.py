@@ -22,11 +22,15 @@ from dgprune.starting import start
 
 
 class Predictor:
-    """Takes single rounds or blocks of them, with the same numbers either way.
+    """Learns as it goes. It takes single rounds or blocks of them, with the same numbers either way.
 
-    The first `warmup` rounds of each sequence are history only. `memory` limits a growing tree: bytes, or "500M".
-    Without `hindsight` it keeps nothing that only `report` needs. A column that one round's `x` lacks is
-    an error unless `absent_is_missing`.
+    Args:
+        model: A model, or its name.
+        alphabet: The symbols, in order. Default: the model's, or else 0 and 1.
+        warmup: How many rounds at the start of each sequence are history only.
+        memory: The limit for a growing tree: bytes, or a size such as "500M".
+        hindsight: False keeps nothing that only `report` needs.
+        absent_is_missing: Whether one round's `x` may leave out columns. If not, that is an error.
 
     >>> import dgprune
     >>> predictor = dgprune.Predictor(dgprune.markov(1))
@@ -57,10 +61,12 @@ class Predictor:
 
     @property
     def model(self) -> Model:
+        """The model, with its alphabet."""
         return self.engine.model
 
     @property
     def alphabet(self) -> tuple[str, ...]:
+        """The symbols, in the order of the forecasts."""
         return self.engine.alphabet.symbols
 
     @property
@@ -69,11 +75,33 @@ class Predictor:
         return self.engine.rows
 
     def predict(self, x: Any = None) -> Any:
-        """The probability of the second symbol, or an array for a larger alphabet. Changes nothing."""
+        """Forecast the next round. Changes nothing.
+
+        Args:
+            x: The row's columns, as a dict.
+
+        Returns:
+            The probability of the second symbol, an array for a larger alphabet, or the forecast of a real outcome.
+
+        >>> import dgprune
+        >>> dgprune.Predictor("markov:0").predict()
+        0.5
+        """
         return self._shortcut("predict")(x)
 
     def update(self, outcome: Any, x: Any = None) -> None:
-        """Learn one round. An outcome of None moves on without learning."""
+        """Learn one round.
+
+        Args:
+            outcome: What happened. None moves on without learning.
+            x: The row's columns, as a dict. It must also hold those that later rounds read with a lag.
+
+        >>> import dgprune
+        >>> predictor = dgprune.Predictor("markov:0")
+        >>> predictor.update(1)
+        >>> predictor.predict()
+        0.75
+        """
         self._shortcut("update")(outcome, x)
 
     def _shortcut(self, name: str) -> Any:
@@ -84,38 +112,113 @@ class Predictor:
         return method
 
     def run(self, y: Any = None, X: Any = None) -> Array:
-        """Predict and learn a block of rounds. Bad input is refused before anything is learned."""
+        """Predict and learn a block of rounds. Bad input is refused before anything is learned.
+
+        Args:
+            y: The outcomes, as for `evaluate`.
+            X: The table, as for `evaluate`.
+
+        Returns:
+            Each round's forecast, made before its outcome was learned.
+
+        >>> import dgprune
+        >>> dgprune.Predictor("markov:0").run([1, 0]).tolist()
+        [0.5, 0.75]
+        """
         return self._squeezed(self.feed(self.read(named_for(as_table(y, X, self.alphabet), self.model.needs))))
 
     def predict_many(self, X: Any) -> Array:
-        """What `predict` says for each row of X, as if each came next. Changes nothing, so threads may share it."""
+        """Forecast each row as if it came next. Changes nothing, so threads may share it.
+
+        Args:
+            X: The table, as for `evaluate`.
+
+        Returns:
+            What `predict` says for each row.
+
+        >>> import dgprune
+        >>> graph = dgprune.parse("node n = none if x > 1 then a else b\\nnode a = 0.9\\nnode b = 0.2")
+        >>> dgprune.Predictor(graph).predict_many({"x": [0, 5]}).tolist()
+        [0.2, 0.9]
+        """
         table = named_for(as_table(None, X), self.model.needs)
         with self._peeking:  # the engine's scratch space is for one at a time
             return self._squeezed(self.engine.peek(table))
 
     def restart(self) -> None:
-        """Begin another sequence: learning carries over and the history starts again."""
+        """Begin another sequence: learning carries over and the history starts again.
+
+        >>> import dgprune
+        >>> predictor = dgprune.Predictor("markov:1")
+        >>> _ = predictor.run([1, 0, 0, 0])
+        >>> predictor.restart()
+        >>> predictor.predict()  # the one sequence so far began with 1
+        0.75
+        """
         self.engine.restart()
 
     def ahead(self, steps: int) -> dict[tuple[str, ...], float]:
-        """The probability of each way that the next `steps` symbols can go."""
+        """Look several rounds ahead. Changes nothing.
+
+        Args:
+            steps: How many symbols.
+
+        Returns:
+            The probability of each way that they can go.
+
+        >>> import dgprune
+        >>> dgprune.Predictor("markov:0").ahead(2)["1", "1"]
+        0.375
+        """
         return continuations(self.engine, steps)
 
     def report(self) -> Report:
-        """The report so far. Later rounds do not change it."""
+        """The report so far. Later rounds do not change it.
+
+        >>> import dgprune
+        >>> predictor = dgprune.Predictor("markov:0")
+        >>> predictor.update(1)
+        >>> round(predictor.report().loss, 3)
+        0.693
+        """
         if not self.engine.options.hindsight:
             raise DgpruneError("this predictor was made with hindsight=False, so it cannot report")
         return self.engine.copy().report()
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Replace `path` in one step. Refuses if another run has changed the file since this one read it."""
+        """Save all that has been learned. Refuses if another run has changed the file since this one read it.
+
+        Args:
+            path: The state file, which is replaced in one step.
+
+        >>> import dgprune
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     dgprune.Predictor("auto").save(f"{folder}/new.state")
+        """
         files.save(files.State(self.engine, self.consumed, self.revisions), path)
 
     @staticmethod
     def load(
         path: str | os.PathLike[str], model: Model | str | None = None, *, memory: int | str = limits.DEFAULT_MEMORY
     ) -> "Predictor":
-        """Resume a saved predictor. If given, `model` must be the saved one; it is needed if that holds functions."""
+        """Resume a saved predictor.
+
+        Args:
+            path: The state file.
+            model: If given, it must be the saved model. It is needed if that holds Python functions.
+            memory: The limit for a growing tree: bytes, or a size such as "500M".
+
+        Returns:
+            A predictor that goes on as the saved one would have, bit for bit.
+
+        >>> import dgprune
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     dgprune.Predictor("markov:2").save(f"{folder}/new.state")
+        ...     dgprune.Predictor.load(f"{folder}/new.state").model.name
+        'markov:2'
+        """
         return Predictor.resumed(files.load(path, None if model is None else named_model(model), byte_count(memory)))
 
     @staticmethod
@@ -127,9 +230,11 @@ class Predictor:
         return predictor
 
     def read(self, table: Table) -> Rounds:
+        """Check and encode a block, changing nothing."""
         return self.engine.read(table)
 
     def feed(self, rounds: Rounds, p: bool = True, losses: bool = False, weights: bool = False) -> Forecasts:
+        """Learn a block that has been read, and return the results that are asked for."""
         self.engine.admit(rounds)
         out = self.engine.forecasts(len(rounds), p, losses, weights)
         self.engine.feed(rounds, out)

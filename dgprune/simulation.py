@@ -64,7 +64,14 @@ def sampled(model: Model, tables: Iterable[Table], seed: int | None) -> tuple[Ar
 def simulate(model: Model | str, rounds: int | None = None, X: Any = None, *, seed: int | None = None) -> Array:
     """Draw a sequence from a graph's terminal nodes. A learning node draws from its counts of the draws so far.
 
-    Give the number of rounds, or an X for the graph's tests to read.
+    Args:
+        model: A graph or generator under log loss, or its name.
+        rounds: The length of the sequence.
+        X: In place of `rounds`, a table for the graph's tests to read. There is a round for each row.
+        seed: Makes the draws repeatable.
+
+    Returns:
+        An array of 0s and 1s, or of the graph's own symbols.
 
     >>> import dgprune
     >>> dgprune.simulate(dgprune.parse("node n = 0.5 if y[-1] then a else b\\nnode a = 0\\nnode b = 1"), 4).tolist()

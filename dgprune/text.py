@@ -14,24 +14,29 @@ def printable(text: str) -> str:
 
 
 def clipped(text: str, width: int) -> str:
+    """A text on one line of at most `width`, with its middle left out if need be."""
     text = printable(text).replace("\n", " ")
     return text if len(text) <= width else f"{text[: width // 3]} ... {text[width // 3 + 5 - width :]}"
 
 
 def some(names: Sequence[str], most: int = 8) -> str:
+    """The first few names, and how many more there are."""
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(clipped(name, 30) for name in names[:most]) + rest
 
 
 def count_text(count: int) -> str:
+    """A whole number with commas or, if huge, as a power of ten."""
     return f"{count:,}" if count < 10**12 else f"10^{math.log10(count):.1f}"
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count_text(count)} {noun}{'s' * (count != 1)}"
+    """A count and its noun: 1 round, 2 rounds."""
+    return f"1 {noun}" if count == 1 else f"{count_text(count)} {noun}s"
 
 
 def number_text(value: float | None) -> str:
+    """A loss or a bound, or a dash for none."""
     if value is None:
         return "-"
     return f"{value:,.2f}" if value == 0 or 0.1 <= abs(value) < 1e12 else f"{value:.3g}"
@@ -48,16 +53,19 @@ def columns(rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> list[s
 
 
 def paragraph(text: str) -> list[str]:
+    """A text as lines that fit the screen."""
     return textwrap.wrap(printable(text), WIDTH, break_on_hyphens=False)
 
 
 def loss_headings(loss_name: str) -> tuple[str, str]:
+    """The headings over `loss_cells`."""
     return {"log": ("loss (nats)", "bits/symbol"), "square": ("square loss", "RMSE")}.get(
         loss_name, ("absolute loss", "mean")
     )
 
 
 def loss_cells(loss_name: str, loss: float, rounds: int) -> tuple[str, str]:
+    """A total loss, and what it comes to for one round."""
     if not rounds:
         return number_text(loss), "-"
     mean = loss / rounds

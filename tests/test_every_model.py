@@ -91,13 +91,20 @@ def test_groups_equal_restarts(model):
 
 
 @every_model
-def test_predicting_many_rows_changes_nothing(model):
-    ys, rows = data_for(model, 1)
-    predictor = dgprune.Predictor(model)
-    predictor.run(ys, rows)
-    before = pickle.dumps(predictor)
-    assert np.array_equal(predictor.predict_many(rows[:5]), [predictor.predict(row) for row in rows[:5]])
-    assert pickle.dumps(predictor) == before
+@pytest.mark.parametrize("learned", [0, 1, 40])
+def test_predicting_changes_nothing(model, learned):
+    ys, rows = data_for(model, 1, rounds=60)
+    asked, left_alone = dgprune.Predictor(model), dgprune.Predictor(model)
+    for predictor in (asked, left_alone):
+        for y, row in zip(ys[:learned], rows[:learned], strict=True):
+            predictor.update(y, row)
+    before = pickle.dumps(asked)
+    assert np.array_equal(asked.predict_many(rows[:5]), [asked.predict(row) for row in rows[:5]], equal_nan=True)
+    # Other columns in another order, which must not settle who the experts are.
+    asked.predict({"c": 0.5, "b": 0.5, "a": 0.5} | ({} if learned else {"d": 0.5}))
+    assert pickle.dumps(asked) == before
+    rest = ys[learned:], rows[learned:]
+    assert np.array_equal(asked.run(*rest), left_alone.run(*rest), equal_nan=True)
 
 
 @every_model

@@ -64,6 +64,7 @@ def with_wildcards_expanded(arguments: Sequence[str]) -> list[str]:
 
 
 def main() -> NoReturn:
+    """The dgprune command."""
     # Collecting numba's objects, tearing them down and starting BLAS threads would take a third of a short command.
     gc.set_threshold(1_000_000)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

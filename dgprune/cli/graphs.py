@@ -44,11 +44,15 @@ def check(model: str, **choices: Any) -> None:
     facts = []
     if isinstance(chosen, Graph):
         wiring = Wiring(chosen, Alphabet(chosen.alphabet or BINARY))
-        facts += [text.counted(len(chosen.distances), "node")] * bool(chosen.nodes)
+        if chosen.nodes:
+            facts.append(text.counted(len(chosen.distances), "node"))
         facts.append(text.counted(wiring.specialist_count, "specialist"))
-    facts += [f"outcome {condition_text(chosen.outcome)}"] if chosen.outcome else []
-    facts += [f"reads {text.some(chosen.columns)}"] if chosen.columns else []
-    print("\n".join(text.paragraph(f"{chosen.name} is valid{': ' * bool(facts)}{'; '.join(facts)}")))
+    if chosen.outcome:
+        facts.append(f"outcome {condition_text(chosen.outcome)}")
+    if chosen.columns:
+        facts.append(f"reads {text.some(chosen.columns)}")
+    details = f": {'; '.join(facts)}" if facts else ""
+    print("\n".join(text.paragraph(f"{chosen.name} is valid{details}")))
 
 
 @click.command()

@@ -72,9 +72,10 @@ def _listed(text: str) -> list[str]:
     return [cell.strip() for cell in next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])]
 
 
-def with_panel(model: Model, experts: str | None, prior: str | None) -> Model:
+def with_experts(model: Model, experts: str | None, prior: str | None) -> Model:
+    """The model with the values of --experts and --prior."""
     if isinstance(model, Ensemble) and experts is None:
-        return replace(model, method=with_panel(model.method, None, prior))  # type: ignore[arg-type]
+        return replace(model, method=with_experts(model.method, None, prior))  # type: ignore[arg-type]
     if not isinstance(model, Method):
         raise ModelError(
             f"--experts and --prior go with a way to combine columns, such as fixed-share, not {model.name}"
@@ -95,8 +96,9 @@ def chosen_model(
     experts: str | None = None,
     prior: str | None = None,
 ) -> Model:
+    """The model that MODEL and its options name."""
     model = named_model(text)
-    changes = parse_settings([*settings, *[f"loss={loss}"] * bool(loss)])
+    changes = parse_settings([*settings, f"loss={loss}"] if loss else list(settings))
     if changes:
         model = model.with_settings(**changes)
     if alphabet is not None:
@@ -107,7 +109,7 @@ def chosen_model(
         from dgprune.graphs.language.parser import parse_outcome
 
         model = replace(model, outcome=parse_outcome(outcome))
-    return model if experts is None and prior is None else with_panel(model, experts, prior)
+    return model if experts is None and prior is None else with_experts(model, experts, prior)
 
 
 def take_source(paths: Sequence[str], choices: dict[str, Any]) -> "Source":

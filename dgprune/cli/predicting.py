@@ -2,22 +2,20 @@
 
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
 from dgprune.cli.output import csv_lines, header_line
 from dgprune.cli.terminal import stopping_on_signals
 from dgprune.files.threads import ahead
+from dgprune.jobs.daily import started
 from dgprune.jobs.runs import Job, Run
 
 
 def predict_all(job: Job, state: str | None) -> None:
-    if state is None:
-        _print(Run(job, job.fresh_predictor(hindsight=False)))
-        return
-    from dgprune.jobs.states import saved_run
-
-    with stopping_on_signals(), saved_run(job, state) as run:
+    """Print the job's forecasts. With a state, a signal ends the run as Ctrl-C does, so that it can be saved."""
+    with nullcontext() if state is None else stopping_on_signals(), started(job, state) as run:
         _print(run)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from dgprune.catalogue import is_model_name
-from dgprune.cli.options import check_outputs, chosen_model, run_options, take_source, with_panel
+from dgprune.cli.options import check_outputs, chosen_model, run_options, take_source, with_experts
 from dgprune.cli.terminal import explain_compiling, progress_bar, say, uninterrupted
 from dgprune.ensembles.ensemble import Ensemble
 from dgprune.errors import DgpruneError
@@ -112,8 +112,6 @@ def predict(
 ) -> None:
     """Print each round's prediction as CSV."""
     source, chosen = take_source(data, choices), chosen_model(model, **choices)
-    if (append or resume) and (not state or (append and resume)):
-        raise DgpruneError("either --append or --resume goes with --state")
     if weights and isinstance(chosen, Graph):
         raise DgpruneError(f"--weights goes with a way to combine experts, and {chosen.name} is not one")
     check_outputs([state], [model, *data])
@@ -130,12 +128,14 @@ def predict(
         predict_all(Job(chosen, source, append, resume, weights, warmup, byte_count(memory), say, uninterrupted), state)
 
 
-def _with_panels(models: list[Model], experts: str | None, prior: str | None) -> list[Model]:
+def _with_experts_each(models: list[Model], experts: str | None, prior: str | None) -> list[Model]:
     """The options go to the models that combine columns. A graph or generator beside those is a plain baseline."""
     if experts is None and prior is None:
         return models
     any_taker = any(isinstance(model, Method) for model in models)
-    return [model if any_taker and isinstance(model, Graph) else with_panel(model, experts, prior) for model in models]
+    return [
+        model if any_taker and isinstance(model, Graph) else with_experts(model, experts, prior) for model in models
+    ]
 
 
 @click.command()
@@ -159,8 +159,8 @@ def compare(
         raise click.UsageError("give the data first, then the models: dgprune compare DATA... MODEL...")
     while first > 1 and not Path(arguments[first - 1]).exists() and ":" in arguments[first - 1]:
         first -= 1  # a misspelt model, not a missing file
-    source, panel = take_source((), choices), {key: choices.pop(key) for key in ("experts", "prior")}
-    models = _with_panels([chosen_model(text, **choices) for text in arguments[first:]], **panel)
+    source, of_experts = take_source((), choices), {key: choices.pop(key) for key in ("experts", "prior")}
+    models = _with_experts_each([chosen_model(text, **choices) for text in arguments[first:]], **of_experts)
     from dgprune import comparison
     from dgprune.runs.report import strict_json
 

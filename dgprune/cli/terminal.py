@@ -14,11 +14,13 @@ _ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGH
 
 
 def say(message: str) -> None:
+    """Tell the user something, on standard error."""
     with suppress(OSError):  # the terminal may have hung up
         print(printable(message), file=sys.stderr, flush=True)
 
 
 def explain_compiling() -> None:
+    """Have a first run say why it is slow."""
     from dgprune.jit.compiling import when_compiling
 
     when_compiling(say)

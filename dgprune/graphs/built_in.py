@@ -9,6 +9,7 @@ from dgprune.graphs.graph import Graph
 
 
 def generated(kind: str, depth: int, columns: tuple[str, ...] = (), /, **settings: Any) -> Graph:
+    """The graph that is just the generator called `kind`."""
     operands = tuple(OUTCOME if column == "y" else Cell(column) for column in columns) or (OUTCOME,)
     start = generator_named(kind)(int(depth) if isinstance(depth, Integral) else depth, operands)
     name = ",".join([f"{kind}:{depth}", *columns])
@@ -18,7 +19,13 @@ def generated(kind: str, depth: int, columns: tuple[str, ...] = (), /, **setting
 def vlmm(depth: int, *columns: str, **settings: Any) -> Graph:
     """The full context tree, which competes with every variable-length Markov model of that depth.
 
-    In a list of contexts, ^ is the start of the sequence.
+    Args:
+        depth: How many rounds back the longest context reaches.
+        *columns: Binary columns to take the context from, among them y for the outcome. Default: the outcome alone.
+        **settings: Any of decay, alpha, discount, share, loss and eta.
+
+    Returns:
+        The graph. In its lists of contexts, ^ is the start of the sequence.
 
     >>> import dgprune
     >>> dgprune.evaluate(dgprune.vlmm(4), "100" * 100).compact.contexts
@@ -30,6 +37,14 @@ def vlmm(depth: int, *columns: str, **settings: Any) -> Graph:
 def markov(order: int, *columns: str, **settings: Any) -> Graph:
     """The Markov chain of one order.
 
+    Args:
+        order: How many rounds back each context reaches.
+        *columns: Binary columns to take the context from, among them y for the outcome. Default: the outcome alone.
+        **settings: Any of decay, alpha, discount, share, loss and eta.
+
+    Returns:
+        The graph.
+
     >>> import dgprune
     >>> dgprune.evaluate(dgprune.markov(0), [1, 1, 1]).p.round(3).tolist()
     [0.5, 0.75, 0.833]
@@ -38,7 +53,15 @@ def markov(order: int, *columns: str, **settings: Any) -> Graph:
 
 
 def ctw(depth: int, *columns: str, **settings: Any) -> Graph:
-    """Context-tree weighting. The report's compact pruning is its most probable tree.
+    """Context-tree weighting.
+
+    Args:
+        depth: How many rounds back the longest context reaches.
+        *columns: Binary columns to take the context from, among them y for the outcome. Default: the outcome alone.
+        **settings: Only alpha, the count that each symbol starts with.
+
+    Returns:
+        The graph. Its report's compact pruning is the most probable tree.
 
     >>> import dgprune
     >>> dgprune.evaluate(dgprune.ctw(4), "10" * 100).compact.contexts

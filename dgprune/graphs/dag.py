@@ -88,6 +88,7 @@ class Dag(Model):
             self.fail(None, "eta must be at most 2 under square loss")
 
     def fail(self, position: int | None, message: str) -> NoReturn:
+        """Refuse the graph, pointing at a place in its text if it has one."""
         raise ModelError(self.source.point(position, message) if self.source else message)
 
     @property

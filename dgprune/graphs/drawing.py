@@ -10,7 +10,7 @@ from dgprune.conditions.tests import Comparison
 from dgprune.errors import LimitError, MissingExtraError
 from dgprune.graphs.dag import Dag, Node, Prediction, StartLeaf
 from dgprune.graphs.expansion import written_out
-from dgprune.graphs.language.printer import graph_text, prediction_text, target_text
+from dgprune.graphs.printer import graph_text, prediction_text, target_text
 from dgprune.pictures.page import inline, without_pictures
 from dgprune.pictures.sketches import DROPPED, PLAIN, Sketch
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from dgprune.graphs.dag import Dag
 from dgprune.graphs.drawing import notebook_html
-from dgprune.graphs.language.printer import graph_text
+from dgprune.graphs.printer import graph_text
 from dgprune.runs.settings import name_with
 
 

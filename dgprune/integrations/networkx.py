@@ -14,14 +14,19 @@ from dgprune.errors import ModelError, quoted
 from dgprune.graphs.dag import Node, Prediction, StartLeaf, Target
 from dgprune.graphs.graph import Graph
 from dgprune.graphs.language.parser import parse, parse_outcome, parse_test
-from dgprune.graphs.language.printer import graph_text, target_text
+from dgprune.graphs.printer import graph_text, target_text
 
 
 def to_networkx(graph: Graph | str | os.PathLike[str]) -> networkx.MultiDiGraph:
-    """Nodes carry `prediction` and `test`, and edges `branch`: True or False.
+    """Export a graph to networkx.
 
-    A match has a list of tests and numbered branches. A generator call is a node that carries `generator`.
-    A node with a start leaf carries its prediction as `at_start`. `graph` may be a name, such as "vlmm:2".
+    Args:
+        graph: A graph, or its name, such as "vlmm:2".
+
+    Returns:
+        A multigraph whose nodes carry `prediction` and `test`, and whose edges carry `branch`: True or False.
+        A match has a list of tests and numbered branches. A generator call is a node that carries `generator`.
+        A node with a start leaf carries its prediction as `at_start`.
 
     >>> import dgprune
     >>> exported = dgprune.to_networkx(dgprune.parse("node a = 0.5 if x > 1 then b else b\\nnode b = learn"))
@@ -60,7 +65,14 @@ def _prediction(value: Any) -> Prediction:
 
 
 def from_networkx(source: networkx.DiGraph) -> Graph:
-    """The reverse of `to_networkx`. A prediction defaults to learn, and the start to the only node with no parent.
+    """Import a graph from networkx.
+
+    Args:
+        source: A directed graph with the attributes that `to_networkx` gives. A prediction defaults to learn, and
+            the start to the only node with no parent.
+
+    Returns:
+        The graph.
 
     >>> import dgprune, networkx
     >>> tree = networkx.DiGraph([("a", "b", {"branch": True}), ("a", "c", {"branch": False})])

@@ -33,8 +33,10 @@ def _plain_label(symbol: str) -> Any:
 class DecisionGraphClassifier(Classifier):  # type: ignore[misc]
     """Any dgprune model as a river classifier. As is usual in river, an absent feature is a missing value.
 
-    The labels are False and True unless `labels`, or the model's own alphabet, lists others. A symbol such as 1 is
-    predicted as a number, unless `learn_one` has been given it as text.
+    Args:
+        model: A model, or its name.
+        labels: The classes. Default: the model's alphabet, or else False and True. A symbol such as 1 is
+            predicted as a number, unless `learn_one` has been given it as text.
 
     >>> classifier = DecisionGraphClassifier("markov:0")
     >>> classifier.learn_one({}, True)
@@ -67,10 +69,12 @@ class DecisionGraphClassifier(Classifier):  # type: ignore[misc]
         return sum(array.nbytes for array in self.predictor.engine.arrays().values())
 
     def learn_one(self, x: dict[Any, Any], y: Any) -> None:
+        """Learn that the row `x` has the label `y`."""
         self.predictor.update(self._symbols.get(y, y), x)
         if self.labels is None and y not in self._symbols and y in self.predictor.alphabet:
             self._labels = self.predictor.alphabet  # this user writes "1" for 1
 
     def predict_proba_one(self, x: dict[Any, Any], **kwargs: Any) -> dict[Any, float]:
+        """The probability of each label for the row `x`."""
         p, labels = self.predictor.predict(x), self._labels
         return {labels[0]: 1 - p, labels[1]: p} if len(labels) == 2 else dict(zip(labels, p.tolist(), strict=True))

@@ -26,10 +26,19 @@ _INPUT = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
 
 
 class PrunedTreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Grows a tree on some rows, and learns which edges to trust on the `holdout` fraction.
+    """Grows a tree on some rows, and learns on the rest which of its edges to trust.
 
-    Later calls of `partial_fit` keep the tree and go on learning the weights. `predictor_` is the dgprune
-    predictor, whose rules name the columns as the frame did.
+    Later calls of `partial_fit` keep the tree and go on learning the weights.
+
+    Args:
+        holdout: The fraction of the rows that the tree does not see.
+        criterion: As for scikit-learn's DecisionTreeClassifier.
+        max_depth: Likewise.
+        min_samples_leaf: Likewise.
+        random_state: Seeds the split of the rows, and the tree.
+
+    Attributes:
+        predictor_: The dgprune predictor, whose rules name the columns as the frame did.
 
     >>> from sklearn.datasets import load_iris
     >>> X, y = load_iris(return_X_y=True)
@@ -58,6 +67,7 @@ class PrunedTreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         return tags
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Start afresh on the rows `X`, whose classes are `y`."""
         X, y = self._checked(X, y, reset=True)
         return self._grow(X, y, np.unique(y))
 
@@ -73,6 +83,7 @@ class PrunedTreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         return self
 
     def predict_proba(self, X: Any) -> Array:
+        """For each row of `X`, the probability of each of `classes_`."""
         check_is_fitted(self)
         p = self.predictor_.predict_many(self._table(validate_data(self, X, reset=False, **_INPUT)))
         if len(self.classes_) == 1:
@@ -80,6 +91,7 @@ class PrunedTreeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
         return p if p.ndim == 2 else np.column_stack([1 - p, p])
 
     def predict(self, X: Any) -> Array:
+        """The likeliest class of each row of `X`."""
         likeliest = self.predict_proba(X).argmax(axis=1)
         labels: Array = self.classes_[likeliest]
         return labels

@@ -43,10 +43,16 @@ def tree_graph(estimator: Any, columns: Sequence[str], rates: Array | None, alph
 
 
 def from_sklearn(tree: Any, feature_names: Sequence[object] | None = None, *, learn: bool = False) -> Graph:
-    """A fitted DecisionTreeClassifier as a graph whose node n7 is the tree's node 7.
+    """Import a decision tree from scikit-learn.
 
-    A node predicts its training rows' weighted rates, with half a row added for each class, or with `learn` starts
-    afresh. The columns are `feature_names`, or those of the frame that was fitted, or x0, x1, ...
+    Args:
+        tree: A fitted DecisionTreeClassifier.
+        feature_names: The columns' names. Default: those of the frame that was fitted, or x0, x1, ...
+        learn: Whether the nodes start afresh. If not, each predicts its training rows' weighted rates, with half
+            a row added for each class.
+
+    Returns:
+        A graph whose node n7 is the tree's node 7.
 
     >>> import dgprune
     >>> from sklearn.tree import DecisionTreeClassifier

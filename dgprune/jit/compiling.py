@@ -10,7 +10,6 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
 from numpy.typing import NDArray
 
 from dgprune.jit import internals
@@ -57,28 +56,14 @@ def record(**fields: Any) -> np.dtype[Any]:
     return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
 
 
-class _FirstCompile(event.Listener):  # type: ignore[misc]
-    say: Callable[[str], None] | None = None
-
-    def on_start(self, started: Any) -> None:
-        if self.say and started.data["dispatcher"].py_func.__module__.startswith("dgprune"):
-            kept = "later runs reuse them"
-            if not can_keep_code():
-                kept = "set NUMBA_CACHE_DIR to a writable folder to keep them"
-            self.say(f"Compiling dgprune's loops, which takes some seconds; {kept}.")
-            self.say = None
-
-    def on_end(self, ended: Any) -> None:
-        pass
-
-
-_LISTENER = _FirstCompile()
-event.register("numba:compile", _LISTENER)
-
-
 def when_compiling(say: Callable[[str], None]) -> None:
     """Have `say` told why, the next time that a kernel is not in the cache."""
-    _LISTENER.say = say
+
+    def explain() -> None:
+        kept = "later runs reuse them" if can_keep_code() else "set NUMBA_CACHE_DIR to a writable folder to keep them"
+        say(f"Compiling dgprune's loops, which takes some seconds; {kept}.")
+
+    internals.NEXT_COMPILATION.call = explain
 
 
 def _interpreted(function: Function) -> Function:

@@ -21,7 +21,7 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils
+from numba.core import cgutils, event
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
@@ -95,6 +95,24 @@ class _CodeCache(NullCache):  # type: ignore[misc]
                 draft.replace(file)
             finally:
                 draft.unlink(missing_ok=True)
+
+
+class _NextCompilation(event.Listener):  # type: ignore[misc]
+    """Calls `call`, once, when numba next starts to compile a function of this package."""
+
+    call: Callable[[], None] | None = None
+
+    def on_start(self, started: Any) -> None:
+        if self.call and started.data["dispatcher"].py_func.__module__.startswith("dgprune"):
+            self.call()
+            self.call = None
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+NEXT_COMPILATION = _NextCompilation()
+event.register("numba:compile", NEXT_COMPILATION)
 
 
 def compiled_step(function: Callable[..., Any], **options: Any) -> Any:

@@ -58,6 +58,7 @@ def _svg(axes: Any) -> str:
 
 @_own_settings()
 def regret_chart(trace: Trace) -> str:
+    """The regret and its bound, over time."""
     rounds, regrets, bounds = np.array(trace.regrets).T
     axes = _axes("rounds", "loss beyond the best so far")
     axes.axhline(0, color=_GREY, linewidth=0.5)
@@ -70,6 +71,7 @@ def regret_chart(trace: Trace) -> str:
 
 @_own_settings()
 def calibration_chart(trace: Trace) -> str:
+    """Observed rates against forecasts. A point grows with its rounds."""
     counts, said, came_true = trace.calibration[:, trace.calibration[0] > 0]
     axes = _axes("forecast probability", "observed rate")
     axes.plot([0, 1], [0, 1], color=_GREY, linewidth=0.5)
@@ -94,6 +96,7 @@ def size_chart(prunings: Sequence[tuple[int, float]], compact: tuple[int, float]
 
 @_own_settings()
 def weights_chart(trace: Trace, rows: int) -> str:
+    """The leading experts' weights, stacked, over `rows` rounds."""
     axes = _axes("round", "weight")
     layers = axes.stackplot(np.linspace(0, rows - 1, trace.weights.shape[1]), trace.weights)
     axes.set(ylim=(0, 1))

@@ -25,6 +25,7 @@ class Sketch:
     lines: list[str] = field(default_factory=list)
 
     def node(self, role: str, *label: str) -> int:
+        """Add a node whose label has these parts, and return its number."""
         ink = "#77808a" if role == DROPPED else "#1c2530"
         colours = f'color="{_LINES[role]}", fillcolor="{_FILLS[role]}", fontcolor="{ink}"'
         self.lines.append(f"  n{len(self.lines)} [label={_label(*label)}, {colours}];")
@@ -36,6 +37,7 @@ class Sketch:
         self.lines.append(f"  n{tail} -> n{head} [label={_label(label)}, {style}];")
 
     def render(self, form: str) -> bytes:
+        """The drawing as dot, gv, svg or png."""
         font = 'fontname="Helvetica", fontsize'
         defaults = [f'  node [shape=box, style="rounded,filled", {font}=12];', f"  edge [{font}=11, arrowsize=0.6];"]
         dot = "\n".join(["digraph dgprune {", *defaults, *self.lines, "}", ""])

@@ -31,6 +31,7 @@ class Rounds:
         return len(self.outcomes)
 
     def known(self, rows: slice = slice(None)) -> Array:
+        """For each round, whether its outcome is known."""
         return ~np.isnan(self.outcomes[rows]) if self.outcomes.dtype.kind == "f" else self.outcomes[rows] >= 0
 
 
@@ -45,12 +46,16 @@ class Forecasts(NamedTuple):
 class Steps(Protocol):
     """An engine's rounds one at a time."""
 
-    def predict(self, x: Any = None) -> Any: ...
+    def predict(self, x: Any = None) -> Any:
+        """The next round's forecast, given its row."""
 
-    def update(self, outcome: Any, x: Any = None) -> None: ...
+    def update(self, outcome: Any, x: Any = None) -> None:
+        """Learn one round."""
 
 
 class Engine(ABC):
+    """A model at work: it checks input, owns the arrays that its kernel runs on, and can report."""
+
     def __init__(self, model: Model, alphabet: Alphabet, options: Options) -> None:
         self.alphabet = alphabet
         self.options = options
@@ -58,9 +63,11 @@ class Engine(ABC):
 
     @property
     def experts(self) -> tuple[str, ...]:
+        """The names of the experts, if the model combines any."""
         return ()
 
     def forecasts(self, rows: int, p: bool = True, losses: bool = False, weights: bool = False) -> Forecasts:
+        """Room for the results that are asked for."""
         columns = len(self.alphabet) if len(self.alphabet) > 2 else 1
         return Forecasts(
             np.empty((rows * p, columns)), np.empty(rows * losses), np.zeros((rows * weights, len(self.experts)))
@@ -111,6 +118,7 @@ class Engine(ABC):
                 self.restart()
 
     def part(self, rounds: Rounds, first: int, last: int) -> Rounds:
+        """Rounds `first` to `last`, as a block of their own."""
         starts = [start - first for start in rounds.starts if first <= start < last]
         inputs = self._inputs_between(rounds.inputs, first, last)
         return Rounds(rounds.outcomes[first:last], inputs, starts, rounds.experts)
@@ -119,6 +127,7 @@ class Engine(ABC):
     def _inputs_between(self, inputs: Any, first: int, last: int) -> Any: ...
 
     def copy(self) -> "Engine":
+        """An engine that has learned the same, and shares nothing that changes."""
         twin = type(self)(self.model, self.alphabet, self.options)
         twin.restore(self.arrays(), trusted=True)
         return twin
@@ -136,7 +145,8 @@ class Engine(ABC):
 
     @cached_property
     @abstractmethod
-    def steps(self) -> Steps: ...
+    def steps(self) -> Steps:
+        """The quick way to run one round at a time."""
 
     def next_forecast(self) -> Array | None:
         """The next round's forecast, unless it needs that round's own row."""

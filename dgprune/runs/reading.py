@@ -55,6 +55,7 @@ class Census:
     _last: Table | None = None
 
     def counting(self, tables: Iterable[Table]) -> Iterator[Table]:
+        """Pass the tables on, and count them."""
         for table in tables:
             opens_unmarked = table.rows and not self.rounds and 0 not in table.starts[:1]
             self.sequences += len(table.starts) + bool(opens_unmarked)

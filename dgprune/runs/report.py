@@ -30,6 +30,7 @@ class Comparator:
     bound: float | None
 
     def to_dict(self) -> dict[str, Any]:
+        """The same fields, as JSON values."""
         return {"loss": self.loss, "bound": self.bound}
 
     def __repr__(self) -> str:
@@ -62,7 +63,22 @@ class Replay(Protocol):
 
 
 class Report(ABC):
-    """The result of a run. Comparators are computed when first asked for."""
+    """The result of a run. Comparators are computed when first asked for, and `str` gives it all on one screen.
+
+    Attributes:
+        model: The model that ran.
+        loss: Its total loss, in nats under log loss.
+        loss_name: log, absolute or square.
+        rounds: How many rounds were scored.
+        unscored: How many were not, for want of an outcome or in a warmup.
+        alphabet: The symbols, or None for real outcomes.
+        first_infinite_round: The first round whose outcome was given probability 0, or None.
+
+    >>> import dgprune
+    >>> report = dgprune.evaluate("vlmm:2", "01" * 50)
+    >>> report.rounds, round(report.regret, 2), report.within_bound
+    (100, 0.7, True)
+    """
 
     # Whoever still has the data sets these two.
     replay: Replay | None = None
@@ -76,7 +92,8 @@ class Report(ABC):
 
     @property
     @abstractmethod
-    def best(self) -> Comparator: ...
+    def best(self) -> Comparator:
+        """The comparator that the bound is about."""
 
     @property
     @abstractmethod
@@ -102,12 +119,14 @@ class Report(ABC):
 
     @property
     def within_bound(self) -> bool | None:
+        """Whether the regret is at most the bound, or None if there is none."""
         if self.best.bound is None:
             return None
         return self.loss <= (self.best.loss + self.best.bound) * (1 + _ROUNDING) + _ROUNDING
 
     @property
     def bits_per_symbol(self) -> float | None:
+        """The mean log loss in bits, or None under another loss."""
         return self.loss / math.log(2) / self.rounds if self.rounds and self.loss_name == "log" else None
 
     @cached_property
@@ -145,7 +164,12 @@ class Report(ABC):
         return self.replay.results(self, what)
 
     def to_dict(self) -> dict[str, Any]:
-        """Strict JSON values."""
+        """The results as strict JSON values, with the fields that docs/commands.md lists.
+
+        >>> import dgprune
+        >>> dgprune.evaluate("markov:0", "0110").to_dict()["rounds"]
+        4
+        """
         summary = {
             "model": self.model.name,
             "alphabet": self.alphabet,
@@ -163,7 +187,12 @@ class Report(ABC):
         return result
 
     def html(self) -> str:
-        """A self-contained page. Needs the plot extra."""
+        """A self-contained page, with pictures. Needs the plot extra.
+
+        >>> import dgprune
+        >>> dgprune.evaluate("markov:0", "0110").html()[:15]
+        '<!DOCTYPE html>'
+        """
         return page.whole(self.model.name, self._fragment())
 
     def _repr_html_(self) -> str:
@@ -194,6 +223,7 @@ class Report(ABC):
 
 
 def strict_json(value: Any) -> Any:
+    """Plain values that any JSON reader takes: NaN is null, and an infinity is a string."""
     if isinstance(value, np.ndarray | np.generic):
         return strict_json(value.tolist())
     if isinstance(value, dict):

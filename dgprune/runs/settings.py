@@ -58,12 +58,15 @@ class Settings:
     eta: float | None = None
 
     def updated(self, changes: Mapping[str, Any], allowed: Collection[str] | None = None) -> "Settings":
+        """A copy with these changes, checked. `allowed` names the settings that may change, if not all."""
         keys = [field.name for field in fields(self)] if allowed is None else allowed
         return replace(self, **{key: checked(key, value, keys) for key, value in changes.items()})
 
     def changed(self) -> dict[str, Any]:
+        """The settings that are not at their defaults."""
         return {f.name: getattr(self, f.name) for f in fields(self) if getattr(self, f.name) != f.default}
 
     @property
     def learning_rate(self) -> float:
+        """`eta`, or the loss's default for it."""
         return self.eta or (2.0 if self.loss == "square" else 0.5)

@@ -17,11 +17,12 @@ from dgprune.experts.methods import Method, PlugIn
 from dgprune.graphs.dag import Node, StartLeaf
 from dgprune.graphs.graph import Graph
 from dgprune.graphs.language.parser import parse, parse_outcome
-from dgprune.graphs.language.printer import graph_text
+from dgprune.graphs.printer import graph_text
 from dgprune.runs.model import Model, with_alphabet
 
 
 def describe(model: Model) -> dict[str, Any]:
+    """A model as JSON values."""
     outcome = condition_text(model.outcome or DEFAULT_OUTCOME)
     common: dict[str, Any] = {
         "name": model.name,
@@ -50,6 +51,7 @@ def _is_padded(graph: dict[str, Any]) -> bool:
 
 
 def rebuild(description: dict[str, Any]) -> Model:
+    """The model that `describe` described."""
     model: Model
     if "graph" in description:
         with warnings.catch_warnings(category=DgpruneWarning, action="ignore"):

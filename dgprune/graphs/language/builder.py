@@ -30,15 +30,19 @@ class Mistake(Exception):
 
 
 class Branches(NamedTuple):
+    """A node's tests, and where they lead."""
+
     tests: tuple[Condition, ...]
     targets: tuple[Token | Generator, ...]  # as many as the tests if a match has no else
 
 
 def name_of(token: Token) -> str:
+    """A name, without any backquotes."""
     return token[1:-1].replace("``", "`") if token.type == "QUOTED_NAME" else str(token)
 
 
 def value_of(token: Token) -> Value:
+    """A number, or a string without its quotes and escapes."""
     if token.type == "NUMBER":
         if math.isinf(number := float(token)):
             raise Mistake(token.start_pos, "this number is too large")
@@ -87,7 +91,10 @@ def _junction(word: Literal["and", "or"], parts: tuple[Condition, ...]) -> Condi
 
 @v_args(inline=True)
 class Builder(Transformer[Token, Any]):
-    """Statements come out as tuples that start with their keyword."""
+    """Each method is the rule of grammars/ that has its name.
+
+    Statements come out as tuples that start with their keyword.
+    """
 
     def file(self, *statements: Any) -> Any:
         return statements

@@ -23,7 +23,13 @@ from dgprune.runs.settings import Settings
 
 
 def load(path: str | os.PathLike[str]) -> Graph:
-    """Read a .dg file.
+    """Read a graph from a file in the language of docs/language.md.
+
+    Args:
+        path: A .dg file, in UTF-8.
+
+    Returns:
+        The graph, named for the file.
 
     >>> import dgprune
     >>> dgprune.load("examples/rain.dg").start
@@ -40,7 +46,14 @@ def load(path: str | os.PathLike[str]) -> Graph:
 
 
 def parse(text: str, name: str = "graph") -> Graph:
-    """Read the text of a .dg file.
+    """Read a graph from text in the language of docs/language.md.
+
+    Args:
+        text: What a .dg file would hold.
+        name: What reports and errors call the graph.
+
+    Returns:
+        The graph.
 
     >>> import dgprune
     >>> list(dgprune.parse("node n = 0.5 if y[-1] then a else a\\nnode a = learn").nodes)
@@ -60,6 +73,7 @@ def parse(text: str, name: str = "graph") -> Graph:
 
 
 def parse_test(text: str) -> Condition:
+    """One test, as it would stand after `if`."""
     condition: Condition = parse_rule(Source("test", text), "test")
     return condition
 

@@ -47,6 +47,7 @@ def _parser() -> Lark:
 
 
 def parse_rule(source: Source, rule: str) -> Any:
+    """What the builder makes of a text that is one `rule` of the grammar."""
     _check_nesting(source)
     try:
         return _parser().parse(source.text, start=rule)

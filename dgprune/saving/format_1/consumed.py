@@ -12,6 +12,7 @@ from dgprune.saving.marks import marks_of
 
 
 def upgraded_record(engine: Engine, record: Mapping[str, Any]) -> dict[str, Any]:
+    """A job's record of its input, as format 2 keeps it."""
     if not record:
         return {}
     roles, groups = {"key": record["key"], "group": record["group"]}, list(map(str, record["groups"]))

@@ -7,10 +7,12 @@ from dgprune.graphs.dag import Dag, Node, Prediction, Target
 
 
 def target_text(target: Target) -> str:
+    """A node's name, or a generator's call."""
     return name_text(target) if isinstance(target, str) else str(target)
 
 
 def prediction_text(prediction: Prediction) -> str:
+    """A number, a list of them, learn or none."""
     if isinstance(prediction, tuple):
         return f"[{', '.join(map(value_text, prediction))}]"
     return prediction if isinstance(prediction, str) else value_text(prediction)
@@ -36,6 +38,7 @@ def _node_text(node: Node) -> str:
 
 
 def graph_text(graph: Dag) -> str:
+    """A whole file, with a statement on each line."""
     lines = []
     if graph.outcome:
         lines.append(f"outcome {condition_text(graph.outcome)}")

@@ -1,0 +1,105 @@
+"""Forecasts for the rows of files, with a state that goes on from day to day."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dgprune import limits
+from dgprune.catalogue import model as named_model
+from dgprune.data.arranging import Roles
+from dgprune.data.columns import Array, occurring
+from dgprune.errors import DgpruneError
+from dgprune.files.sources import Source
+from dgprune.jobs.runs import Answer, Job, Run
+from dgprune.jobs.states import saved_run
+from dgprune.runs.model import Model
+from dgprune.sizes import byte_count
+
+PathName = str | os.PathLike[str]
+
+
+class Predictions(NamedTuple):
+    """The rows that `predict` answered. Each of the first four has an entry for each row."""
+
+    t: Array  # the number of the round, counting those of earlier runs
+    keys: list[Any] | None  # None without a key
+    p: Array  # the probability of the second symbol, or a row for a larger alphabet
+    losses: Array  # NaN where the round was not scored
+    alphabet: tuple[str, ...]
+    notes: list[str]  # such as that the history was learned again
+
+
+@contextmanager
+def started(job: Job, state: str | None) -> Iterator[Run]:
+    """The job's run. With a state, it goes on from that file, and is saved when its answers have been taken."""
+    if (job.append or job.resume) and (state is None or (job.append and job.resume)):
+        raise DgpruneError("either --append or --resume goes with --state")
+    if state is None:
+        yield Run(job, job.fresh_predictor(hindsight=False))
+        return
+    with saved_run(job, state) as run:
+        yield run
+
+
+def predict(
+    model: Model | str,
+    data: PathName | Sequence[PathName],
+    *,
+    state: PathName | None = None,
+    key: str | None = None,
+    group: str | None = None,
+    append: bool = False,
+    resume: bool = False,
+    warmup: int | None = None,
+    memory: int | str = limits.DEFAULT_MEMORY,
+    order_by: str | None = None,
+    keep_order: bool = False,
+) -> Predictions:
+    """Forecast the rows of files, as the predict command does. docs/state.md has the rules of a daily job.
+
+    Args:
+        model: A model, or its name.
+        data: A file, or several.
+        state: A file to go on from, if it exists, and to save to.
+        key: The column that tells the rows apart, so that they can come late or be corrected.
+        group: A column that marks independent sequences.
+        append: The data adds to the rows that the state has, and drops none.
+        resume: The data repeats the state's rows, and goes on from them.
+        warmup: How many rounds at the start of each sequence are history only. Default: the state's, or 0.
+        memory: The limit for a growing tree: bytes, or a size such as "500M".
+        order_by: A column to sort the rows by.
+        keep_order: Take the rows as they come. Otherwise a table whose dates run backwards is refused.
+
+    Returns:
+        The forecasts of the rows that are new, revised or still without an outcome.
+
+    >>> import dgprune
+    >>> days = dgprune.predict("examples/rain.dg", "examples/seattle-weather.csv", key="date")
+    >>> len(days.keys), round(float(days.losses.sum()), 2)
+    (1461, 841.05)
+    """
+    paths = [data] if isinstance(data, str | os.PathLike) else data
+    source = Source(tuple(os.fspath(path) for path in paths), roles=Roles(group, key, order_by, keep_order))
+    notes: list[str] = []
+    job = Job(named_model(model), source, append, resume, warmup=warmup, memory=byte_count(memory), say=notes.append)
+    with started(job, None if state is None else os.fspath(state)) as run:
+        answers = list(run.answers())
+    p = np.concatenate([answer.forecasts.p[: len(answer.outcomes)] for answer in answers])
+    return Predictions(
+        t=np.concatenate([answer.first + np.arange(len(answer.outcomes)) for answer in answers]),
+        keys=None if key is None else [value for answer in answers for value in _keys(answer)],
+        p=p[:, 0] if p.shape[1] == 1 else p,
+        losses=np.concatenate([answer.forecasts.losses[: len(answer.outcomes)] for answer in answers]),
+        alphabet=answers[0].symbols,
+        notes=notes,
+    )
+
+
+def _keys(answer: Answer) -> list[Any]:
+    if answer.keys is None:
+        return []
+    codes, values = occurring(answer.keys)
+    return [values[code] for code in codes.tolist()]
