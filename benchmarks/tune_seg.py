@@ -12,7 +12,7 @@ from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsRegressor
 
 import dgprune
-from dgprune.experts import panels
+from dgprune.experts.methods import self_tuning
 
 
 def simple_forecasts(values, season):
@@ -78,7 +78,7 @@ for etas, shares in (((0.5, 2, 8), (0, 0.01)), ((1, 4), (0, 0.01)), ((1, 2, 4, 8
     candidates.append(list(itertools.product(etas, shares)))
 scores = []
 for rates in candidates:
-    panels.SELF_TUNING_RATES = np.array(rates, float)
+    self_tuning.RATES = np.array(rates, float)
     logs = [
         np.log([dgprune.evaluate("seg", X=part).loss for part in each]) - np.log(base)
         for each, base in zip(parts, baselines, strict=True)

@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from dgprune.catalogue import combine, model
     from dgprune.comparison import compare
     from dgprune.evaluation import evaluate
-    from dgprune.experts.hmm import hmm
-    from dgprune.experts.methods import specialist_version
+    from dgprune.experts.methods.hmm import hmm
+    from dgprune.experts.methods.plug_in import specialist_version
     from dgprune.graphs.built_in import ctw, markov, vlmm
     from dgprune.graphs.language.parser import load, parse
     from dgprune.integrations.networkx import from_networkx, to_networkx
@@ -28,14 +28,14 @@ _HOMES = {
     "evaluate": "evaluation",
     "from_networkx": "integrations.networkx",
     "from_sklearn": "integrations.sklearn_trees",
-    "hmm": "experts.hmm",
+    "hmm": "experts.methods.hmm",
     "load": "graphs.language.parser",
     "markov": "graphs.built_in",
     "model": "catalogue",
     "parse": "graphs.language.parser",
     "predict": "jobs.daily",
     "simulate": "simulation",
-    "specialist_version": "experts.methods",
+    "specialist_version": "experts.methods.plug_in",
     "to_networkx": "integrations.networkx",
     "vlmm": "graphs.built_in",
 }

@@ -10,19 +10,22 @@ from dgprune import limits
 from dgprune.ensembles.auto import Auto
 from dgprune.ensembles.ensemble import over_models
 from dgprune.errors import LimitError, ModelError, quoted, suggestion
-from dgprune.experts.methods import KINDS, Method, Prior, expert_names, plain_prior
+from dgprune.experts.method import Prior, expert_names, plain_prior
+from dgprune.experts.methods import METHODS, method_class
 from dgprune.graphs.built_in import generated
 from dgprune.graphs.generators import GENERATORS
 from dgprune.runs.model import Model
-from dgprune.runs.settings import checked
 
-NAMES = (*GENERATORS, "auto", *KINDS)
 _RANGE = re.compile(r"([\w-]+:)([0-9]{1,9})\.\.([0-9]{1,9})(.*)")
+
+
+def _names() -> tuple[str, ...]:
+    return (*GENERATORS, "auto", *METHODS)
 
 
 def is_model_name(text: str) -> bool:
     """Whether a command-line argument is a model, rather than data."""
-    return text.lower().endswith(".dg") or (re.split("[:,(]", text)[0] in NAMES and not Path(text).is_file())
+    return text.lower().endswith(".dg") or (re.split("[:,(]", text)[0] in _names() and not Path(text).is_file())
 
 
 def model(text: str | os.PathLike[str] | Model) -> Model:
@@ -46,23 +49,24 @@ def model(text: str | os.PathLike[str] | Model) -> Model:
     text = os.fspath(text).strip()
     head, *over = re.split(r"[:,]\s*over=", text, maxsplit=1)
     name, *parts = [part.strip() for part in re.split("[:,]", head)]
-    if "\0" not in text and (name not in NAMES or not over) and text.lower().endswith(".dg"):
+    if "\0" not in text and (name not in _names() or not over) and text.lower().endswith(".dg"):
         from dgprune.graphs.language.parser import load
 
         return load(text)
-    if name not in NAMES:
+    if name not in _names():
         advice = (
-            f"write {text.replace('(', ':').rstrip(')')}" if name.split("(")[0] in NAMES else suggestion(name, NAMES)
+            f"write {text.replace('(', ':').rstrip(')')}"
+            if name.split("(")[0] in _names()
+            else suggestion(name, _names())
         )
         raise ModelError(f"unknown model {quoted(name)} (a graph file's name ends in .dg); {advice}")
     arguments = [part for part in parts if "=" not in part]
     settings = parse_settings([part for part in parts if "=" in part])
-    if name in KINDS:
+    if name in METHODS:
         if arguments:
-            keys = ", ".join(f"{key}=..." for key in KINDS[name].defaults) or "no settings"
+            keys = ", ".join(f"{key}=..." for key in method_class(name).takes) or "no settings"
             raise ModelError(f"{name} takes {keys}, not {quoted(arguments[0])}")
-        for key, value in settings.items():
-            checked(key, value, KINDS[name].defaults)
+        method_class(name).checked_settings(settings)  # lest one be taken for an argument of combine
         return combine(name, experts=None, prior=None, over=over[0] if over else None, **settings)
     if over:
         raise ModelError(f"over= goes with a way to combine experts, such as switching, not with {name}")
@@ -120,9 +124,7 @@ def combine(
     >>> dgprune.evaluate(orders, "10" * 50).best.name
     'markov:1'
     """
-    if method not in KINDS:
-        raise ModelError(f"unknown method {quoted(method)}; {suggestion(method, KINDS)}")
-    chosen = Method(name=method, kind=method, prior=plain_prior(prior), experts=expert_names(experts))
+    chosen = method_class(method)(name=method, kind=method, prior=plain_prior(prior), experts=expert_names(experts))
     if over is None:
         return chosen.with_settings(**settings)
     if experts is not None:

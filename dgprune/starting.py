@@ -3,7 +3,7 @@
 from dgprune.data.alphabet import Alphabet
 from dgprune.ensembles.auto import Auto
 from dgprune.ensembles.ensemble import Ensemble
-from dgprune.experts.methods import Method, PlugIn
+from dgprune.experts.method import Method
 from dgprune.graphs.graph import Graph
 from dgprune.runs.engine import Engine
 from dgprune.runs.model import Model
@@ -18,10 +18,6 @@ def start(model: Model, options: Options) -> Engine:
         from dgprune.graphs.engine import GraphEngine
 
         return GraphEngine(model, alphabet, options)
-    if isinstance(model, PlugIn):
-        from dgprune.experts.plug_in import PlugInEngine
-
-        return PlugInEngine(model, alphabet, options)
     if isinstance(model, Method):
         from dgprune.experts.engine import ExpertEngine
 

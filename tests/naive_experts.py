@@ -24,7 +24,7 @@ def specialists(kind, rows, ys, prior, eta=0.5):
         total, says = sum(weights[i] for i in awake), [row[i] for i in awake]
         shares = [weights[i] / total for i in awake]
         p = sum(share * x for share, x in zip(shares, says, strict=True)) if awake else 0.5
-        if not awake and kind in ("seg", "aggregating"):
+        if not awake and kind in ("seg", "aggregating", "prod"):
             p = math.nan
         if awake and kind in ("sabs", "aggregating", "weighted-majority"):
             p = (
@@ -43,6 +43,8 @@ def specialists(kind, rows, ys, prior, eta=0.5):
 
 
 def _factor(kind, eta, x, p, y):
+    if kind == "prod":
+        return 1 + eta * 2 * (p - y) * (p - x)
     if kind in ("sbayes", "soft-bayes"):
         return chance(x, y) if kind == "sbayes" else 1 - eta + eta * chance(x, y) / chance(p, y)
     return math.exp(-eta * {"seg": 2 * x * (p - y), "aggregating": (x - y) ** 2}.get(kind, abs(x - y)))

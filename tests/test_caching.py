@@ -12,7 +12,7 @@ from dgprune.jit import compiling, internals
 SCRIPT = """
 import sys
 import numpy as np
-from dgprune.experts.kernels.records import list_awake
+from dgprune.experts.kernels.history import list_awake
 
 for kind in sys.argv[1:]:
     values = np.zeros(2)

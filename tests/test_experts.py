@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 import dgprune
-from dgprune.experts.methods import GRID_RATES, KINDS
+from dgprune.experts.methods import METHODS
+from dgprune.experts.methods.learned_rate import GRID_RATES
 
 import naive_experts as slow
 from helpers import close, run
@@ -55,7 +56,7 @@ def test_switching_equals_explicit_interval_specialists(panel):
 @given(panels(longest=7, certain=True), st.integers(0, 3))
 def test_the_best_sequence_equals_brute_force(kind, panel, switches):
     rows, ys, _ = panel
-    report, name = run(kind, rows, ys), KINDS[kind].loss
+    report, name = run(kind, rows, ys), dgprune.model(kind).loss
     assert report.losses_by_switches(3) == close(
         np.array([slow.best_sequence_loss(name, rows, ys, s) for s in range(4)])
     )
@@ -80,7 +81,7 @@ def test_each_expert_is_compared_over_the_rounds_when_it_was_awake(panel):
         assert expert.loss == close(report.loss - expert.regret)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", METHODS)
 @settings(max_examples=30)
 @given(panels(longest=30, certain=True), st.booleans())
 def test_every_printed_bound_holds(kind, panel, adversary):
@@ -96,7 +97,7 @@ def test_every_printed_bound_holds(kind, panel, adversary):
     assert (report.best.bound is None) == (kind == "mixture")
 
 
-@pytest.mark.parametrize("kind", [kind for kind in TIMINGS if KINDS[kind].rival == "sequence"])
+@pytest.mark.parametrize("kind", [kind for kind in TIMINGS if dgprune.model(kind).counts_switches])
 def test_a_switching_bound_is_the_prior_cost_of_its_sequence(kind):
     rows, prior = [[0.9, 0.1]] * 7, [0.3, 0.7]
     best = run(kind, rows, [1, 1, 0, 0, 0, 1, 1], prior).best_sequence(2)
@@ -107,7 +108,7 @@ def test_a_switching_bound_is_the_prior_cost_of_its_sequence(kind):
     )
 
 
-@pytest.mark.parametrize("kind", [kind for kind in KINDS if KINDS[kind].loss == "log"] + ["seg"])
+@pytest.mark.parametrize("kind", [kind for kind in METHODS if dgprune.model(kind).loss == "log"] + ["seg"])
 def test_edge_cases_give_finite_right_answers(kind):
     ys = [1, 0, 1]
     assert run(kind, [[0.7]] * 3, ys).p == close(np.full(3, 0.7))

@@ -3,7 +3,7 @@
 import numpy as np
 
 import dgprune
-from dgprune.experts.methods import KINDS
+from dgprune.experts.methods import METHODS
 
 GRAPH = """node s = learn if a > 0.5 and y[-2] == 1 then m else vlmm(3)
 node m = learn if b[-1] < 0.4 then x else markov(1) at start learn
@@ -29,7 +29,7 @@ def reweigh(weights, advice, outcome):
 
 EDGES = [("draw", "A", 0.5), ("draw", "B", 0.5), ("A", "A", 0.9), ("A", "draw", 0.1)]
 MODELS = {
-    **{name: dgprune.model(name) for name in KINDS},
+    **{name: dgprune.model(name) for name in METHODS},
     **{
         name: dgprune.model(name)
         for name in ("vlmm:6", "vlmm:70,discount=0.9,share=0.1", "vlmm:5,discount=0.9", "markov:2")

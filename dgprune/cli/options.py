@@ -14,7 +14,7 @@ from dgprune.catalogue import parse_settings
 from dgprune.data.dates import ORDERS
 from dgprune.ensembles.ensemble import Ensemble
 from dgprune.errors import DgpruneError, ModelError
-from dgprune.experts.methods import Method, plain_prior
+from dgprune.experts.method import Method, plain_prior
 from dgprune.runs.model import Model, with_alphabet
 from dgprune.runs.settings import LOSSES
 

@@ -14,7 +14,7 @@ from dgprune.cli.options import check_outputs, chosen_model, run_options, take_s
 from dgprune.cli.terminal import explain_compiling, progress_bar, say, uninterrupted
 from dgprune.ensembles.ensemble import Ensemble
 from dgprune.errors import DgpruneError
-from dgprune.experts.methods import Method
+from dgprune.experts.method import Method
 from dgprune.graphs.graph import Graph
 from dgprune.runs.model import Model
 from dgprune.sizes import byte_count

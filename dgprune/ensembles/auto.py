@@ -3,16 +3,19 @@
 from dataclasses import dataclass, replace
 
 from dgprune.ensembles.ensemble import BLEND, Ensemble
-from dgprune.experts.methods import Method
+from dgprune.experts.methods import method_class
 from dgprune.graphs.built_in import ctw, generated, vlmm
 from dgprune.graphs.graph import Graph
 from dgprune.runs.model import Model
 
+_METHOD = "switch-distribution"
 _BLEND_STEPS = (0.001, 0.2)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Auto(Model):
+    """Stands for an ensemble whose members are chosen once the alphabet is known."""
+
     on_bytes: bool = False
 
     @property
@@ -20,6 +23,7 @@ class Auto(Model):
         return not self.on_bytes
 
     def for_bytes(self) -> "Auto":
+        """The auto for a file's bits."""
         return replace(self, name="auto:bytes", on_bytes=True)
 
     def ensemble(self, symbols: int) -> Ensemble:
@@ -32,7 +36,7 @@ class Auto(Model):
             name=self.name,
             outcome=self.outcome,
             alphabet=self.alphabet,
-            method=Method(name="switch-distribution", kind="switch-distribution", experts=names, prior=prior),
+            method=method_class(_METHOD)(name=_METHOD, kind=_METHOD, experts=names, prior=prior),
             members=members,
             blend=_BLEND_STEPS,
             auto=True,

@@ -1,9 +1,9 @@
-"""Models at work as the experts of a panel."""
+"""Models at work as the experts of a method."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,8 @@ from dgprune.data.symbols import BINARY
 from dgprune.data.tables import Array, Table
 from dgprune.ensembles.ensemble import Ensemble
 from dgprune.ensembles.growth import Growth, Stop
-from dgprune.ensembles.kernels.blending import blend, multiply_chances
+from dgprune.ensembles.kernels.blending import blend, find_scored, multiply_chances
+from dgprune.ensembles.report import AutoReport, EnsembleReport
 from dgprune.errors import ModelError, StateError
 from dgprune.experts.advice import Advice
 from dgprune.experts.engine import ExpertEngine
@@ -21,22 +22,22 @@ from dgprune.graphs.sequences import NO_STARTS, SequenceEngine
 from dgprune.runs.engine import Engine, Forecasts, Rounds, stored
 from dgprune.runs.options import Options
 from dgprune.runs.outcomes import one_symbol, symbol_numbers
-from dgprune.specialists.rounds import LEARN, PEEK
-
-if TYPE_CHECKING:
-    from dgprune.runs.report import Report
+from dgprune.specialists.rounds import LEARN, PEEK, Progress
+from dgprune.specialists.wide import stored_nats
 
 # The members' forecasts for this many cells stay in the cache.
 _CELLS = 2**18
 
 
 class EnsembleEngine(SequenceEngine):
+    """Runs each member on a block, and then the method on their forecasts. It takes its own single rounds."""
+
     model: Ensemble
 
     def __init__(self, model: Ensemble, alphabet: Alphabet, options: Options) -> None:
         super().__init__(model, alphabet, options)
         self._binary = len(alphabet) == 2
-        if not self._binary and model.method.traits.loss != "log":
+        if not self._binary and model.method.loss != "log":
             raise ModelError(f"{model.method.name} needs two symbols, and the alphabet has {len(alphabet)}")
         each = replace(options, hindsight=False)
         members = (
@@ -45,23 +46,24 @@ class EnsembleEngine(SequenceEngine):
         )
         self.members = [GraphEngine(graph, alphabet, each, member=True) for graph in members]
         self.growth = Growth(model, self.members, options.memory)
-        # The panel knows nothing of sequences: it is not shown the outcomes of their warmup.
+        # The combiner knows nothing of sequences: it is not shown the outcomes of their warmup.
         recorded = replace(options, warmup=0, hindsight=options.hindsight and not model.auto)
-        self.panel = ExpertEngine(replace(model.method, alphabet=BINARY), Alphabet(), recorded)
+        self.combiner = ExpertEngine(replace(model.method, alphabet=BINARY), Alphabet(), recorded)
         self.exponents = np.full(len(self.members), 1 / len(self.members))  # of the blend
         self.blended_rounds = np.zeros(1, np.int64)
         # Each expert's probability of all the scored outcomes, as a wide number.
         self.likelihoods = np.tile([1.0, 0.0], len(self.experts))
         self._odds, self._chances = np.zeros((len(self.members), len(alphabet))), np.zeros(len(alphabet))
+        self._ahead = Progress.at_start()  # scratch, for walking a block before the members do
         self._columns = 1 if self._binary else len(alphabet)
 
     @property
     def experts(self) -> tuple[str, ...]:
-        return self.panel.experts
+        return self.combiner.experts
 
     @property
     def rows(self) -> int:
-        return self.panel.rows
+        return self.combiner.rows
 
     def read(self, table: Table, peek: bool = False) -> Rounds:
         outcomes = symbol_numbers(self.model, self.alphabet, table, peek)
@@ -70,7 +72,9 @@ class EnsembleEngine(SequenceEngine):
         )
 
     def make_room(self, rows: int) -> int:
-        rows = min(self.panel.make_room(self.growth.allow(rows)), max(_CELLS // (self._columns * len(self.experts)), 1))
+        rows = min(
+            self.combiner.make_room(self.growth.allow(rows)), max(_CELLS // (self._columns * len(self.experts)), 1)
+        )
         return min(member.make_room(rows) for member in self.members)
 
     def make_room_to_peek(self) -> None:
@@ -80,45 +84,45 @@ class EnsembleEngine(SequenceEngine):
     def run(
         self, rounds: Rounds, first: int, last: int, out: Forecasts, mode: int = LEARN, starts: Array = NO_STARTS
     ) -> None:
-        peek = mode == PEEK
         outcomes, starts = rounds.outcomes[first:last], starts[first:last]
-        scored = np.full_like(outcomes, UNKNOWN) if peek else self._scored(outcomes, starts)
+        scored = self._scored(outcomes, starts, mode)
         said = np.empty((len(self.experts), last - first, self._columns))
         for member, features, p in zip(
             self.members, self._inputs_between(rounds.inputs, first, last), said, strict=False
         ):
             member.run(Rounds(outcomes, features), 0, last - first, member.forecasts(0)._replace(p=p), mode, starts)
-        self._combine(said, scored, Forecasts(*(array[first:last] for array in out)), peek)
+        self._combine(said, scored, Forecasts(*(array[first:last] for array in out)), mode)
 
-    def _scored(self, outcomes: Array, starts: Array) -> Array:
-        """The outcomes of the next rounds, with those in a sequence's warmup unknown."""
+    def _scored(self, outcomes: Array, starts: Array, mode: int) -> Array:
+        """The outcomes of the next rounds, with UNKNOWN for those that are not scored."""
+        if mode == PEEK:
+            return np.full_like(outcomes, UNKNOWN)
         if not self.options.warmup:
             return outcomes
-        began, beginning = np.full(len(outcomes), -self.members[0].position), np.flatnonzero(starts)
-        began[beginning] = beginning
-        positions = np.arange(len(outcomes)) - np.maximum.accumulate(began)
-        return np.where(positions < self.options.warmup, UNKNOWN, outcomes)
+        scored = np.empty(len(outcomes), np.bool_)
+        self._ahead.counts["position"] = self.members[0].position
+        find_scored(self._ahead, outcomes, starts, mode, int(self.options.warmup), scored)
+        return np.where(scored, outcomes, UNKNOWN)
 
-    def _combine(self, said: Array, scored: Array, out: Forecasts, peek: bool) -> None:
-        """Run the panel on the members' forecasts, which are said[member, row]."""
+    def _combine(self, said: Array, scored: Array, out: Forecasts, mode: int) -> None:
+        """Run the blend and the method on the members' forecasts, which are said[member, row]."""
         if self.model.blend:
-            blend(said, scored, self.exponents, self.blended_rounds, *self.model.blend, self._odds, self._chances)
-        if not peek:
+            blend(said, scored, self.exponents, self.blended_rounds, *self.model.blend, self._odds, self._chances, mode)
+        if mode != PEEK:
             multiply_chances(said, scored, self.likelihoods)
         if self._binary:
             rounds = Rounds(np.where(scored < 0, np.nan, scored), Advice(said[:, :, 0].T))
-            self.panel.run(rounds, 0, len(rounds), out, PEEK if peek else LEARN)
+            self.combiner.run(rounds, 0, len(rounds), out, mode)
             return
-        # Under log loss the weights depend on the outcome's probability alone, so the panel bets on that.
+        # Under log loss the weights depend on the outcome's probability alone, so the combiner bets on that.
         advice = np.minimum(said[:, np.arange(len(scored)), np.maximum(scored, 0)], 1.0)
         weights = out.weights if len(out.weights) else np.zeros((len(out.p), len(self.experts)))
         rounds = Rounds(np.where(scored < 0, np.nan, 1.0), Advice(advice.T))
-        self.panel.run(
-            rounds, 0, len(rounds), Forecasts(np.zeros((0, 1)), out.losses, weights), PEEK if peek else LEARN
-        )
-        out.p[:] = 0.0
-        for p, weight in zip(said, weights.T, strict=True) if len(out.p) else ():
-            out.p[:] += p * weight[:, None]
+        self.combiner.run(rounds, 0, len(rounds), Forecasts(np.zeros((0, 1)), out.losses, weights), mode)
+        if len(out.p):
+            out.p[:] = 0.0
+            for p, weight in zip(said, weights.T, strict=True):
+                out.p[:] += p * weight[:, None]
 
     def _inputs_between(self, inputs: list[Array], first: int, last: int) -> list[Array]:
         return [np.ascontiguousarray(features[:, first:last]) for features in inputs]
@@ -127,11 +131,11 @@ class EnsembleEngine(SequenceEngine):
         for member in self.members:
             member.restart()
 
-    def _one_round(self, forecasts: list[Any], symbol: int, peek: bool) -> Array:
+    def _one_round(self, forecasts: list[Any], symbol: int, mode: int) -> Array:
         """The forecast from the members' own. They must not have moved on to the next round yet."""
         said, out = np.empty((len(self.experts), 1, self._columns)), self.forecasts(1)
         said[: len(forecasts)] = np.reshape(forecasts, (-1, 1, self._columns))
-        self._combine(said, self._scored(np.array([symbol], np.int16), NO_STARTS), out, peek)
+        self._combine(said, self._scored(np.array([symbol], np.int16), NO_STARTS, mode), out, mode)
         forecast: Array = out.p[0]
         return forecast
 
@@ -140,38 +144,44 @@ class EnsembleEngine(SequenceEngine):
         return self
 
     def predict(self, x: Any = None) -> Any:
-        forecast = self._one_round([member.steps.predict(x) for member in self.members], UNKNOWN, True)
+        """The next round's forecast, given its row."""
+        forecast = self._one_round([member.steps.predict(x) for member in self.members], UNKNOWN, PEEK)
         return float(forecast[0]) if self._binary else forecast
 
     def update(self, outcome: Any, x: Any = None) -> None:
+        """Learn one round. Every member checks it before any learns."""
         symbol = one_symbol(self.alphabet, outcome)
-        self.panel.make_room(self.growth.allow(1))
+        self.combiner.make_room(self.growth.allow(1))
         for member in self.members:
             member.steps.check(symbol, x)
-        self._one_round([member.steps.predict(x) for member in self.members], symbol, False)
+        self._one_round([member.steps.predict(x) for member in self.members], symbol, LEARN)
         for member in self.members:
             member.steps.update(outcome, x)
 
     def next_forecast(self) -> Array | None:
         forecasts = [member.next_forecast() for member in self.members]
-        return None if any(p is None for p in forecasts) else self._one_round(forecasts, UNKNOWN, True)
+        return None if any(p is None for p in forecasts) else self._one_round(forecasts, UNKNOWN, PEEK)
 
     def fingerprint(self, rounds: Rounds) -> Array:
         return np.column_stack([rounds.outcomes, *(row for features in rounds.inputs for row in features)])
 
-    def report(self) -> "Report":
-        from dgprune.ensembles.report import AutoReport, EnsembleReport
-
-        return (AutoReport if self.model.auto else EnsembleReport)(self)
+    def report(self) -> EnsembleReport:
+        summary, run = self.summary(self.combiner.progress, self.model.method.loss), self.combiner.expert_summary()
+        if not self.model.auto:
+            return EnsembleReport(summary, run)
+        losses = stored_nats(*self.likelihoods.reshape(-1, 2).T).tolist()
+        if (stop := self.growth.stop) is None:
+            return AutoReport(summary, run, losses)
+        return AutoReport(summary, run, losses, stop.rounds, stop.text(self.model.name))
 
     def parts(self) -> dict[str, Engine]:
         """The engines inside this one, by the prefix of their arrays' names."""
-        return {f"member{number}": member for number, member in enumerate(self.members)} | {"panel": self.panel}
+        return {f"member{number}": member for number, member in enumerate(self.members)} | {"panel": self.combiner}
 
     def copy(self) -> "EnsembleEngine":
         twin = EnsembleEngine(self.model, self.alphabet, self.options)
         twin.members[:] = [member.copy() for member in self.members]
-        twin.panel.restore(self.panel.arrays(), trusted=True)
+        twin.combiner.restore(self.combiner.arrays(), trusted=True)
         twin._restore_own(self._own_arrays())
         return twin
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from dgprune import limits
 from dgprune.errors import LimitError, ModelError
-from dgprune.experts.methods import Method
+from dgprune.experts.method import Method
 from dgprune.graphs.graph import Graph
 from dgprune.runs.model import Model
 
@@ -16,6 +16,8 @@ BLEND = "blend"
 
 @dataclass(frozen=True, kw_only=True)
 class Ensemble(Model):
+    """Graphs that run side by side, and a method that takes their forecasts as its experts' advice."""
+
     method: Method  # its experts are the members' names, then BLEND if there is one
     members: tuple[Graph, ...]
     blend: tuple[float, float] | None = None  # the late and early step sizes of a learned product of the members
@@ -24,7 +26,8 @@ class Ensemble(Model):
     def __post_init__(self) -> None:
         if len(self.members) > limits.MEMBERS:
             raise LimitError(f"at most {limits.MEMBERS} models can be combined")
-        if len(self.method.experts or ()) != len(self.members) + bool(self.blend) or "low" in self.method.settings:
+        experts = len(self.members) + 1 if self.blend else len(self.members)
+        if len(self.method.experts or ()) != experts or "low" in self.method.settings:
             raise ModelError("the experts of a combination of models are those models, and they give probabilities")
         for member in self.members:
             if member.outcome not in (None, self.outcome) or member.alphabet not in (None, self.alphabet):
@@ -32,7 +35,7 @@ class Ensemble(Model):
 
     @property
     def infers_alphabet(self) -> bool:
-        return self.method.traits.loss == "log" and all(member.infers_alphabet for member in self.members)
+        return self.method.loss == "log" and all(member.infers_alphabet for member in self.members)
 
     @property
     def columns(self) -> list[str]:
@@ -44,6 +47,7 @@ class Ensemble(Model):
 
 
 def over_models(method: Method, members: Sequence[Model]) -> Ensemble:
+    """The ensemble of these members. Those of one name are numbered."""
     graphs = tuple(member for member in members if isinstance(member, Graph))
     if not graphs or len(graphs) < len(members):
         raise ModelError("the models to combine must be graphs or generators, such as markov:3")
@@ -51,7 +55,7 @@ def over_models(method: Method, members: Sequence[Model]) -> Ensemble:
     names = []
     for graph in graphs:
         seen[graph.name] += 1
-        names.append(graph.name + f" ({seen[graph.name]})" * (seen[graph.name] > 1))
+        names.append(f"{graph.name} ({seen[graph.name]})" if seen[graph.name] > 1 else graph.name)
     return Ensemble(
         name=f"{method.name} over {len(graphs)} models",
         method=replace(method, experts=tuple(names)),

@@ -18,6 +18,7 @@ class Stop(NamedTuple):
     limit: int  # in bytes
 
     def text(self, name: str) -> str:
+        """What to tell the user of the model with this name."""
         return (
             f"{memory_limit_text(name, self.limit, self.rounds)}, so its trees stopped growing and went on learning"
             " in the contexts that they had; raise the limit with --memory (memory= in Python)"

@@ -1,26 +1,18 @@
 """Reports on combinations of models."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dgprune import text
 from dgprune.data.tables import Array
-from dgprune.experts.report import ExpertReport
-from dgprune.experts.rivals import Expert
+from dgprune.experts.comparators import Expert
+from dgprune.experts.report import ExpertReport, ExpertSummary
 from dgprune.runs.model import Model
-from dgprune.specialists.wide import stored_nats
-
-if TYPE_CHECKING:
-    from dgprune.ensembles.engine import EnsembleEngine
+from dgprune.runs.report import Summary
 
 
 class EnsembleReport(ExpertReport):
-    def __init__(self, engine: "EnsembleEngine") -> None:
-        super().__init__(engine.panel)
-        self.model, self.alphabet = engine.model, engine.alphabet.symbols
-        self.columns, self._next_forecast = list(dict.fromkeys(engine.model.columns or ())), engine.next_forecast()
-        self.options, self._stop = engine.options, engine.growth.stop
-        self._member_losses = stored_nats(*engine.likelihoods.reshape(-1, 2).T).tolist()
+    """The report on a method whose experts are models, which never sleep."""
 
     @property
     def has_sleepers(self) -> bool:
@@ -31,7 +23,22 @@ class EnsembleReport(ExpertReport):
 
 
 class AutoReport(EnsembleReport):
-    """Auto keeps no record of its rounds, so that its memory is its trees' alone."""
+    """Auto keeps no history, so that its memory is its trees' alone. It is compared with its best member.
+
+    Attributes:
+        stopped_growing: After how many rounds the trees reached the memory limit, or None if they still grow.
+    """
+
+    def __init__(
+        self,
+        summary: Summary,
+        run: ExpertSummary,
+        member_losses: list[float],
+        stopped_growing: int | None = None,
+        stop_note: str = "",
+    ) -> None:
+        super().__init__(summary, run)
+        self._member_losses, self.stopped_growing, self._stop_note = member_losses, stopped_growing, stop_note
 
     @cached_property
     def experts(self) -> list[Expert]:
@@ -52,15 +59,10 @@ class AutoReport(EnsembleReport):
     def weights(self) -> Array:
         return self._replayed("weights")
 
-    @property
-    def stopped_growing(self) -> int | None:
-        """After how many rounds the trees reached the memory limit, or None if they still grow."""
-        return None if self._stop is None else self._stop.rounds
-
     def _details(self) -> dict[str, Any]:
         return super()._details() | {"stopped_growing": self.stopped_growing}
 
     def __str__(self) -> str:
-        if self._stop is None:
+        if self.stopped_growing is None:
             return super().__str__()
-        return "\n".join([super().__str__(), "", *text.paragraph(f"{self._stop.text(self.model.name)}.")])
+        return "\n".join([super().__str__(), "", *text.paragraph(f"{self._stop_note}.")])

@@ -9,7 +9,7 @@ from dgprune.conditions.features import Feature
 from dgprune.data.columns import doubles
 from dgprune.data.tables import Array, Table
 from dgprune.errors import DataError
-from dgprune.experts.kernels.records import list_awake
+from dgprune.experts.kernels.history import list_awake
 
 NO_WHO, NO_STARTS = np.zeros(0, np.int32), np.zeros(0, np.int64)
 
@@ -22,6 +22,7 @@ class Advice(NamedTuple):
     starts: Array = NO_STARTS
 
     def rows(self, first: int, last: int) -> "Advice":
+        """The advice of the rounds from `first` to before `last`."""
         if not len(self.starts):
             part = self.values[first:last]
             return Advice(part if part.flags.f_contiguous else np.ascontiguousarray(part))
@@ -36,9 +37,11 @@ class Advice(NamedTuple):
 
     @property
     def length(self) -> int:
+        """The number of rounds."""
         return len(self.starts) - 1 if len(self.starts) else len(self.values)
 
     def sparse(self) -> "Advice":
+        """The same advice, with the awake alone."""
         return self if len(self.starts) else joined([self])
 
     def rounds(self) -> Array:
@@ -65,7 +68,7 @@ def joined(blocks: Sequence[Advice]) -> Advice:
 
 
 def read_advice(table: Table, experts: Sequence[str], low: float, high: float, reason: str) -> Advice:
-    """Refuses a forecast outside [low, high], with `reason`."""
+    """The columns of `experts` as advice. Refuses a forecast outside [low, high], with `reason`."""
     whole = table.matrix is not None and len(experts) == len(table.names) and list(experts) == list(table.names)
     if table.is_sparse:
         if len(table.names) != len(experts):

@@ -57,8 +57,8 @@ def holds_forecasts(name: str, head: Sequence[Any]) -> bool:
     return not (_LABEL_NAME.fullmatch(name) or low <= min(numbers) <= max(numbers) <= high)
 
 
-def offered_experts(table: Table, hidden: Collection[str], seated: Collection[str] = ()) -> list[str]:
-    """The columns that hold forecasts. Those `seated` do, whatever they look like now."""
+def offered_experts(table: Table, hidden: Collection[str], settled: Collection[str] = ()) -> list[str]:
+    """The columns that hold forecasts. Those already `settled` as experts do, whatever they look like now."""
     names = [name for name in table.names if name not in hidden]
     if table.matrix is not None:
         return [name for name in names if name not in table.roles]
@@ -66,7 +66,7 @@ def offered_experts(table: Table, hidden: Collection[str], seated: Collection[st
     return [
         name
         for name in names
-        if name in seated or (name not in others and holds_forecasts(name, _first_values(table, name)))
+        if name in settled or (name not in others and holds_forecasts(name, _first_values(table, name)))
     ]
 
 

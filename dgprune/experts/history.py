@@ -1,4 +1,4 @@
-"""The rounds that a panel of experts has seen, which comparators in hindsight need in full."""
+"""The rounds that a combination of experts has seen, which comparators in hindsight need in full."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
@@ -12,7 +12,9 @@ from dgprune.experts.advice import Advice, joined
 from dgprune.runs.engine import stored
 
 
-class Record(NamedTuple):
+class PastRounds(NamedTuple):
+    """Some rounds, with the method's own loss in each."""
+
     outcomes: Array  # NaN where the round was not scored
     advice: Advice
     losses: Array
@@ -21,21 +23,31 @@ class Record(NamedTuple):
 _PAGE = 2**16
 
 
-def _joined(blocks: Sequence[Record]) -> Record:
+def _joined(blocks: Sequence[PastRounds]) -> PastRounds:
     outcomes, losses = (
         np.concatenate([np.zeros(0), *(getattr(block, part) for block in blocks)]) for part in ("outcomes", "losses")
     )
-    return Record(outcomes, joined([block.advice for block in blocks]), losses)
+    return PastRounds(outcomes, joined([block.advice for block in blocks]), losses)
 
 
 class History:
+    """Every round so far. They are kept in the blocks that they came in, and joined when asked for."""
+
     def __init__(self) -> None:
-        self._blocks: list[Record] = []
+        self._blocks: list[PastRounds] = []
         self.steps: list[tuple[float, float, Sequence[int], Sequence[float]]] = []  # rounds not yet in a block
 
-    def add(self, record: Record) -> None:
+    def add(self, past: PastRounds) -> None:
+        """Keep a block of rounds."""
         self._gather_steps()
-        self._blocks.append(record)
+        self._blocks.append(past)
+
+    def copy(self) -> "History":
+        """A history that later rounds do not change. It shares the blocks, which are never written to."""
+        self._gather_steps()
+        twin = History()
+        twin._blocks = list(self._blocks)
+        return twin
 
     def _gather_steps(self) -> None:
         if self.steps:
@@ -46,25 +58,25 @@ class History:
                 np.cumsum([0, *map(len, who)]),
             )
             scored = np.where(np.isnan(losses), np.nan, outcomes)
-            self._blocks.append(Record(scored, advice, np.array(losses)))
+            self._blocks.append(PastRounds(scored, advice, np.array(losses)))
             self.steps.clear()
 
-    def pages(self) -> Iterator[Record]:
+    def pages(self) -> Iterator[PastRounds]:
         """Every round, in blocks of a fixed size, so that sums over them ignore how the rounds arrived."""
         self._gather_steps()
-        page, room = list[Record](), _PAGE
+        page, room = list[PastRounds](), _PAGE
         for outcomes, advice, losses in self._blocks:
             first = 0
             while first < len(outcomes):
                 last = min(len(outcomes), first + room)
-                page.append(Record(outcomes[first:last], advice.rows(first, last), losses[first:last]))
+                page.append(PastRounds(outcomes[first:last], advice.rows(first, last), losses[first:last]))
                 room, first = room - (last - first), last
                 if not room:
                     yield _joined(page)
                     page, room = [], _PAGE
         yield _joined(page)
 
-    def whole(self) -> Record:
+    def whole(self) -> PastRounds:
         """Every round, with sparse advice."""
         self._gather_steps()
         if len(self._blocks) != 1 or not len(self._blocks[0].advice.starts):
@@ -72,7 +84,7 @@ class History:
         return self._blocks[0]
 
     def arrays(self) -> dict[str, Array]:
-        """The record as the arrays of a state file."""
+        """The history as the arrays of a state file."""
         outcomes, advice, losses = self.whole()
         return {
             "outcomes": outcomes,
@@ -83,25 +95,25 @@ class History:
         }
 
     def restore(self, arrays: Mapping[str, Array], rows: int, experts: int, trusted: bool) -> None:
-        """Take over a saved record of so many rows and experts. Unless it is trusted, check every cell."""
+        """Take over a saved history of so many rows and experts. Unless it is trusted, check every cell."""
         outcomes = stored(arrays, "outcomes", np.float64, (rows,))
         losses = stored(arrays, "losses", np.float64, (rows,))
         starts = np.append(0, stored(arrays, "awake_counts", np.int32, (rows,)).cumsum(dtype=np.int64))
         who = stored(arrays, "awake_experts", np.int32, (starts[-1],))
-        record = Record(outcomes, Advice(stored(arrays, "advice", np.float64, who.shape), who, starts), losses)
+        past = PastRounds(outcomes, Advice(stored(arrays, "advice", np.float64, who.shape), who, starts), losses)
         if not trusted:
-            _check(record, experts)
-        self._blocks = [record]
+            _check(past, experts)
+        self._blocks = [past]
 
 
-def _check(record: Record, experts: int) -> None:
-    values, who, starts = record.advice
+def _check(past: PastRounds, experts: int) -> None:
+    values, who, starts = past.advice
     if (np.diff(starts) < 0).any() or ((who < 0) | (who >= experts)).any():
         raise StateError("its record of advice does not fit its experts")
     opens_round = np.zeros(len(who) + 1, np.bool_)
     opens_round[starts] = True
     if not (opens_round[1:-1] | (who[1:] > who[:-1])).all():
         raise StateError("its record of advice does not list each round's experts in order")
-    unscored = np.isnan(record.outcomes)
-    if not np.isfinite(values).all() or np.isinf(record.outcomes).any() or (np.isnan(record.losses) != unscored).any():
+    unscored = np.isnan(past.outcomes)
+    if not np.isfinite(values).all() or np.isinf(past.outcomes).any() or (np.isnan(past.losses) != unscored).any():
         raise StateError("its record of advice holds impossible numbers")

@@ -1,60 +1,72 @@
 """The report on a combination of experts."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dgprune import limits
 from dgprune.data.tables import Array
 from dgprune.errors import DgpruneError, ModelError
-from dgprune.experts.hindsight.mixtures import best_mixture, mixture_bound
-from dgprune.experts.hindsight.panel import Played, Standings
+from dgprune.experts.comparators import Best, Expert, ExpertSequence, Mixture, Segment
+from dgprune.experts.hindsight.mixtures import best_mixture, divergence
 from dgprune.experts.hindsight.paths import Paths
-from dgprune.experts.hindsight.sequences import Run, best_runs, losses_by_switches, sequence_bound
-from dgprune.experts.history import History
-from dgprune.experts.hmm import Hmm
-from dgprune.experts.kernels.rounds import ALL_ASLEEP, FIRST_INFINITE, SCORED
-from dgprune.experts.rivals import Expert, ExpertSequence, Mixture, Segment
+from dgprune.experts.hindsight.scored import ScoredRounds, Totals
+from dgprune.experts.hindsight.sequences import Run, best_runs, losses_by_switches
+from dgprune.experts.history import History, PastRounds
+from dgprune.experts.method import Method
+from dgprune.experts.methods.hmm import Hmm
+from dgprune.experts.report_text import Findings, expert_report_text
 from dgprune.pictures.page import Figure
 from dgprune.runs.model import Model
-from dgprune.runs.report import Report
+from dgprune.runs.report import Report, Summary
 from dgprune.runs.report_text import verdict
-from dgprune.specialists.bounds import absolute_loss_bound
-from dgprune.specialists.wide import total_loss
-
-if TYPE_CHECKING:
-    from dgprune.experts.engine import ExpertEngine
 
 _SWITCHES_TRIED = 20
 _EXPERTS_SHOWN = 9
 
 
+class ExpertSummary(NamedTuple):
+    """What a run of experts hands its report, beside the `Summary`. Later rounds do not change it."""
+
+    method: Method  # with its experts listed
+    all_asleep: int
+    history: History | None  # None if the run kept none
+    weights_in: Callable[[PastRounds], Array]  # runs those rounds afresh, for each expert's share in each
+
+
 class ExpertReport(Report):
-    """A run of a way to combine experts, against the best expert, mixture or sequence of them in hindsight."""
+    """A run of a way to combine experts, against the best expert, mixture or sequence of them in hindsight.
+
+    `evaluate` and `Predictor.report` return one. It has what every report has, and also:
+
+    Attributes:
+        names: The experts' names.
+        all_asleep: How many rounds had an outcome but no advice.
+        experts, best_expert, best_mixture: The comparators, each computed when first asked for.
+        switches: Set this to compare with the best sequence of at most so many switches.
+        weights: Each expert's share in each round's forecast.
+
+    >>> import dgprune
+    >>> report = dgprune.evaluate("bayes", [1, 1, 0], {"a": [0.9] * 3, "b": [0.1] * 3})
+    >>> report.best.name, report.within_bound
+    ('a', True)
+    >>> report.switches = 1
+    >>> [segment.expert for segment in report.best.segments]
+    ['a', 'b']
+    """
 
     _switches: int | None = None
 
-    def __init__(self, engine: "ExpertEngine") -> None:
-        self._engine = engine
-        self.columns, self._next_forecast = (
-            engine.experts if engine.model.columns is None else list(engine.model.columns),
-            engine.next_forecast(),
-        )
-        self.method, clock = engine.method, engine.machine.clock
-        self.model, self.options, self.names = engine.method, engine.options, engine.experts
-        self.alphabet = None if engine.real else engine.alphabet.symbols
-        self.loss_name = engine.method.traits.loss
-        self.loss = total_loss(engine.machine.pool, self.loss_name == "log")
-        self.rounds, self.unscored = int(clock[SCORED]), engine.rows - int(clock[SCORED])
-        self.all_asleep = int(clock[ALL_ASLEEP])
-        self.first_infinite_round = int(clock[FIRST_INFINITE]) if clock[FIRST_INFINITE] >= 0 else None
+    def __init__(self, summary: Summary, run: ExpertSummary) -> None:
+        super().__init__(summary)
+        self.method, self.names, self.all_asleep = run.method, run.method.experts or (), run.all_asleep
+        self._run = run
 
     def settled_model(self) -> Model:
-        return replace(self.method, experts=self.names)
+        return self.method
 
     def leading_experts(self) -> list[int]:
         followed = {segment.expert for segment in getattr(self.best, "segments", ())}
@@ -83,29 +95,29 @@ class ExpertReport(Report):
         if most is not None:
             if not isinstance(most, int | np.integer) or most < 0:
                 raise ModelError(f"switches must be a whole number from 0, or None, not {most!r}")
-            self._history()  # refuses now, if there is no record to search
+            self._history()  # refuses now, if there is no history to search
         self._switches = most
         for dependent in ("best", "curve"):
             vars(self).pop(dependent, None)
 
     def _history(self) -> History:
-        if not self._engine.options.hindsight:
+        if self._run.history is None:
             raise DgpruneError(
                 f"{self.model.name} keeps no record of its rounds, so it is compared with its best member only;"
                 " for more, combine models with over="
             )
-        return self._engine.history
+        return self._run.history
 
     @cached_property
-    def _played(self) -> Played:
-        return Played(self._history().whole(), len(self.names), self.loss_name)
+    def _scored(self) -> ScoredRounds:
+        return ScoredRounds(self._history().whole(), len(self.names), self.loss_name)
 
-    def _pages(self) -> Iterator[Played]:
-        return (Played(page, len(self.names), self.loss_name) for page in self._history().pages())
+    def _pages(self) -> Iterator[ScoredRounds]:
+        return (ScoredRounds(page, len(self.names), self.loss_name) for page in self._history().pages())
 
     @cached_property
-    def _standings(self) -> Standings:
-        return Standings(self._pages(), len(self.names))
+    def _totals(self) -> Totals:
+        return Totals(self._pages(), len(self.names))
 
     @cached_property
     def _log_priors(self) -> Array:
@@ -113,7 +125,8 @@ class ExpertReport(Report):
 
     @property
     def has_sleepers(self) -> bool:
-        return self._standings.has_sleepers
+        """Whether any expert slept in a scored round."""
+        return self._totals.has_sleepers
 
     @cached_property
     def next(self) -> float | Array | None:
@@ -124,30 +137,23 @@ class ExpertReport(Report):
     @cached_property
     def weights(self) -> Array:
         """A row for each round, with each expert's share in that forecast: 0 if asleep."""
-        return self._engine.weights(self._history().whole())
+        return self._run.weights_in(self._history().whole())
 
     @cached_property
-    def best(self) -> Expert | Mixture | ExpertSequence:
-        """The comparator that the method's bound is about."""
-        rival = self.method.traits.rival
-        if self.switches is not None:
-            return self.best_sequence(self.switches)
-        if rival == "sequence":
-            return self._tightest_sequence() or self.best_expert
-        if rival == "mixture":
-            return self.best_mixture
-        return self.likeliest_sequence if rival == "path" else self.best_expert
+    def best(self) -> Best:
+        """The comparator that the method's bound is about, unless `switches` is set."""
+        return self.method.comparator(self) if self.switches is None else self.best_sequence(self.switches)
 
     @cached_property
     def experts(self) -> list[Expert]:
-        standings = self._standings
-        own, rounds, asleep = standings.losses, standings.rounds.astype(int), standings.own_asleep
+        """Each expert as a comparator, in the order of `names`."""
+        totals = self._totals
         with np.errstate(invalid="ignore"):
-            regrets = standings.own_awake - own
-        columns = zip(self.names, rounds.tolist(), own.tolist(), asleep.tolist(), regrets.tolist(), strict=True)
+            regrets = totals.method_awake - totals.losses
+        columns = (column.tolist() for column in (totals.rounds, totals.losses, totals.method_asleep, regrets))
         return [
             Expert(loss + rest, self._expert_bound(i, loss), name, count, loss, None if math.isnan(regret) else regret)
-            for i, (name, count, loss, rest, regret) in enumerate(columns)
+            for i, (name, count, loss, rest, regret) in enumerate(zip(self.names, *columns, strict=True))
         ]
 
     @cached_property
@@ -156,53 +162,68 @@ class ExpertReport(Report):
         return min(self.experts, key=lambda expert: (not expert.awake_rounds, expert.loss))
 
     def _expert_bound(self, expert: int, loss: float) -> float | None:
-        method, cost, rounds = self.method, -float(self._log_priors[expert]), self.rounds - self.all_asleep
-        eta, span = method.setting("eta"), method.setting("high") - method.setting("low")
-        if method.traits.rival == "sequence":
-            return sequence_bound(method, self._log_priors, [(expert, 0)] * bool(rounds), rounds)  # type: ignore[arg-type]
-        if method.kind in ("bayes", "sbayes"):
-            return cost
-        if method.kind == "sabs":
-            return absolute_loss_bound(eta, loss, cost)
-        if method.kind == "weighted-majority":
-            return absolute_loss_bound(-math.log(method.setting("beta")), loss, cost, randomised=False)
-        if method.kind == "seg" and not method.self_tuning:
-            return eta / (2 - eta) * loss + span**2 * cost / eta
-        if method.kind == "aggregating":
-            return span**2 * cost / eta
-        return cost / eta if method.kind == "soft-bayes" else None
+        return self.method.expert_bound(-float(self._log_priors[expert]), loss, self.rounds - self.all_asleep)
+
+    def _sequence_bound(self, runs: Sequence[Run]) -> float | None:
+        cost = -sum(float(self._log_priors[expert]) for expert, _ in runs)
+        return self.method.sequence_bound(cost, [first for _, first in runs], len(self._scored))
 
     @cached_property
     def best_mixture(self) -> Mixture:
         """The fixed weights with the least loss. Under absolute loss that is always one expert."""
-        weights, loss, gap, awake_loss = best_mixture(self._pages(), self._standings, self.loss_name)
+        weights, loss, gap, awake_loss = best_mixture(self._pages(), self._totals, self.loss_name)
         if self.loss_name == "absolute":
             bound = self.experts[weights.argmax()].bound
         else:
-            bound = mixture_bound(self.method, self._log_priors, weights, awake_loss, self._standings.played_rounds)
+            cost, rounds = divergence(weights, self._log_priors), self._totals.advised_rounds
+            bound = self.method.mixture_bound(cost, awake_loss, rounds, self._log_priors)
         return Mixture(loss, bound, dict(zip(self.names, weights.tolist(), strict=True)), gap)
 
     def losses_by_switches(self, most: int = _SWITCHES_TRIED) -> Array:
-        """The least loss of a sequence of awake experts with at most 0, 1, ... `most` switches; inf if none fits."""
-        return losses_by_switches(self._played, most)
+        """How the best loss falls as more switches are allowed.
+
+        Args:
+            most: The most switches to try.
+
+        Returns:
+            The least loss of a sequence of awake experts with at most 0, 1, ... `most` switches; inf if none fits.
+
+        >>> import dgprune
+        >>> report = dgprune.evaluate("sabs", [1, 1, 0], {"a": [1] * 3, "b": [0] * 3})
+        >>> report.losses_by_switches(2).tolist()
+        [1.0, 0.0, 0.0]
+        """
+        return losses_by_switches(self._scored, most)
 
     @cached_property
     def _default_curve(self) -> Array:
         return self.losses_by_switches()
 
     def best_sequence(self, switches: int) -> ExpertSequence:
-        loss, runs = best_runs(self._played, switches)
-        bound = sequence_bound(self.method, self._log_priors.tolist(), runs, len(self._played))
-        return ExpertSequence(loss, bound, self._segments(runs))
+        """The sequence of awake experts with the least loss.
 
-    def _tightest_sequence(self) -> ExpertSequence | None:
+        Args:
+            switches: How often it may change expert, at most.
+
+        Returns:
+            The sequence, with the method's bound against it if it has one.
+
+        >>> import dgprune
+        >>> report = dgprune.evaluate("sabs", [1, 1, 0], {"a": [1] * 3, "b": [0] * 3})
+        >>> report.best_sequence(1).segments[-1]
+        Segment(expert='b', first=2, last=2)
+        """
+        loss, runs = best_runs(self._scored, switches)
+        return ExpertSequence(loss, self._sequence_bound(runs), self._segments(runs))
+
+    @cached_property
+    def tightest_sequence(self) -> ExpertSequence | None:
         """The best sequence with as many switches as pay for themselves, at the cost that the method puts on one."""
-        losses, rounds, priors = self._default_curve, len(self._played), self._log_priors.tolist()
-        typical = int(np.argmax(priors))
+        losses, rounds, typical = self._default_curve, len(self._scored), int(np.argmax(self._log_priors))
 
         def guarantee(switches: int) -> float:
             runs = [(typical, rounds * part // (switches + 1)) for part in range(switches + 1)]
-            return float(losses[switches]) + (sequence_bound(self.method, priors, runs, rounds) or 0.0)
+            return float(losses[switches]) + (self._sequence_bound(runs) or 0.0)
 
         switches = min(
             range(min(len(losses), rounds, limits.SWITCH_CELLS // max(rounds, 1))), key=guarantee, default=None
@@ -210,7 +231,7 @@ class ExpertReport(Report):
         return None if switches is None or guarantee(switches) == math.inf else self.best_sequence(switches)
 
     def _segments(self, runs: Sequence[Run]) -> list[Segment]:
-        rows = self._played.rows
+        rows = self._scored.rows
         ends = [first for _, first in runs[1:]] + [len(rows)]
         return [
             Segment(self.names[e], int(rows[first]), int(rows[end - 1]))
@@ -221,13 +242,13 @@ class ExpertReport(Report):
     def _paths(self) -> Paths:
         if not isinstance(self.method, Hmm):
             raise ModelError(f"{self.model.name} has no states to smooth; write it with dgprune.hmm")
-        return Paths(self.method, self._played)
+        return Paths(self.method, self._scored)
 
     @cached_property
     def posterior(self) -> Array:
         """For an HMM: each expert's probability in each round, given all the data. NaN where no weight changed."""
         posterior = np.full((self.rounds + self.unscored, len(self.names)), np.nan)
-        posterior[self._played.rows] = self._paths.posterior()
+        posterior[self._scored.rows] = self._paths.posterior()
         return posterior
 
     @cached_property
@@ -242,7 +263,7 @@ class ExpertReport(Report):
     @cached_property
     def curve(self) -> Array | None:
         """The loss for each number of switches, if the comparator is such a sequence."""
-        if self.switches is None and self.method.traits.rival != "sequence":
+        if self.switches is None and not self.method.counts_switches:
             return None
         return self._default_curve if self.switches is None else self.losses_by_switches(self.switches)
 
@@ -255,7 +276,7 @@ class ExpertReport(Report):
             return "each expert is compared over the rounds when it was awake"
         if isinstance(self.best, Mixture) and self.loss_name == "square":
             return "each round counts as much as the mixture's awake weight, as in Freund et al. (1997)"
-        if isinstance(self.best, Mixture) or (self.switches is None and self.method.traits.rival == "path"):
+        if isinstance(self.best, Mixture) or (self.switches is None and isinstance(self.method, Hmm)):
             return "a sleeping expert counts as saying what the method said"
         return "the sequence follows awake experts only"
 
@@ -274,6 +295,5 @@ class ExpertReport(Report):
         }
 
     def __str__(self) -> str:
-        from dgprune.experts.report_text import expert_report_text
-
-        return expert_report_text(self)
+        found = Findings(self.best, self.best_expert, self.experts, self.sleeper_rule, self.all_asleep, self.curve)
+        return expert_report_text(self, found)

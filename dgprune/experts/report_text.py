@@ -1,44 +1,55 @@
-"""A panel's report on one screen."""
+"""The report on a combination of experts, on one screen."""
 
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from dgprune import text
-from dgprune.experts.rivals import Expert, ExpertSequence, Mixture
+from dgprune.data.tables import Array
+from dgprune.experts.comparators import Best, Expert, ExpertSequence, Mixture
+from dgprune.runs.report import Report
 from dgprune.runs.report_text import heading, infinite_note
-
-if TYPE_CHECKING:
-    from dgprune.experts.report import ExpertReport
 
 _MOST_ROWS = 10
 _NOTABLE_GAP = 1e-6
 
 
-def expert_report_text(report: "ExpertReport") -> str:
-    best, expert = report.best, report.best_expert
+class Findings(NamedTuple):
+    """What a report on experts found in hindsight. Each is the report's attribute of that name."""
+
+    best: Best
+    best_expert: Expert
+    experts: list[Expert]
+    sleeper_rule: str | None
+    all_asleep: int
+    curve: Array | None
+
+
+def expert_report_text(report: Report, found: Findings) -> str:
+    """The losses, the verdict, the experts and the next forecast."""
+    best, expert = found.best, found.best_expert
     losses = {"dgprune, online": report.loss, f"best expert, {text.clipped(expert.name, 50)}": expert.loss}
     if not isinstance(best, Expert):
         losses[best.title] = best.loss
     table = [("", *text.loss_headings(report.loss_name))]
     table += [(name, *text.loss_cells(report.loss_name, loss, report.rounds)) for name, loss in losses.items()]
-    lines = [*heading(report, text.counted(len(report.names), "expert")), "", *text.columns(table), ""]
+    lines = [*heading(report, text.counted(len(found.experts), "expert")), "", *text.columns(table), ""]
     lines += [*text.paragraph(report.verdict), *infinite_note(report)]
     if isinstance(best, Mixture) and best.gap > _NOTABLE_GAP * max(best.loss, report.loss):
         lines.append(f"The best mixture is not exact: another may lose up to {text.number_text(best.gap)} less.")
-    if report.sleeper_rule:
+    if found.sleeper_rule:
         lines += text.paragraph(
-            f"Some experts sleep: {report.sleeper_rule}. The best expert's total takes dgprune's loss where it slept."
+            f"Some experts sleep: {found.sleeper_rule}. The best expert's total takes dgprune's loss where it slept."
         )
-    if report.all_asleep:
-        lines.append(f"Every expert was asleep in {text.counted(report.all_asleep, 'round')}.")
+    if found.all_asleep:
+        lines.append(f"Every expert was asleep in {text.counted(found.all_asleep, 'round')}.")
         if report.alphabet is None and report.unscored:
             lines.append("A real outcome with no advice gets no forecast and no score.")
-    lines += ["", *_experts(report)]
+    lines += ["", *_experts(found)]
     if isinstance(best, ExpertSequence) and best.segments:
         shown = [f"{text.clipped(s.expert, 30)} {s.first:,}-{s.last:,}" for s in best.segments[: 2 * _MOST_ROWS]]
         if len(shown) < len(best.segments):
             shown.append("...")
         lines += ["", *text.paragraph(f"Segments: {'; '.join(shown)}")]
-    if (curve := report.curve) is not None:
+    if (curve := found.curve) is not None:
         counts = sorted({count for count in (0, 1, 2, 3, 5, 10, 20, 50) if count < len(curve)} | {len(curve) - 1})
         pairs = (f"{count}: {text.number_text(curve[count])}" for count in counts)
         lines += text.paragraph(f"Best loss by number of switches: {'; '.join(pairs)}")
@@ -48,9 +59,9 @@ def expert_report_text(report: "ExpertReport") -> str:
     return "\n".join(lines)
 
 
-def _experts(report: "ExpertReport") -> list[str]:
-    mixture = report.best.weights if isinstance(report.best, Mixture) else {}
-    ranked = sorted(report.experts, key=lambda expert: (-round(mixture.get(expert.name, 0), 3), expert.loss))
+def _experts(found: Findings) -> list[str]:
+    mixture = found.best.weights if isinstance(found.best, Mixture) else {}
+    ranked = sorted(found.experts, key=lambda expert: (-round(mixture.get(expert.name, 0), 3), expert.loss))
     rows = [("expert", "rounds awake", "its loss", "regret to it", "bound", "in mixture" if mixture else "")]
     for expert in ranked[:_MOST_ROWS]:
         numbers = map(text.number_text, (expert.awake_loss, expert.regret, expert.bound))

@@ -1,134 +1,102 @@
-"""What a combination of experts has learned, as the named arrays of a state file. docs/state.md describes each."""
+"""What a combination of experts has learned, as the named arrays of a state file. docs/format.md describes each."""
 
 import json
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dgprune.data.tables import Array
 from dgprune.errors import StateError
-from dgprune.experts.kernels import switches
-from dgprune.experts.kernels.rounds import (
-    ACTIVE,
-    ALL_ASLEEP,
-    FIRST_INFINITE,
-    POSITION,
-    ROWS,
-    SCORED,
-    SELF_TUNING,
-    ExpertMachine,
-)
-from dgprune.experts.panels import state_offsets
-from dgprune.graphs.kernels.layout import TOTAL_LOSS
+from dgprune.experts.combination import Combination
+from dgprune.experts.kernels.state import Numbers, SavedArray, State, WideNumbers
 from dgprune.runs.engine import stored
 from dgprune.specialists.wide import SAFE, STEP
 
-if TYPE_CHECKING:
-    from dgprune.experts.engine import ExpertEngine
-
-_COUNTERS = {
-    "rounds": ROWS,
-    "scored_rounds": SCORED,
-    "updates": ACTIVE,
-    "all_asleep_rounds": ALL_ASLEEP,
-    "first_infinite_round": FIRST_INFINITE,
-    "rounds_in_sequence": POSITION,
-}
 _STEP_BITS = math.log2(STEP)
 
 
-def expert_arrays(engine: "ExpertEngine") -> dict[str, Array]:
-    """Everything that the engine has learned. What follows from its model, such as the priors, is left out."""
-    arrays: dict[str, Array] = {"experts": np.frombuffer(json.dumps(engine.experts).encode(), np.uint8)}
-    if not engine.experts:
+def expert_arrays(combination: Combination) -> dict[str, Array]:
+    """Everything that was learned. What follows from the model, such as the priors, is left out."""
+    arrays: dict[str, Array] = {"experts": np.frombuffer(json.dumps(combination.experts).encode(), np.uint8)}
+    if not combination.experts:
         return arrays
-    machine, log_loss = engine.machine, engine.method.traits.loss == "log"
-    arrays |= {name: np.array(machine.clock[slot]) for name, slot in _COUNTERS.items()}
-    for name, (memory, offsets) in _wide_numbers(machine, log_loss).items():
-        arrays[name] = np.stack([memory[offsets], 0.0 - _STEP_BITS * memory[offsets + 1]], axis=-1)
-    arrays |= {name: view for name, (view, _) in _plain_numbers(machine, log_loss).items()}
-    if engine.options.hindsight:
-        arrays |= engine.history.arrays()
+    arrays |= {name: np.array(view[0]) for name, view in _counters(combination.state).items()}
+    for name, saved in _learned(combination).items():
+        if isinstance(saved, WideNumbers):
+            memory, offsets = saved
+            arrays[name] = np.stack([memory[offsets], 0.0 - _STEP_BITS * memory[offsets + 1]], axis=-1)
+        else:
+            arrays[name] = saved.view
+    if combination.history is not None:
+        arrays |= combination.history.arrays()
     return arrays
 
 
-def restore_experts(engine: "ExpertEngine", arrays: Mapping[str, Array], trusted: bool) -> None:
-    """Put saved arrays into a fresh engine. Unless they are trusted, refuse values that no run could have left."""
+def restore_experts(combination: Combination, arrays: Mapping[str, Array], trusted: bool) -> None:
+    """Put saved arrays into a fresh combination. Unless they are trusted, refuse values that no run could have left."""
     names = tuple(map(str, json.loads(stored(arrays, "experts", np.uint8, (None,)).tobytes())))
-    if names != (engine.method.experts or names) or len(set(names)) < len(names):
+    if names != (combination.method.experts or names) or len(set(names)) < len(names):
         raise StateError("its experts do not fit its model")
     if not names:
         return
-    engine.seat(names)
-    _restore_counters(engine, arrays)
-    machine, log_loss = engine.machine, engine.method.traits.loss == "log"
-    for name, (memory, offsets) in _wide_numbers(machine, log_loss).items():
-        pairs = stored(arrays, name, np.float64, (*offsets.shape, 2))
-        values, sunk = pairs[..., 0], 0.0 - pairs[..., 1] / _STEP_BITS
-        if not trusted and not _are_wide_numbers(values, sunk):
-            raise StateError(f"its {name} holds an impossible number")
-        memory[offsets], memory[offsets + 1] = values, sunk
-    for name, (view, most) in _plain_numbers(machine, log_loss).items():
-        view[...] = stored(arrays, name, view.dtype, view.shape)
-        if not trusted and not ((view >= 0) & (view <= most)).all():
-            raise StateError(f"its {name} holds an impossible number")
-    if engine.options.hindsight:
-        engine.history.restore(arrays, engine.rows, len(names), trusted)
+    combination.settle(names)
+    counts = {name: int(stored(arrays, name, np.int64, ())) for name in _counters(combination.state)}
+    _check_counts(counts)
+    combination.state = combination.method.resume(combination.state, counts["updates"])
+    for name, view in _counters(combination.state).items():
+        view[0] = counts[name]
+    for name, saved in _learned(combination).items():
+        _restore_array(arrays, name, saved, trusted)
+    if combination.history is not None:
+        combination.history.restore(arrays, counts["rounds"], len(names), trusted)
 
 
-def _restore_counters(engine: "ExpertEngine", arrays: Mapping[str, Array]) -> None:
-    """Set the counters, and grow the tables whose size follows from them."""
-    counts = {slot: int(stored(arrays, name, np.int64, ())) for name, slot in _COUNTERS.items()}
-    rounds, updates = counts[ROWS], counts[ACTIVE]
+def _counters(state: State) -> dict[str, Array]:
+    """A view of each counter, by its name in the file."""
+    return {
+        "rounds": state.progress.counts["rows"],
+        "scored_rounds": state.progress.counts["scored"],
+        "updates": state.counts["updates"],
+        "all_asleep_rounds": state.counts["all_asleep"],
+        "first_infinite_round": state.progress.counts["first_infinite"],
+        "rounds_in_sequence": state.progress.counts["position"],
+    }
+
+
+def _check_counts(counts: Mapping[str, int]) -> None:
+    rounds, updates = counts["rounds"], counts["updates"]
     if not (
-        0 <= updates <= counts[SCORED] <= rounds < 2**62
-        and 0 <= counts[ALL_ASLEEP] <= rounds - updates
-        and 0 <= counts[POSITION] <= rounds
-        and -1 <= counts[FIRST_INFINITE] < rounds
+        0 <= updates <= counts["scored_rounds"] <= rounds < 2**62
+        and 0 <= counts["all_asleep_rounds"] <= rounds - updates
+        and 0 <= counts["rounds_in_sequence"] <= rounds
+        and -1 <= counts["first_infinite_round"] < rounds
     ):
         raise StateError("its count of rounds is impossible")
-    switching = engine.machine.panel.switching
-    if switching in (switches.LEARNED_RATE, switches.LEARNED_MIXTURE):
-        engine.make_room(updates)
-    if switching == switches.LEARNED_RATE:
-        engine.machine.layers[:] = updates + 1
-    engine.machine.clock[list(counts)] = list(counts.values())
 
 
-def _wide_numbers(machine: ExpertMachine, log_loss: bool) -> dict[str, tuple[Array, Array]]:
-    """For each saved array of wide numbers, the memory that holds them and their offsets in it."""
-    panel, pool, updates = machine.panel, machine.pool, int(machine.clock[ACTIVE])
-    if panel.switching == switches.BY_EDGES:
-        weights = machine.moves.offsets
+def _learned(combination: Combination) -> dict[str, SavedArray]:
+    """Where the weights, the total loss and the method's own arrays are, by their names in the file."""
+    state, method = combination.state, combination.method
+    learned: dict[str, SavedArray] = {"weights": state.weights(1)}
+    if method.loss == "log":
+        learned["likelihood"] = WideNumbers(state.progress.probability, np.array(0))
     else:
-        layers = len(machine.copies.offsets) if panel.rule == SELF_TUNING else int(machine.layers[0])
-        weights = state_offsets(layers * panel.experts).reshape(layers, panel.experts)
-    places = {"weights": (pool, weights)}
-    if log_loss:
-        places["likelihood"] = pool, np.array(TOTAL_LOSS)
-    if panel.rule == SELF_TUNING:
-        places["copy_weights"] = pool, machine.copies.offsets
-    if panel.switching == switches.LEARNED_MIXTURE:
-        vectors = math.comb(updates + panel.experts - 1, updates)
-        places["count_weights"] = machine.moves.lattice, 2 * np.arange(vectors)
-    return places
+        learned["loss"] = Numbers(state.progress.counts["summed_loss"][0, ...], 0.0, math.inf)
+    return learned | method.saved(state)
 
 
-def _plain_numbers(machine: ExpertMachine, log_loss: bool) -> dict[str, tuple[Array, float]]:
-    """For each other saved array, a view of it and the most that a cell may be. None may be negative."""
-    panel = machine.panel
-    views: dict[str, tuple[Array, float]] = {}
-    if not log_loss:
-        views["loss"] = machine.pool[TOTAL_LOSS + 1, ...], math.inf
-    if panel.rule == SELF_TUNING:
-        views["gradient_norms"] = machine.tuning, math.inf
-    if panel.switching in (switches.FIXED_RATE, switches.FALLING_RATE):
-        views["last_awake"] = machine.caught_up, int(machine.clock[ACTIVE])
-    if panel.switching == switches.SETTLING:
-        views["unstable_fractions"] = machine.moves.lattice, 1.0
-    return views
+def _restore_array(arrays: Mapping[str, Array], name: str, saved: SavedArray, trusted: bool) -> None:
+    if isinstance(saved, WideNumbers):
+        pairs = stored(arrays, name, np.float64, (*saved.offsets.shape, 2))
+        values, sunk = pairs[..., 0], 0.0 - pairs[..., 1] / _STEP_BITS
+        saved.memory[saved.offsets], saved.memory[saved.offsets + 1] = values, sunk
+        possible = trusted or _are_wide_numbers(values, sunk)
+    else:
+        saved.view[...] = stored(arrays, name, saved.view.dtype, saved.view.shape)
+        possible = trusted or bool(((saved.view >= saved.least) & (saved.view <= saved.most)).all())
+    if not possible:
+        raise StateError(f"its {name} holds an impossible number")
 
 
 def _are_wide_numbers(values: Array, sunk: Array) -> bool:

@@ -14,15 +14,11 @@ _RANGES = {
     "alpha": (1e-12, 1e6),
     "discount": (0.0, 1.0),
     "share": (0.0, 1.0),
-    "rate": (0.0, 1.0),
     "eta": (1e-6, 100.0),
-    "beta": (1e-12, 0.999999),
-    "low": (-1e150, 1e150),
-    "high": (-1e150, 1e150),
 }
 
 
-def checked(key: str, value: Any, allowed: Collection[str]) -> Any:
+def checked(key: str, value: Any, allowed: Collection[str], ranges: Mapping[str, tuple[float, float]] = _RANGES) -> Any:
     """A setting's value, from a number or from text."""
     if key not in allowed:
         raise ModelError(f"unknown setting {quoted(key)}; {suggestion(key, allowed)}")
@@ -34,7 +30,7 @@ def checked(key: str, value: Any, allowed: Collection[str]) -> Any:
         number = float(value)
     except (TypeError, ValueError, OverflowError):
         number = math.nan
-    low, high = _RANGES[key]
+    low, high = ranges[key]
     if not low <= number <= high:
         raise ModelError(f"{key} must be a number from {low:g} to {high:g}, not {quoted(value)}")
     return number

@@ -12,8 +12,9 @@ from dgprune.conditions.tests import DEFAULT_OUTCOME, Comparison
 from dgprune.ensembles.auto import Auto
 from dgprune.ensembles.ensemble import Ensemble
 from dgprune.errors import DgpruneWarning, StateError
-from dgprune.experts.hmm import Hmm, hmm
-from dgprune.experts.methods import Method, PlugIn
+from dgprune.experts.method import Method
+from dgprune.experts.methods.hmm import Hmm, hmm
+from dgprune.experts.methods.plug_in import PlugIn
 from dgprune.graphs.dag import Node, StartLeaf
 from dgprune.graphs.graph import Graph
 from dgprune.graphs.language.parser import parse, parse_outcome

@@ -12,7 +12,7 @@ from dgprune.jit.compiling import Array, exp, helper, inlined, log, signed, unsi
 from dgprune.specialists.losses import ABSOLUTE_LOSS, LOG_LOSS, SQUARE_LOSS, loss_of
 from dgprune.specialists.wide import SAFE, Wide, deposit, load, over, plain, plus, scale, store, times, wide
 
-BAYES, ABSOLUTE, AGGREGATING, GRADIENT, MAJORITY = range(5)
+BAYES, ABSOLUTE, AGGREGATING = range(3)
 
 
 class Awake(NamedTuple):
@@ -68,7 +68,7 @@ def shared_mean(shares: Array, values: Array, count: int) -> float:
 
 
 @helper
-def _update_widely(pool: Array, awake: Awake, count: int, prior: int) -> Wide:
+def _mean_factor_widely(pool: Array, awake: Awake, count: int, prior: int) -> Wide:
     total, kept = (0.0, 0.0), (0.0, 0.0)
     for i in range(count):
         weight = load(pool, signed(awake.offsets[i]))
@@ -77,7 +77,22 @@ def _update_widely(pool: Array, awake: Awake, count: int, prior: int) -> Wide:
     if total[0] == 0.0:
         find_shares(pool, awake, count, prior)
         return shared_mean(awake.shares, awake.factors, count), 0.0
-    mean = over(kept, total)
+    return over(kept, total)
+
+
+@inlined
+def mean_factor(pool: Array, awake: Awake, count: int, prior: int) -> Wide:
+    """The weighted mean of the factors, just as `predict_and_update` finds it, but with no update."""
+    total, kept = 0.0, 0.0
+    for i in range(count):
+        total += pool[awake.offsets[i]]
+        kept += pool[awake.offsets[i]] * awake.factors[i]
+    return _mean_factor_widely(pool, awake, count, prior) if kept < SAFE else (kept / total, 0.0)
+
+
+@helper
+def _update_widely(pool: Array, awake: Awake, count: int, prior: int) -> Wide:
+    mean = _mean_factor_widely(pool, awake, count, prior)
     if mean[0] > 0.0:
         for i in range(count):
             at = signed(awake.offsets[i])
@@ -144,7 +159,7 @@ def loss_under(rule: int) -> int:
     """The loss that a rule is for."""
     if rule == BAYES:
         return LOG_LOSS
-    return ABSOLUTE_LOSS if rule in (ABSOLUTE, MAJORITY) else SQUARE_LOSS
+    return ABSOLUTE_LOSS if rule == ABSOLUTE else SQUARE_LOSS
 
 
 @helper
@@ -156,8 +171,6 @@ def apply_rule(pool: Array, awake: Awake, count: int, prior: int, rule: int, eta
         floor = exp(-eta)
         if_zero, if_one = log(1.0 - forecast + forecast * floor), log((1.0 - forecast) * floor + forecast)
         forecast = abs(if_zero / (if_zero + if_one))
-    elif rule == MAJORITY:
-        forecast = 1.0 if forecast >= 0.5 else 0.0
     elif rule == AGGREGATING:
         if_zero, if_one = 0.0, 0.0
         for i in range(count):
@@ -167,8 +180,5 @@ def apply_rule(pool: Array, awake: Awake, count: int, prior: int, rule: int, eta
         forecast = 0.5 + log(if_one / if_zero) / (2.0 * eta)
     forecast = 0.0 if forecast < 0.0 else 1.0 if forecast > 1.0 else forecast
     for i in range(count):
-        if rule == GRADIENT:
-            awake.factors[i] = exp(-2.0 * eta * (awake.says[i] - forecast) * (forecast - outcome))
-        else:
-            awake.factors[i] = exp(-eta * loss_of(loss_under(rule), awake.says[i], outcome))
+        awake.factors[i] = exp(-eta * loss_of(loss_under(rule), awake.says[i], outcome))
     return forecast

@@ -1,8 +1,9 @@
-"""What is done with the forecasts of an ensemble's members, besides handing them to its panel."""
+"""What is done with the forecasts of an ensemble's members, besides handing them to its method."""
 
 import math
 
-from dgprune.jit.compiling import Array, kernel
+from dgprune.jit.compiling import Array, exp, kernel, log
+from dgprune.specialists.rounds import LEARN, Progress, is_scored, move_on
 from dgprune.specialists.wide import scale
 
 _LEAST = 1e-12
@@ -11,33 +12,42 @@ _EARLY_ROUNDS = 30.0
 
 @kernel
 def blend(
-    p: Array, outcomes: Array, exponents: Array, rounds: Array, late: float, early: float, odds: Array, chances: Array
+    p: Array,
+    outcomes: Array,
+    exponents: Array,
+    rounds: Array,
+    late: float,
+    early: float,
+    odds: Array,
+    chances: Array,
+    mode: int,
 ) -> None:
     """Fill in the last member's forecasts in p[member, row] with a product of the others'.
 
-    The exponents follow the gradient of the log loss, and rounds[0] counts their steps. Odds are taken against the
-    first symbol only to save a logarithm: any other would give the same product and the same gradient.
+    When learning, the exponents follow the gradient of the log loss, and rounds[0] counts their steps. Odds are taken
+    against the first symbol only to save a logarithm: any other would give the same product and the same gradient.
     """
     members, symbols = odds.shape
     binary = symbols == 2
+    first_column = 1 if binary else 0  # the symbol that p starts at
     for row in range(len(outcomes)):
         for symbol in range(symbols):
             chances[symbol] = 0.0
         for member in range(members):
             first = (1.0 - p[member, row, 0] if binary else p[member, row, 0]) + _LEAST
             for symbol in range(1, symbols):
-                odds[member, symbol] = math.log((p[member, row, symbol - binary] + _LEAST) / first)
+                odds[member, symbol] = log((p[member, row, symbol - first_column] + _LEAST) / first)
                 chances[symbol] += exponents[member] * odds[member, symbol]
         top, total = 0.0, 0.0
         for symbol in range(symbols):
             top = chances[symbol] if chances[symbol] > top else top
         for symbol in range(symbols):
-            chances[symbol] = (math.exp(chances[symbol] - top) if chances[symbol] < top else 1.0) + _LEAST
+            chances[symbol] = (exp(chances[symbol] - top) if chances[symbol] < top else 1.0) + _LEAST
             total += chances[symbol]
-        for symbol in range(int(binary), symbols):
+        for symbol in range(first_column, symbols):
             chances[symbol] /= total
-            p[members, row, symbol - binary] = chances[symbol]
-        if outcomes[row] >= 0:
+            p[members, row, symbol - first_column] = chances[symbol]
+        if mode == LEARN and outcomes[row] >= 0:
             step = late + early / math.sqrt(rounds[0] + _EARLY_ROUNDS)
             rounds[0] += 1
             for member in range(members):
@@ -51,7 +61,19 @@ def blend(
 def multiply_chances(p: Array, outcomes: Array, likelihoods: Array) -> None:
     """Multiply each member's wide number by its probability of each known outcome."""
     for row in range(len(outcomes)):
-        for member in range(len(p) if outcomes[row] >= 0 else 0):
-            y = outcomes[row]
+        y = outcomes[row]
+        if y < 0:
+            continue
+        for member in range(len(p)):
             chance = p[member, row, y] if p.shape[2] > 1 else abs(1 - y - p[member, row, 0])
             scale(likelihoods, 2 * member, chance)
+
+
+@kernel
+def find_scored(progress: Progress, outcomes: Array, starts: Array, mode: int, warmup: int, scored: Array) -> None:
+    """Say whether each round is scored, moving `progress` along. `starts` marks new sequences, unless it is empty."""
+    for row in range(len(outcomes)):
+        if len(starts) and starts[row]:
+            progress.counts[0].position = 0
+        scored[row] = is_scored(progress, mode, outcomes[row] >= 0, warmup)
+        move_on(progress)

@@ -43,6 +43,7 @@ class DenseCurvature:
         self._lower += np.tril(rows.T @ rows)
 
     def diagonal(self) -> Array:
+        """The diagonal of R'R."""
         return self._lower.diagonal()
 
     def solve(self, extra: Array, target: Array, weights: Array) -> Array:
@@ -74,6 +75,7 @@ class SparseCurvature:
         self._diagonal += np.bincount(roots.who, roots.values**2, len(self._diagonal))
 
     def diagonal(self) -> Array:
+        """The diagonal of R'R."""
         return self._diagonal
 
     def solve(self, extra: Array, target: Array, weights: Array) -> Array:

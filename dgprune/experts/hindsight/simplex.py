@@ -23,7 +23,8 @@ _TO_BOUNDARY = 0.995
 class Curvature(Protocol):
     """A Hessian, with each row and each column multiplied by its weight."""
 
-    def diagonal(self) -> Array: ...
+    def diagonal(self) -> Array:
+        """Its diagonal."""
 
     def solve(self, extra: Array, target: Array, weights: Array) -> Array:
         """The x with x . weights = 0 that minimises x'(Hessian + diag(extra))x / 2 - x . target."""

@@ -1,4 +1,4 @@
-"""A fixed mixture's loss on a record of advice, with its first and second derivatives in the weights.
+"""A fixed mixture's loss on the history of advice, with its first and second derivatives in the weights.
 
 Both losses have a Hessian of the form R'R, where R has a cell wherever the advice has one. The kernels leave R in
 `roots`, each cell times its expert's weight, which keeps it finite however far off scale an expert is.
@@ -6,9 +6,7 @@ Both losses have a Hessian of the form R'R, where R has a cell wherever the advi
 
 import math
 
-import numpy as np
-
-from dgprune.jit.compiling import Array, inlined, kernel, unsigned
+from dgprune.jit.compiling import Array, index, inlined, kernel, log, unsigned
 
 _TINY_CHANCE = 1e-200
 
@@ -25,7 +23,7 @@ def lift_chances(chances: Array, starts: Array, asleep: Array) -> float:
         for cell in range(starts[row], starts[row + 1]):
             largest = max(largest, chances[cell])
         if largest < _TINY_CHANCE:
-            lifted -= math.log(largest)
+            lifted -= log(largest)
             asleep[row] = asleep[row] / largest if largest else 1.0
             for cell in range(starts[row], starts[row + 1]):
                 chances[cell] = chances[cell] / largest if largest else 1.0
@@ -33,7 +31,7 @@ def lift_chances(chances: Array, starts: Array, asleep: Array) -> float:
 
 
 @inlined
-def _weighted_sum(values: Array, who: Array, first: np.uint64, last: np.uint64, weights: Array) -> tuple[float, float]:
+def _weighted_sum(values: Array, who: Array, first: int, last: int, weights: Array) -> tuple[float, float]:
     """The weight that is awake in the round with these cells, and the sum of their values times their weights."""
     awake, total = 0.0, 0.0
     for cell in range(first, last):
@@ -53,13 +51,13 @@ def log_loss_terms(
     """
     loss = 0.0
     for row in range(len(asleep)):
-        first, last = np.uint64(starts[row]), np.uint64(starts[row + 1])
+        first, last = index(starts[row]), index(starts[row + 1])
         awake, mixed = _weighted_sum(chances, who, first, last, weights)
         level = mixed
         if last - first < len(weights):
             level = asleep[row]
             mixed += max(1.0 - awake, 0.0) * level
-        loss -= math.log(mixed)
+        loss -= log(mixed)
         inverse = 1.0 / mixed
         for cell in range(first, last):
             expert, gain = unsigned(who[cell]), (chances[cell] - level) * inverse
@@ -76,7 +74,7 @@ def square_loss_terms(errors: Array, who: Array, starts: Array, weights: Array, 
     """
     loss = 0.0
     for row in range(len(starts) - 1):
-        first, last = np.uint64(starts[row]), np.uint64(starts[row + 1])
+        first, last = index(starts[row]), index(starts[row + 1])
         awake, total = _weighted_sum(errors, who, first, last, weights)
         mean, scale = (total / awake, math.sqrt(2.0 / awake)) if awake else (0.0, 0.0)
         loss += total * mean
@@ -91,8 +89,8 @@ def square_loss_terms(errors: Array, who: Array, starts: Array, weights: Array, 
 def add_products(roots: Array, who: Array, starts: Array, products: Array) -> None:
     """Add the lower triangle of R'R to `products`. Each round lists its experts in order."""
     for row in range(len(starts) - 1):
-        first = np.uint64(starts[row])
-        for cell in range(first, np.uint64(starts[row + 1])):
+        first = index(starts[row])
+        for cell in range(first, index(starts[row + 1])):
             root, line = roots[cell], products[unsigned(who[cell])]
-            for other in range(first, cell + np.uint64(1)):
+            for other in range(first, cell + index(1)):
                 line[unsigned(who[other])] += root * roots[other]

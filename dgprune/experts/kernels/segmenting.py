@@ -2,7 +2,9 @@
 
 import math
 
-from dgprune.jit.compiling import Array, inlined, kernel, unsigned
+from dgprune.jit.compiling import Array, inlined, kernel, record, unsigned
+
+LAST_SEGMENT = record(expert="i4", first="i4")
 
 
 @kernel
@@ -20,34 +22,36 @@ def best_sequences(
     """Leave in best[s] the least loss of a sequence of awake experts with at most s switches.
 
     paths[e, s] is that loss for the sequences that now follow e, since round began[e, s]. Unless empty,
-    ends[round, s] gets the expert and first round of the best sequence's last segment.
+    ends[round, s] gets the best sequence's last segment. `seen` is each expert's latest round, and `leading` is room
+    for the next `best`.
     """
-    previous, lanes, trace = -1, len(best), len(ends) > 0
+    previous, budgets, trace = -1, len(best), len(ends) > 0
     for row in range(len(starts) - 1):
         if starts[row] == starts[row + 1]:
             continue
-        for switches in range(lanes):
+        for switches in range(budgets):
             leading[switches] = math.inf
         for cell in range(starts[row], starts[row + 1]):
             expert, loss = unsigned(who[cell]), losses[cell]
             path, since = paths[expert], began[expert]
             if seen[expert] != previous:
-                for switches in range(lanes):
+                for switches in range(budgets):
                     path[switches], since[switches] = math.inf, row
             seen[expert] = row
-            for switches in range(lanes if trace else 0):
-                if switches and best[switches - 1] < path[switches]:
-                    since[switches] = row
-                before = best[switches - 1] if since[switches] == row and switches else path[switches]
-                if cell == starts[row] or before + loss < leading[switches]:
-                    ends[row, switches, 0], ends[row, switches, 1] = expert, since[switches]
+            if trace:
+                for switches in range(budgets):
+                    if switches and best[switches - 1] < path[switches]:
+                        since[switches] = row
+                    before = best[switches - 1] if since[switches] == row and switches else path[switches]
+                    if cell == starts[row] or before + loss < leading[switches]:
+                        ends[row, switches].expert, ends[row, switches].first = expert, since[switches]
             path[0] += loss
             leading[0] = path[0] if path[0] < leading[0] else leading[0]
-            for fewer in range(lanes - 1):
+            for fewer in range(budgets - 1):
                 value = (best[fewer] if best[fewer] < path[fewer + 1] else path[fewer + 1]) + loss
                 path[fewer + 1] = value
                 leading[fewer + 1] = value if value < leading[fewer + 1] else leading[fewer + 1]
-        for switches in range(lanes):
+        for switches in range(budgets):
             best[switches] = leading[switches]
         previous = row
 
@@ -62,7 +66,7 @@ def _either(a: float, b: float, likeliest: bool) -> float:
 def sweep(
     links: Array, chances: Array, emitted: Array, values: Array, through: Array, backwards: bool, likeliest: bool
 ) -> None:
-    """One pass over an HMM in logarithms, summing over paths or else keeping the likeliest.
+    """One pass over an HMM in logarithms, summing over paths (forward-backward) or keeping the likeliest (Viterbi).
 
     Row t of `values` holds the expert states after round t, the silent states, and the expert states before round
     t + 1. Unless empty, `through` gets the edge by which each was best reached.
@@ -71,14 +75,17 @@ def sweep(
     arrivals, edges = values.shape[1] - states, len(links)
     for step in range(rounds):
         row = rounds - 1 - step if backwards else step
-        for state in range(states if backwards else 0):
-            values[row, arrivals + state] = values[row + 1, state] + emitted[row, state]
+        if backwards:
+            for state in range(states):
+                values[row, arrivals + state] = values[row + 1, state] + emitted[row, state]
         for number in range(edges):
             edge = edges - 1 - number if backwards else number
-            source, target = links[edge, int(backwards)], links[edge, 1 - int(backwards)]
+            link = links[edge]
+            source, target = (link.head, link.tail) if backwards else (link.tail, link.head)
             value = values[row, source] + chances[row if len(chances) > 1 else 0, edge]
             if len(through) and value > values[row, target]:
                 through[row, target] = edge
             values[row, target] = _either(values[row, target], value, likeliest)
-        for state in range(0 if backwards else states):
-            values[row + 1, state] = values[row, arrivals + state] + emitted[row, state]
+        if not backwards:
+            for state in range(states):
+                values[row + 1, state] = values[row, arrivals + state] + emitted[row, state]

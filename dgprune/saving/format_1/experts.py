@@ -12,11 +12,12 @@ import numpy as np
 
 from dgprune.data.tables import Array
 from dgprune.experts.engine import ExpertEngine
-from dgprune.experts.hmm import Hmm
+from dgprune.experts.methods.hmm import Hmm
+from dgprune.experts.methods.self_tuning import SelfTuningSeg
 from dgprune.runs.engine import stored
 
-# The clock had one more entry, which was scratch space.
-_CLOCK = ("rounds", "scored_rounds", "updates", "all_asleep_rounds", "first_infinite_round", "rounds_in_sequence")
+# The entries of the array `clock`. It had one more, which was scratch space.
+_COUNTERS = ("rounds", "scored_rounds", "updates", "all_asleep_rounds", "first_infinite_round", "rounds_in_sequence")
 _SEG_COPIES = 4
 
 
@@ -26,8 +27,8 @@ def upgraded_experts(engine: ExpertEngine, arrays: Mapping[str, Array]) -> dict[
     experts = json.loads(result["experts"].tobytes())
     if not experts:
         return result
-    clock = stored(arrays, "clock", np.int64, (len(_CLOCK) + 1,))
-    result |= {name: np.array(clock[slot]) for slot, name in enumerate(_CLOCK)}
+    counters = stored(arrays, "clock", np.int64, (len(_COUNTERS) + 1,))
+    result |= {name: np.array(counters[slot]) for slot, name in enumerate(_COUNTERS)}
     result |= _learned(engine, experts, arrays)
     if engine.options.hindsight:
         result |= _record(arrays)
@@ -36,14 +37,15 @@ def upgraded_experts(engine: ExpertEngine, arrays: Mapping[str, Array]) -> dict[
 
 def _learned(engine: ExpertEngine, experts: list[str], arrays: Mapping[str, Array]) -> dict[str, Array]:
     method, pool = engine.method, stored(arrays, "pool", np.float64, (None,))
-    learned = {"likelihood": _with_exponents(pool[:2])} if method.traits.loss == "log" else {"loss": np.array(pool[1])}
+    learned = {"likelihood": _with_exponents(pool[:2])} if method.loss == "log" else {"loss": np.array(pool[1])}
     weights = _with_exponents(pool[2:].reshape(-1, 4)[:, :2])
     if isinstance(method, Hmm):
         return learned | {"weights": weights[_hmm_states(method, experts)]}
-    if method.self_tuning:
+    if isinstance(method, SelfTuningSeg):
         weights, learned["copy_weights"] = weights[:-_SEG_COPIES], weights[-_SEG_COPIES:]
         # The last cell was the sum of the outcomes, whose mean was the forecast when all were asleep.
         learned["gradient_norms"] = arrays["tuning"][:-1]
+    # Format 1 is closed, so these are all the names that its files can hold.
     elif method.kind in ("mixture", "fixed-share", "switching"):
         learned["last_awake"] = arrays["caught_up"]
     elif method.kind == "switch-distribution":

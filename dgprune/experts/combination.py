@@ -1,0 +1,156 @@
+"""A method at work on checked advice. The engine feeds it blocks, and `steps.py` single rounds."""
+
+import struct
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from dgprune.conditions.tests import outcome_columns
+from dgprune.data.tables import Array
+from dgprune.errors import DataError, quoted, suggestion
+from dgprune.experts.advice import Advice
+from dgprune.experts.history import History, PastRounds
+from dgprune.experts.kernels.rounds import Block, kernels_for
+from dgprune.experts.kernels.state import State
+from dgprune.experts.method import PROBABILITIES, Method
+from dgprune.experts.methods.plug_in import PlugIn
+from dgprune.jit.compiling import bind
+from dgprune.runs.options import Options
+from dgprune.specialists.losses import LOSS_NUMBERS
+from dgprune.specialists.rounds import LEARN, PEEK
+
+
+class Combination:
+    """A method, its experts, what it has learned of them, and the rounds so far.
+
+    The experts are those that the model lists. If it lists none, there is no `state` until the first data settles them.
+    """
+
+    state: State
+
+    def __init__(self, method: Method, options: Options) -> None:
+        self.method, self.options = method, options
+        self.history = History() if options.hindsight else None
+        self.allowed = method.real_range() if method.real else PROBABILITIES
+        self.hidden = outcome_columns(method.outcome)  # the columns that the outcome is made from
+        self.experts: tuple[str, ...] = ()
+        self.numbers: dict[str, int] = {}
+        self._kernels = kernels_for(method.update(), LOSS_NUMBERS[method.loss])
+        self._bound: State | None = None  # the state that single rounds are bound to
+        self._last_who: Sequence[int] = ()
+        if method.experts:
+            self.settle(method.experts)
+
+    def settle(self, experts: tuple[str, ...]) -> None:
+        """Fix the experts, and start each at its prior."""
+        method, log_priors = self.method, np.array(self.method.log_priors(experts))
+        state = State.at_start(log_priors, method.values, int(self.options.warmup), method.real)
+        self.state = method.prepare(state, log_priors)
+        self.experts, self.numbers = experts, {name: number for number, name in enumerate(experts)}
+
+    def trial(self, experts: tuple[str, ...]) -> "Combination":
+        """A fresh combination of these experts, for a forecast before the first round has settled them."""
+        return type(self)(replace(self.method, experts=experts), self.options)
+
+    def number_of(self, name: Any) -> int:
+        """An expert's place among the experts. Refuses any other name."""
+        if str(name) not in self.numbers:
+            raise DataError(
+                f"{quoted(name)} is not one of the experts, which the first round fixed unless experts= lists them;"
+                f" {suggestion(str(name), self.experts)}"
+            )
+        return self.numbers[str(name)]
+
+    def make_room(self, rows: int) -> int:
+        """How many of the next `rows` rounds can run now: at least one, or else this raises."""
+        self.state, rows = self.method.make_room(self.state, rows)
+        return rows
+
+    def run(
+        self, outcomes: Array, advice: Advice, first: int, p: Array, losses: Array, weights: Array, mode: int
+    ) -> None:
+        """Run a round for each outcome, with the advice from row `first` on. Fills in each result unless empty."""
+        history = None if mode == PEEK else self.history
+        if history is not None and not len(losses):
+            losses = np.empty(len(outcomes))
+        values, row_step, expert_step = advice.flat
+        said = values[first * row_step :], advice.who, advice.starts[first:]
+        self._run_block(Block(outcomes, *said, row_step, expert_step, p, losses, weights), mode)
+        if history is not None:
+            scored = np.where(np.isnan(losses), np.nan, outcomes)
+            history.add(PastRounds(scored, advice.rows(first, first + len(outcomes)), losses.copy()))
+
+    def _run_block(self, block: Block, mode: int) -> None:
+        self._kernels.run_block(self.state, block, 0, len(block.outcomes), mode)
+
+    def run_one(self, outcome: float, who: Sequence[int], values: Sequence[float], mode: int) -> float:
+        """The forecast when the experts `who` say `values`. NaN, with nothing changed, if one is NaN or out of range.
+
+        The round's loss is left in `latest_loss[0]`. Adding the round to the history is up to the caller.
+        """
+        if self._bound is not self.state:
+            self._bind()
+        if who is not self._last_who:
+            self._who[: len(who)] = self._last_who = who
+        struct.pack_into(f"{len(who)}d", self._values, 0, *values)
+        return self._step(self._box, outcome, len(who), self._low, self._high, mode)
+
+    def _bind(self) -> None:
+        count = len(self.experts)
+        block = Block(
+            outcomes=np.zeros(1),
+            advice=np.zeros(count),
+            who=np.zeros(count, np.int32),
+            starts=np.zeros(2, np.int64),
+            row_step=0,
+            expert_step=1,
+            p=np.zeros(1),
+            losses=np.zeros(1),
+            weights=np.zeros((0, count)),
+        )
+        self._step, self._box, self._owners = bind(self._kernels.run_one, (self.state, block), 0.0, 0, 0.0, 0.0, LEARN)
+        self._values, self._who, self.latest_loss = block.advice.data, block.who, block.losses.data
+        self._bound, (self._low, self._high, _) = self.state, self.allowed
+        self._last_who = ()
+
+
+class _PlugInCombination(Combination):
+    """Goes back to Python before each round, to consult the user's functions."""
+
+    method: PlugIn
+
+    def _run_block(self, block: Block, mode: int) -> None:
+        everyone = np.arange(len(self.experts))
+        for row, outcome in enumerate(block.outcomes.tolist()):
+            if len(block.starts):
+                cells = slice(block.starts[row], block.starts[row + 1])
+                who, says = block.who[cells], block.advice[cells]
+            else:
+                said = block.advice[row * block.row_step + everyone * block.expert_step]
+                who, says = everyone[said == said], said[said == said]
+            self.method.consult(self.state, who, says, outcome, mode, self.allowed)
+            self._kernels.run_block(self.state, block, row, row + 1, mode)
+
+    def run_one(self, outcome: float, who: Sequence[int], values: Sequence[float], mode: int) -> float:
+        if all(self.allowed.low <= value <= self.allowed.high for value in values):
+            says = np.array(values, np.float64)
+            self.method.consult(self.state, np.array(who, np.int64), says, outcome, mode, self.allowed)
+        return super().run_one(outcome, who, values, mode)
+
+
+def start_combination(method: Method, options: Options) -> Combination:
+    """The combination that runs this method."""
+    return _PlugInCombination(method, options) if isinstance(method, PlugIn) else Combination(method, options)
+
+
+def replayed_weights(method: Method, past: PastRounds) -> Array:
+    """Each expert's share in each round's forecast, by learning the rounds again. The method must list its experts."""
+    again, rows = start_combination(method, Options(hindsight=False)), len(past.outcomes)
+    weights, unwanted, first = np.zeros((rows, len(again.experts))), np.zeros(0), 0
+    while first < rows:
+        last = first + again.make_room(rows - first)
+        again.run(past.outcomes[first:last], past.advice, first, unwanted, unwanted, weights[first:last], LEARN)
+        first = last
+    return weights

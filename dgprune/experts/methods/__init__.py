@@ -1,0 +1,32 @@
+"""The ways to combine experts, one file a family, and the registry of those that have a name."""
+
+import pkgutil
+
+from dgprune.errors import ModelError, quoted, suggestion
+from dgprune.experts.method import Method
+
+# A class is imported when it is first used, since its update needs numba and `dgprune --help` does not.
+METHODS = {
+    "sbayes": "dgprune.experts.methods.bayes:Bayes",
+    "sabs": "dgprune.experts.methods.absolute:SAbs",
+    "seg": "dgprune.experts.methods.self_tuning:SelfTuningSeg",
+    "switching": "dgprune.experts.methods.fixed_share:Switching",
+    "bayes": "dgprune.experts.methods.bayes:Bayes",
+    "mixture": "dgprune.experts.methods.fixed_share:FixedMixture",
+    "fixed-share": "dgprune.experts.methods.fixed_share:FixedShare",
+    "universal-share": "dgprune.experts.methods.learned_rate:UniversalShare",
+    "share-grid": "dgprune.experts.methods.learned_rate:ShareGrid",
+    "switch-distribution": "dgprune.experts.methods.switch_distribution:SwitchDistribution",
+    "universal-mixture": "dgprune.experts.methods.universal_mixture:UniversalMixture",
+    "soft-bayes": "dgprune.experts.methods.bayes:SoftBayes",
+    "weighted-majority": "dgprune.experts.methods.absolute:WeightedMajority",
+    "aggregating": "dgprune.experts.methods.square:Aggregating",
+}
+
+
+def method_class(kind: str) -> type[Method]:
+    """The class that is registered under this name."""
+    if kind not in METHODS:
+        raise ModelError(f"unknown method {quoted(kind)}; {suggestion(kind, METHODS)}")
+    found: type[Method] = pkgutil.resolve_name(METHODS[kind])
+    return found
