@@ -6,7 +6,7 @@ To ship it, move this file to dgprune/experts/methods/prod.py and add one line t
 """
 
 from dgprune.experts.comparators import Best, Hindsight
-from dgprune.experts.kernels.state import State, Update, mean_advice, reweigh
+from dgprune.experts.kernels.state import State, Update, mean_advice, update_weights
 from dgprune.experts.method import RANGE, Method, Setting
 from dgprune.jit.compiling import inlined
 from dgprune.specialists.wide import Wide
@@ -20,7 +20,7 @@ def prod_rule(state: State, count: int, outcome: float, mode: int) -> tuple[floa
     for i in range(count):
         lead = 2.0 * (forecast - outcome) * (forecast - awake.says[i])  # along the tangent of the square loss
         awake.factors[i] = 1.0 + eta * lead
-    _, mean_factor = reweigh(state, count, mode)  # changes the weights only if the round is learned
+    _, mean_factor = update_weights(state, count, mode)  # changes the weights only if the round is learned
     return forecast, mean_factor
 
 

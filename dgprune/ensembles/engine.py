@@ -175,7 +175,7 @@ class EnsembleEngine(SequenceEngine):
         return AutoReport(summary, run, losses, stop.rounds, stop.text(self.model.name))
 
     def parts(self) -> dict[str, Engine]:
-        """The engines inside this one, by the prefix of their arrays' names."""
+        """The engines inside this one, by the prefix that a state file gives their arrays."""
         return {f"member{number}": member for number, member in enumerate(self.members)} | {"panel": self.combiner}
 
     def copy(self) -> "EnsembleEngine":

@@ -49,6 +49,7 @@ class Combination:
         state = State.at_start(log_priors, method.values, int(self.options.warmup), method.real)
         self.state = method.prepare(state, log_priors)
         self.experts, self.numbers = experts, {name: number for number, name in enumerate(experts)}
+        self.everyone = range(len(experts))  # one object, so that `run_one` sees at a glance that the same are awake
 
     def trial(self, experts: tuple[str, ...]) -> "Combination":
         """A fresh combination of these experts, for a forecast before the first round has settled them."""

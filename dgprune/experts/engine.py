@@ -50,7 +50,7 @@ class ExpertEngine(Engine):
 
     @property
     def rows(self) -> int:
-        return int(self.progress.counts[0].rows) if self.experts else 0
+        return int(self.progress.counts["rows"][0]) if self.experts else 0
 
     def _trial(self, names: tuple[str, ...]) -> "ExpertEngine":
         """A fresh engine with these experts, for a forecast before the first round has settled them."""
@@ -128,7 +128,7 @@ class ExpertEngine(Engine):
 
     def restart(self) -> None:
         if self.experts:
-            self.progress.counts[0].position = 0
+            self.progress.counts["position"][0] = 0
 
     @cached_property
     def steps(self) -> ExpertSteps:
@@ -144,7 +144,7 @@ class ExpertEngine(Engine):
         method, history = replace(self.method, experts=self.experts), self.combination.history
         return ExpertSummary(
             method=method,
-            all_asleep=int(self.combination.state.counts[0].all_asleep),
+            all_asleep=int(self.combination.state.counts["all_asleep"][0]),
             history=None if history is None else history.copy(),
             weights_in=partial(replayed_weights, method),
         )

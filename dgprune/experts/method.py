@@ -7,6 +7,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from dgprune import limits
@@ -142,7 +143,7 @@ class Method(Model, ABC):
         """Whether the outcomes are real numbers, and not two symbols."""
         return self.loss == "square" and self.alphabet is None
 
-    @property
+    @cached_property
     def values(self) -> dict[str, float]:
         """Every setting's value, with `low` and `high` even if the method does not take them."""
         return {key: setting.default for key, setting in {**RANGE, **self.takes}.items()} | dict(self.settings)

@@ -222,6 +222,7 @@ class ExpertReport(Report):
         losses, rounds, typical = self._default_curve, len(self._scored), int(np.argmax(self._log_priors))
 
         def guarantee(switches: int) -> float:
+            """The loss plus the bound, for evenly spaced switches between experts of the largest prior."""
             runs = [(typical, rounds * part // (switches + 1)) for part in range(switches + 1)]
             return float(losses[switches]) + (self._sequence_bound(runs) or 0.0)
 

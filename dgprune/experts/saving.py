@@ -11,7 +11,7 @@ from dgprune.errors import StateError
 from dgprune.experts.combination import Combination
 from dgprune.experts.kernels.state import Numbers, SavedArray, State, WideNumbers
 from dgprune.runs.engine import stored
-from dgprune.specialists.wide import SAFE, STEP
+from dgprune.specialists.wide import SAFE, STEP, SUNK
 
 _STEP_BITS = math.log2(STEP)
 
@@ -25,7 +25,7 @@ def expert_arrays(combination: Combination) -> dict[str, Array]:
     for name, saved in _learned(combination).items():
         if isinstance(saved, WideNumbers):
             memory, offsets = saved
-            arrays[name] = np.stack([memory[offsets], 0.0 - _STEP_BITS * memory[offsets + 1]], axis=-1)
+            arrays[name] = np.stack([memory[offsets], 0.0 - _STEP_BITS * memory[offsets + SUNK]], axis=-1)
         else:
             arrays[name] = saved.view
     if combination.history is not None:
@@ -90,7 +90,7 @@ def _restore_array(arrays: Mapping[str, Array], name: str, saved: SavedArray, tr
     if isinstance(saved, WideNumbers):
         pairs = stored(arrays, name, np.float64, (*saved.offsets.shape, 2))
         values, sunk = pairs[..., 0], 0.0 - pairs[..., 1] / _STEP_BITS
-        saved.memory[saved.offsets], saved.memory[saved.offsets + 1] = values, sunk
+        saved.memory[saved.offsets], saved.memory[saved.offsets + SUNK] = values, sunk
         possible = trusted or _are_wide_numbers(values, sunk)
     else:
         saved.view[...] = stored(arrays, name, saved.view.dtype, saved.view.shape)

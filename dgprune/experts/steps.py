@@ -24,7 +24,6 @@ class ExpertSteps:
         self._combination, self._alphabet, method = combination, alphabet, combination.method
         self._grows, self._real = method.grows, method.real
         self._outcomes = {} if method.real or method.alphabet else {0: 0.0, 1: 1.0}  # those that need no reading
-        self._everyone = range(len(combination.experts))
 
     def predict(self, x: Any = None) -> Any:
         """The forecast from the advice in `x`, a dict of the awake or a list with a place for each expert."""
@@ -69,15 +68,14 @@ class ExpertSteps:
         """The forecast, who was awake, and what they said."""
         combination = self._combination
         # The quick way, for a dict of every expert in order. If a value needs reading, the round is not run.
-        if x.__class__ is dict and self._everyone and tuple(x) == combination.experts:
+        if x.__class__ is dict and tuple(x) == combination.experts:
             values = tuple(x.values())
             try:
                 plain = sum(values, 0.0).__class__ is float or are_doubles(values)
             except NOT_PLAIN:
                 plain = False
-            if plain and not math.isnan(p := combination.run_one(outcome, self._everyone, values, mode)):
-                return p, self._everyone, values
-        self._everyone = self._everyone or range(len(combination.experts))
+            if plain and not math.isnan(p := combination.run_one(outcome, combination.everyone, values, mode)):
+                return p, combination.everyone, values
         awake = self._awake(x)
         return combination.run_one(outcome, *awake, mode), *awake
 

@@ -68,7 +68,8 @@ def shared_mean(shares: Array, values: Array, count: int) -> float:
 
 
 @helper
-def _mean_factor_widely(pool: Array, awake: Awake, count: int, prior: int) -> Wide:
+def mean_factor(pool: Array, awake: Awake, count: int, prior: int) -> Wide:
+    """The weighted mean of the factors, however small: under log loss, the probability of the outcome."""
     total, kept = (0.0, 0.0), (0.0, 0.0)
     for i in range(count):
         weight = load(pool, signed(awake.offsets[i]))
@@ -80,19 +81,9 @@ def _mean_factor_widely(pool: Array, awake: Awake, count: int, prior: int) -> Wi
     return over(kept, total)
 
 
-@inlined
-def mean_factor(pool: Array, awake: Awake, count: int, prior: int) -> Wide:
-    """The weighted mean of the factors, just as `predict_and_update` finds it, but with no update."""
-    total, kept = 0.0, 0.0
-    for i in range(count):
-        total += pool[awake.offsets[i]]
-        kept += pool[awake.offsets[i]] * awake.factors[i]
-    return _mean_factor_widely(pool, awake, count, prior) if kept < SAFE else (kept / total, 0.0)
-
-
 @helper
 def _update_widely(pool: Array, awake: Awake, count: int, prior: int) -> Wide:
-    mean = _mean_factor_widely(pool, awake, count, prior)
+    mean = mean_factor(pool, awake, count, prior)
     if mean[0] > 0.0:
         for i in range(count):
             at = signed(awake.offsets[i])

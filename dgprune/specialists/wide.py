@@ -13,6 +13,8 @@ from dgprune.jit.compiling import Array, helper, inlined, log
 
 Wide = tuple[float, float]
 
+SUNK = 1  # the slot of a stored number's exponent
+
 STEP = 2.0**200
 LOG_STEP = math.log(STEP)
 SAFE = 2.0**-300

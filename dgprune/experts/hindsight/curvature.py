@@ -86,6 +86,7 @@ class SparseCurvature:
         scales, transposes = (self._diagonal + extra) ** -0.5, [block.T for block in self._blocks]
 
         def times(free: Array) -> Array:
+            """The matrix of the reduced and scaled equations, times a vector."""
             x = _balanced(scales * free, pivot, ratios)
             product = extra * x
             for block, transpose in zip(self._blocks, transposes, strict=True):

@@ -65,7 +65,7 @@ class State(NamedTuple):
     @property
     def updates(self) -> int:
         """How many rounds have changed the weights."""
-        return int(self.counts[0].updates)
+        return int(self.counts["updates"][0])
 
     def weights(self, layers: int) -> "WideNumbers":
         """The weights in the first so many layers, for saving."""
@@ -121,7 +121,7 @@ def mean_advice(state: State, count: int) -> float:
 
 
 @inlined
-def reweigh(state: State, count: int, mode: int) -> tuple[float, Wide]:
+def update_weights(state: State, count: int, mode: int) -> tuple[float, Wide]:
     """The weighted means of the advice and, unless this is a peek, of `state.awake.factors`.
 
     When learning, each awake weight is multiplied by its factor, and they keep their total. This is the specialist
@@ -140,7 +140,7 @@ class Update(NamedTuple):
     holds the probability that each gave the outcome.
 
     Attributes:
-        forecast: `(state, count, outcome, mode)` gives the forecast, and the mean factor as `reweigh` does. Under log
+        forecast: `(state, count, outcome, mode)` gives the forecast, and the mean factor as `update_weights` does. Under log
             loss that is the probability of the outcome. It may learn only if the mode is LEARN. The outcome may be
             NaN in a peek, and must never change the forecast.
         before: `(state, count)` runs first, in every mode, so it may change nothing that is saved.

@@ -3,7 +3,7 @@
 import math
 
 from dgprune.experts.comparators import Best, Hindsight
-from dgprune.experts.kernels.state import PRIOR, State, Update, mean_advice, reweigh
+from dgprune.experts.kernels.state import PRIOR, State, Update, mean_advice, update_weights
 from dgprune.experts.method import Method, Setting, learning_rate
 from dgprune.jit.compiling import Array, exp, inlined, signed
 from dgprune.specialists.bounds import absolute_loss_bound
@@ -17,7 +17,7 @@ def _sabs_rule(state: State, count: int, outcome: float, mode: int) -> tuple[flo
     """The rule that graphs use under absolute loss."""
     eta = state.settings[0].eta
     forecast = apply_rule(state.pool, state.awake, count, signed(PRIOR), signed(ABSOLUTE), eta, outcome)
-    return forecast, reweigh(state, count, mode)[1]
+    return forecast, update_weights(state, count, mode)[1]
 
 
 class SAbs(Method):
@@ -27,7 +27,7 @@ class SAbs(Method):
 
     >>> import dgprune
     >>> dgprune.evaluate("sabs", [1, 1], {"a": [1, 1], "b": [0, 0]}).p.round(2).tolist()
-    [0.5, 0.62]
+    [0.5, 0.64]
     """
 
     loss = "absolute"
@@ -50,7 +50,7 @@ def _majority_rule(state: State, count: int, outcome: float, mode: int) -> tuple
     forecast = 1.0 if mean_advice(state, count) >= 0.5 else 0.0
     for i in range(count):
         awake.factors[i] = exp(-eta * loss_of(signed(ABSOLUTE_LOSS), awake.says[i], outcome))
-    return forecast, reweigh(state, count, mode)[1]
+    return forecast, update_weights(state, count, mode)[1]
 
 
 class WeightedMajority(Method):

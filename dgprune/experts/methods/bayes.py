@@ -4,7 +4,7 @@ import math
 
 from dgprune.errors import ModelError
 from dgprune.experts.comparators import Best, Hindsight
-from dgprune.experts.kernels.state import State, Update, fill_shares, reweigh
+from dgprune.experts.kernels.state import State, Update, fill_shares, update_weights
 from dgprune.experts.method import Method, learning_rate
 from dgprune.jit.compiling import Array, inlined
 from dgprune.specialists.weights import shared_mean
@@ -14,7 +14,7 @@ from dgprune.specialists.wide import Wide
 @inlined
 def bayes_rule(state: State, count: int, outcome: float, mode: int) -> tuple[float, Wide]:
     """Forecast the weighted mean, and multiply each weight by the probability that its expert gave the outcome."""
-    return reweigh(state, count, mode)
+    return update_weights(state, count, mode)
 
 
 class Bayes(Method):
@@ -47,7 +47,7 @@ def _soft_rule(state: State, count: int, outcome: float, mode: int) -> tuple[flo
     mean = shared_mean(awake.shares, awake.factors, count)
     for i in range(count):
         awake.factors[i] = (1.0 - eta) * mean + eta * awake.factors[i]
-    return reweigh(state, count, mode)
+    return update_weights(state, count, mode)
 
 
 class SoftBayes(Method):

@@ -15,7 +15,7 @@ from dgprune.experts.kernels.state import PRIOR, WIDTH, Numbers, SavedArray, Sta
 from dgprune.experts.method import Method, Setting, SwitchingMethod
 from dgprune.experts.methods.bayes import bayes_rule
 from dgprune.jit.compiling import Array, index, inlined, signed, unsigned
-from dgprune.specialists.wide import SAFE, Wide, deposit, scale
+from dgprune.specialists.wide import SAFE, SUNK, Wide, deposit, scale
 
 
 class Redraws(NamedTuple):
@@ -49,9 +49,9 @@ def _catch_up(state: State, count: int) -> None:
         rate = latest if then == now - 1 else _chance_of_redraw(state.own, then, now)
         copy, inflow = at + layer_size, rate * pool[at + PRIOR]
         if inflow >= SAFE:
-            pool[copy], pool[copy + 1] = (1.0 - rate) * pool[at] + inflow, 0.0
+            pool[copy], pool[copy + SUNK] = (1.0 - rate) * pool[at] + inflow, 0.0
         else:
-            pool[copy], pool[copy + 1] = pool[at], pool[at + 1]
+            pool[copy], pool[copy + SUNK] = pool[at], pool[at + SUNK]
             scale(pool, copy, 1.0 - rate)
             deposit(pool, copy, at + PRIOR, (rate, 0.0))
         awake.offsets[i] = copy
@@ -64,7 +64,7 @@ def _keep_copies(state: State, count: int, chance: Wide) -> None:
     for i in range(count):
         copy, expert = signed(state.awake.offsets[i]), state.followed[i]
         at = signed(unsigned(WIDTH * expert))
-        pool[at], pool[at + 1], state.own.last_awake[expert] = pool[copy], pool[copy + 1], this_update
+        pool[at], pool[at + SUNK], state.own.last_awake[expert] = pool[copy], pool[copy + SUNK], this_update
 
 
 class _Redrawing(Method):

@@ -14,7 +14,7 @@ from dgprune.experts.kernels.state import WIDTH, SavedArray, State, Update, Wide
 from dgprune.experts.method import Method
 from dgprune.experts.methods.bayes import bayes_rule
 from dgprune.jit.compiling import Array, inlined, kernel, record
-from dgprune.specialists.wide import Wide, deposit
+from dgprune.specialists.wide import SUNK, Wide, deposit
 
 Chance = float | Callable[[int], float]
 _SUM_TOLERANCE = 1e-9
@@ -40,11 +40,14 @@ def _follow_edges(pool: Array, chain: Chain, row: int) -> None:
     offsets, links, flow = chain.offsets, chain.links, chain.flow
     arrivals = len(flow) - 2 * len(offsets)
     for state in range(len(offsets)):
-        flow[2 * state], flow[2 * state + 1] = pool[offsets[state]], pool[offsets[state] + 1]
+        flow[2 * state], flow[2 * state + SUNK] = pool[offsets[state]], pool[offsets[state] + SUNK]
     for edge in range(len(links)):
         deposit(flow, 2 * links[edge].head, 2 * links[edge].tail, (chain.chances[row, edge], 0.0))
     for state in range(len(offsets)):
-        pool[offsets[state]], pool[offsets[state] + 1] = flow[arrivals + 2 * state], flow[arrivals + 2 * state + 1]
+        pool[offsets[state]], pool[offsets[state] + SUNK] = (
+            flow[arrivals + 2 * state],
+            flow[arrivals + 2 * state + SUNK],
+        )
     for slot in range(len(flow)):
         flow[slot] = 0.0
 
@@ -154,7 +157,7 @@ class Hmm(Method):
 
     def chances(self, first: int, count: int) -> Array:
         """The edges' probabilities after each of `count` rounds from `first`; just one row if they never vary."""
-        times = range(first, first + (count if self.varies else 1))
+        times = range(first, first + count) if self.varies else [first]
         table, sums = np.empty((len(times), len(self.edges))), np.zeros((len(times), len(self.states)))
         for number, (tail, _, chance) in enumerate(self.ordered_edges):
             # Only the start's silent descendants move before round 1, so a rate such as 1/t is not asked for t = 0.

@@ -12,7 +12,7 @@ import numpy as np
 
 from dgprune.errors import ModelError
 from dgprune.experts.comparators import Best, Hindsight
-from dgprune.experts.kernels.state import PRIOR, WIDTH, State, Update, reweigh
+from dgprune.experts.kernels.state import PRIOR, WIDTH, State, Update, update_weights
 from dgprune.experts.method import Allowed, Method, Prior, expert_names, plain_prior
 from dgprune.jit.compiling import Array, inlined, kernel
 from dgprune.runs.settings import checked
@@ -37,7 +37,7 @@ def _apply_answers(state: State, count: int, outcome: float, mode: int) -> tuple
     if mode == LEARN:
         for i in range(count):
             state.awake.factors[i] = state.own.factors[i]
-        reweigh(state, count, mode)
+        update_weights(state, count, mode)
     if state.real:
         return forecast, (1.0, 0.0)
     return forecast, (forecast if outcome else 1.0 - forecast, 0.0)

@@ -2,7 +2,7 @@
 
 from dgprune.errors import ModelError
 from dgprune.experts.comparators import Best, Hindsight
-from dgprune.experts.kernels.state import PRIOR, State, Update, mean_advice, reweigh
+from dgprune.experts.kernels.state import PRIOR, State, Update, mean_advice, update_weights
 from dgprune.experts.method import RANGE, Method, learning_rate
 from dgprune.jit.compiling import Array, exp, inlined, signed
 from dgprune.specialists.weights import AGGREGATING, apply_rule
@@ -14,7 +14,7 @@ def _aggregating_rule(state: State, count: int, outcome: float, mode: int) -> tu
     """The rule that graphs use under square loss."""
     eta = state.settings[0].eta
     forecast = apply_rule(state.pool, state.awake, count, signed(PRIOR), signed(AGGREGATING), eta, outcome)
-    return forecast, reweigh(state, count, mode)[1]
+    return forecast, update_weights(state, count, mode)[1]
 
 
 class Aggregating(Method):
@@ -51,7 +51,7 @@ def _gradient_rule(state: State, count: int, outcome: float, mode: int) -> tuple
     awake, eta, forecast = state.awake, state.settings[0].eta, mean_advice(state, count)
     for i in range(count):
         awake.factors[i] = exp(-2.0 * eta * (awake.says[i] - forecast) * (forecast - outcome))
-    return forecast, reweigh(state, count, mode)[1]
+    return forecast, update_weights(state, count, mode)[1]
 
 
 class Seg(Method):

@@ -9,7 +9,7 @@ from dgprune.experts.kernels.state import PRIOR, WIDTH, Numbers, SavedArray, Sta
 from dgprune.experts.method import SwitchingMethod
 from dgprune.experts.methods.bayes import bayes_rule
 from dgprune.jit.compiling import Array, inlined
-from dgprune.specialists.wide import Wide
+from dgprune.specialists.wide import SUNK, Wide
 
 
 @inlined
@@ -25,7 +25,7 @@ def _switch(state: State, count: int, chance: Wide) -> None:
     for expert in range(len(unstable)):
         at = WIDTH * expert
         restless, inflow = pool[at] * unstable[expert], rate * moved * pool[at + PRIOR]
-        pool[at], pool[at + 1] = pool[at] - rate * restless + inflow, 0.0
+        pool[at], pool[at + SUNK] = pool[at] - rate * restless + inflow, 0.0
         unstable[expert] = ((1.0 - rate) * restless + inflow / 2) / pool[at]
 
 

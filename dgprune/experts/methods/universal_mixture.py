@@ -17,7 +17,7 @@ from dgprune.experts.method import Method
 from dgprune.experts.methods.bayes import bayes_rule
 from dgprune.experts.methods.exact import rounds_to_hold
 from dgprune.jit.compiling import Array, helper, inlined
-from dgprune.specialists.wide import Wide, deposit, plain, scale
+from dgprune.specialists.wide import SUNK, Wide, deposit, plain, scale
 
 _MOST_EXPERTS = 200
 
@@ -48,7 +48,7 @@ def _learn_draws(pool: Array, vectors: CountVectors, rounds: int) -> None:
             deposit(posterior, 2 * successors[vector, expert], 2 * vector, (chance * gains[expert], 0.0))
         scale(posterior, 2 * vector, (rest + dirichlet[last]) / (rounds - 1 + experts / 2) * gains[last])
     for expert in range(experts):
-        pool[WIDTH * expert] = pool[WIDTH * expert + 1] = 0.0
+        pool[WIDTH * expert] = pool[WIDTH * expert + SUNK] = 0.0
     for vector in range(reached * (rounds + last) // rounds):
         rest = float(rounds)
         for expert in range(experts):
@@ -134,6 +134,7 @@ def _most_rounds(experts: int) -> int:
         return 0
 
     def too_large(rounds: int) -> bool:
+        """Whether so many rounds pass the limit on memory or on work."""
         cells = experts * _vectors(experts, rounds)
         return cells > limits.EXACT_STATES or cells * (rounds + experts) // experts > limits.EXACT_WORK
 
