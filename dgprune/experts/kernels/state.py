@@ -140,9 +140,9 @@ class Update(NamedTuple):
     holds the probability that each gave the outcome.
 
     Attributes:
-        forecast: `(state, count, outcome, mode)` gives the forecast, and the mean factor as `update_weights` does. Under log
-            loss that is the probability of the outcome. It may learn only if the mode is LEARN. The outcome may be
-            NaN in a peek, and must never change the forecast.
+        forecast: `(state, count, outcome, mode)` gives the forecast, and the mean factor as `update_weights` does.
+            Under log loss that is the probability of the outcome. It may learn only if the mode is LEARN. The outcome
+            may be NaN in a peek, and must never change the forecast.
         before: `(state, count)` runs first, in every mode, so it may change nothing that is saved.
         after: `(state, count, mean_factor)` runs after a round that changed the weights, and moves weight between
             experts. `state.counts[0].updates` includes that round.
