@@ -1,1 +1,1 @@
-"""From .dg text to graphs, and back."""
+"""From .dg text to graphs."""
