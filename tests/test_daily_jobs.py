@@ -81,7 +81,7 @@ class World:
             rows[place][random.choice("ab")] = self.cell()
         elif kind == "insert" and rows[place]["d"] - rows[place - 1]["d"] > 1:
             rows.insert(place, self.row((rows[place]["d"] + rows[place - 1]["d"]) // 2, rows[place - 1]["g"]))
-        elif kind == "remove" and place < len(rows) - 1:
+        elif kind == "remove" and place < len(rows) - 1 and self.is_inside_a_group(place):
             del rows[place]
             return place - 1
         elif kind == "widen" and self.model in ("vlmm:2", "auto"):
@@ -92,6 +92,9 @@ class World:
             return 0
         return place
 
+    def is_inside_a_group(self, place):
+        return not self.grouped or self.rows[place - 1]["g"] == self.rows[place + 1]["g"]
+
     def text(self, first, spell):
         names = ["g"] * self.grouped + ["y", *self.columns]
         lines = [",".join([spell(row["d"]), *(str(row[name]) for name in names)]) for row in self.rows[first:]]
@@ -99,8 +102,9 @@ class World:
 
 
 def forecasts(output):
-    """By round, without the key, which is printed as it was spelled."""
-    return {row[1]: row[2:] for row in csv.reader(output.splitlines()[1:])}
+    """By round, without the key, which is printed as it was spelled, or the group."""
+    rows = csv.DictReader(output.splitlines())
+    return {row["t"]: [cell for name, cell in row.items() if name not in ("d", "g")] for row in rows}
 
 
 @pytest.mark.parametrize("model", ["g.dg", "vlmm:2", "auto", "fixed-share", "seg"])
@@ -132,6 +136,28 @@ def test_random_histories_given_whole_or_as_windows_equal_one_batch_run(command,
         assert printed == expected, f"step {step}"
         closed = max(number for number, row in enumerate(world.rows, 1) if row["y"])
         assert dgprune.Predictor.load("s").rows == closed
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_random_stretches_of_any_groups_never_lose_a_row(command, seed):
+    chance, job = random.Random(seed), f"{JOB} --group g"
+    spell, names = SPELLINGS[("numbers", "dates", "text")[seed % 3]][0], "ABC"[: 1 + seed % 4]
+    outcomes, printed = {name: [chance.choice("01"), ""] for name in names}, {}
+
+    def text(stretches):
+        return grouped(" ".join(f"{g},{spell(d)},{outcomes[g][d]}" for g, days in stretches.items() for d in days))
+
+    def whole():
+        return text({name: range(len(outcomes[name])) for name in names})
+
+    for step in range(10):
+        stretches = {}
+        for name in sorted(chance.sample(names, chance.randint(1, len(names)))):
+            first = chance.choice([0, chance.randrange(len(outcomes[name]) + 1)])
+            stretches[name] = days = range(first, first + chance.randint(1, 4))
+            outcomes[name][first : days.stop] = [chance.choice(["0", "1", ""]) for _ in days]
+        printed |= forecasts(command(job, d_csv=text(stretches) if step else whole()).out)
+        assert printed == forecasts("\n".join(batch(command, whole(), job))), f"step {step}"
 
 
 @pytest.mark.parametrize(
@@ -191,10 +217,99 @@ def test_an_old_batch_given_again_drops_none_of_the_later_ones(command):
     assert dgprune.Predictor.load("s").rows == 4
 
 
-def test_a_whole_history_that_ends_sooner_drops_the_rows_after_it(command):
-    command(JOB, d_csv=table("1,1 2,0 3,1"))
-    assert "without 1 row" in command(JOB, d_csv=table("1,1 2,0")).err
+def test_a_history_that_ends_sooner_drops_the_rows_after_it_only_when_asked(command):
+    command(JOB, d_csv=table("1,1 2,0 3,1 4,1"))
+    before = Path("s").read_bytes()
+    assert "keeps 2 rows" in command(JOB, d_csv=table("1,1 2,0")).err
+    assert Path("s").read_bytes() == before
+    assert "without 2 rows" in command(f"{JOB} --resume").err
     assert dgprune.Predictor.load("s").rows == 2
+
+
+def test_the_first_row_alone_is_no_whole_history(command):
+    command(JOB, d_csv=table("1, 2,0 3,1 4,"))
+    assert "passes over '2'" in command(JOB, 2, d_csv=table("1,1 4,1")).err
+    assert command(JOB, d_csv=table("1,1")).out.splitlines() == batch(command, table("1,1 2,0 3,1 4,"))
+
+
+def grouped(text):
+    return table(text).replace("d,y", "g,d,y")
+
+
+@pytest.mark.parametrize(
+    ("window", "options", "whole"),
+    [
+        ("A,1,1 A,2,0 A,4,1", "", "A,1,1 A,2,0 A,4,1 C,1,1 C,2,1 C,4,"),
+        ("A,4,1 A,5, C,4,0 C,5,", "", "A,1,1 A,2,0 A,4,1 A,5, C,1,1 C,2,1 C,4,0 C,5,"),
+        ("C,4,0 A,4,1", "", "A,1,1 A,2,0 A,4,1 C,1,1 C,2,1 C,4,0"),
+        ("A,1,0 C,2,0", "", "A,1,0 A,2,0 A,4, C,1,1 C,2,0 C,4,"),
+        ("A,4,1 B,4,1 C,4,0", "", "A,1,1 A,2,0 A,4,1 B,4,1 C,1,1 C,2,1 C,4,0"),
+        ("A,3,1", "--order-by d", "A,1,1 A,2,0 A,3,1 A,4, C,1,1 C,2,1 C,4,"),
+        ("A,2,1", "--resume", "A,1,1 A,2,1 C,1,1 C,2,1 C,4,"),
+        ("A,1,1 A,2,1", "--resume", "A,1,1 A,2,1"),
+    ],
+)
+def test_each_group_has_its_own_window(command, window, options, whole):
+    job = f"{JOB} --group g"
+    printed = forecasts(command(job, d_csv=grouped("A,1,1 A,2,0 A,4, C,1,1 C,2,1 C,4,")).out)
+    printed |= forecasts(command(f"{job} {options}", d_csv=grouped(window)).out)
+    expected = forecasts("\n".join(batch(command, grouped(whole), job)))
+    assert {t: printed[t] for t in expected} == expected
+    assert command(job, d_csv=grouped(whole)).err == ""
+
+
+@pytest.mark.parametrize(
+    ("window", "message"), [("B,1,1 B,4,1", "over '2' of group 'B'"), ("A,2,1", "'3' of group 'A'")]
+)
+def test_a_refused_window_names_the_group(command, window, message):
+    command(f"{JOB} --group g", d_csv=grouped("A,1,1 A,3,0 B,1,1 B,2,1 B,4,1"))
+    assert message in command(f"{JOB} --group g", 2, d_csv=grouped(window)).err
+
+
+def test_a_rerun_prints_each_groups_open_rows_and_names_groups_that_share_keys(command):
+    first = command(f"{JOB} --group g", d_csv=grouped("A,1,1 A,2, B,1,0 B,2,")).out.splitlines()
+    assert [line.split(",")[-1] for line in first] == list("gAABB")
+    assert command(f"{JOB} --group g").out.splitlines() == first[::2]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "rows"),
+    [
+        ("2024.1 2024.2 2024.9", "2024.10 2024.11", 5),
+        ("2024.1 2024.2 2024.9", "2024.9 2024.10", 4),
+        ("2024.8 2024.9", "2024.10", 3),
+        ("1.1 3.7 2.2", "1.10", 4),
+        ("0.25 0.5 0.75", "0.50 0.75 1.00", 4),
+        ("0.10 0.20 0.90", "0.9 1", 4),
+        ("2024-01 2024-02 2024-03", "Jan-24 Feb-24 Mar-24 Apr-24", 4),
+        ("Mar-30 Mar-31", "Apr-01", 3),
+    ],
+)
+def test_keys_that_differ_stay_apart_and_respelled_ones_do_not(command, first, second, rows):
+    for keys in (first, second):
+        command(JOB, d_csv=table(" ".join(f"{key},1" for key in keys.split())))
+    assert dgprune.Predictor.load("s").rows == rows
+
+
+@pytest.mark.parametrize(("a", "b"), [("1.1", "1.10"), ("01", "1")])
+def test_groups_that_differ_in_a_zero_stay_apart(command, report, a, b):
+    job, whole = f"{JOB} --group g", grouped(f"{a},1,1 {a},2,0 {b},1,0 {b},2,1")
+    assert report("markov:1 d.csv --group g --order-by d", d_csv=whole)["read"]["sequences"] == 2
+    command(job, d_csv=whole.replace(f"{b},2,1\n", ""))
+    assert command(job, d_csv=grouped(f"{b},2,1")).out.splitlines()[1] == f"{batch(command, whole, job)[-1]},{b}"
+
+
+def test_a_pipe_that_runs_backwards_saves_nothing(command, monkeypatch):
+    text = table("2024-01-03,1 2024-01-02,0 2024-01-01,0")
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
+    assert "newer to older" in command(JOB.replace("d.csv", "-"), 2).err
+    assert not Path("s").exists()
+
+
+def test_a_window_without_an_experts_column_is_told_what_to_do(command):
+    job = JOB.replace("markov:1", "seg")
+    command(job, d_csv="d,a,b,y\n1,0.2,0.6,1\n2,0.3,0.7,0\n")
+    assert "d.csv: it has no column 'b'" in command(job, 2, d_csv="d,a,y\n3,0.2,1\n").err
 
 
 def test_a_half_written_last_line_is_completed(command):
@@ -209,7 +324,7 @@ def test_each_group_gets_a_new_row_under_the_same_key(command, window):
     job, whole = f"{JOB} --group g", "d,g,y\n1,a,1\n2,a,0\n3,a,1\n1,b,0\n2,b,0\n3,b,\n"
     command(job, d_csv="d,g,y\n1,a,1\n2,a,0\n1,b,0\n2,b,0\n")
     lines = command(job, d_csv="d,g,y\n3,a,1\n3,b,\n" if window else whole).out.splitlines()
-    assert lines[1:] == batch(command, whole, job)[3:]
+    assert [line[:-2] for line in lines[1:]] == batch(command, whole, job)[3:]
 
 
 @pytest.mark.parametrize("form", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%Y-%m-%d 00:00:00", "%Y%m%d"])
@@ -235,7 +350,7 @@ def test_times_in_any_unit_zone_or_file_are_the_same_keys(command, rows):
 
 def test_keys_that_cannot_be_recognised_are_refused(command):
     command(JOB, d_csv=table("2024-02-01,1 2024-02-02,0 2024-02-03,1"))
-    assert "another kind" in command(JOB, 2, d_csv=table("45323,1 45324,0 45325,1")).err
+    assert "spell them as before" in command(JOB, 2, d_csv=table("45323,1 45324,0 45325,1")).err
     assert "--dates" in command(JOB, 2, d_csv=table("03/02/2024,1 04/02/2024,")).err
     assert len(command(f"{JOB} --dates dmy").out.splitlines()) == 2
 

@@ -32,13 +32,14 @@ def symbol_lines(numbers: Array, symbols: Sequence[str]) -> bytes:
     return lines[numbers].tobytes().replace(b"\0", b"")
 
 
-def header_line(symbols: Sequence[str], weighted: Sequence[str], key: str | None) -> bytes:
+def header_line(symbols: Sequence[str], weighted: Sequence[str], key: str | None, group: str | None) -> bytes:
     """`weighted` are the experts whose weights are shown."""
     names = ["t", *(["p"] if len(symbols) == 2 else [f"p_{symbol}" for symbol in symbols]), "y", "loss"]
     names += [f"w_{name}" for name in weighted]
     line = io.StringIO()
     keys = [] if key is None else [f"key_{key}" if key in names else key]
-    csv.writer(line, lineterminator="\n").writerow(map(cell_text, [*keys, *names]))
+    groups = [] if group is None else [f"group_{group}" if group in names else group]
+    csv.writer(line, lineterminator="\n").writerow(map(cell_text, [*keys, *names, *groups]))
     return line.getvalue().encode()
 
 
@@ -55,7 +56,9 @@ def _numbers(values: Array) -> Any:
     return to_arrow(values, ~np.isnan(values))
 
 
-def csv_lines(symbols: Sequence[str], first: int, outcomes: Array, out: Forecasts, keys: Column | None) -> Any:
+def csv_lines(
+    symbols: Sequence[str], first: int, outcomes: Array, out: Forecasts, keys: Column | None, groups: Column | None
+) -> Any:
     """The rows of as many rounds as there are `outcomes`, the first being round `first`."""
     count, texts = len(outcomes), list[str]()
 
@@ -76,6 +79,8 @@ def csv_lines(symbols: Sequence[str], first: int, outcomes: Array, out: Forecast
     columns += [to_arrow(np.arange(first, first + count)), *map(_numbers, out.p[:count].T), y]
     columns.append(_numbers(out.losses[:count]))
     columns += map(to_arrow, out.weights[:count].T if len(out.weights) else ())
+    if groups is not None:
+        columns.append(labels(*occurring(groups)))
     style = "needed" if _NEEDS_QUOTES.search("".join(texts)) else "none"
     options = arrow_csv.WriteOptions(include_header=False, quoting_style=style, batch_size=8192)
     sink = pa.BufferOutputStream()

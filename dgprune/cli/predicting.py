@@ -29,7 +29,8 @@ def _print(run: Run) -> None:
 
 def _writers(run: Run) -> Iterator[Callable[[], Any]]:
     """Functions that format the output, so that other threads can."""
-    for number, (symbols, experts, first, outcomes, forecasts, keys) in enumerate(run.answers()):
+    for number, (symbols, experts, first, outcomes, forecasts, keys, groups) in enumerate(run.answers()):
         if not number:
-            yield partial(header_line, symbols, experts if run.job.weights else (), run.job.source.roles.key)
-        yield partial(csv_lines, symbols, first, outcomes, forecasts, keys)
+            roles, weighted = run.job.source.roles, experts if run.job.weights else ()
+            yield partial(header_line, symbols, weighted, roles.key, None if groups is None else roles.group)
+        yield partial(csv_lines, symbols, first, outcomes, forecasts, keys, groups)

@@ -4,6 +4,7 @@ import datetime
 import re
 from collections.abc import Callable, Collection, Iterable
 from functools import lru_cache
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 ORDERS = ("dmy", "mdy", "ymd")
@@ -29,6 +30,10 @@ _CLOCK = re.compile(
     re.IGNORECASE,
 )
 _MONTH_ALONE = re.compile(r"(\d{4})[-/](0?[1-9]|1[0-2])")
+_NAMED_MONTH = re.compile(r"([a-z]{3,9})\.?[-/ ]?(\d{4}|\d\d)", re.IGNORECASE | re.ASCII)
+_QUARTER = re.compile(r"(\d{4})[-/ ]?Q([1-4])|Q([1-4])[-/ ]?(\d{4})", re.IGNORECASE | re.ASCII)
+_WEEK = re.compile(r"(\d{4})-?W(0?[1-9]|[1-4]\d|5[0-3])", re.IGNORECASE | re.ASCII)
+_TIME_ALONE = re.compile(r"\d\d?(?::\d\d(?::\d\d(?:[.,]\d+)?)?\s?(?:[AP]M)?|\s?[AP]M)", re.IGNORECASE)
 
 
 class Moment(NamedTuple):
@@ -147,6 +152,49 @@ def month_alone(text: str) -> str | None:
     """A year and a month, such as 2024/1, in ISO form."""
     found = _MONTH_ALONE.fullmatch(text)
     return f"{found[1]}-{int(found[2]):02}" if found else None
+
+
+def _named_month(text: str) -> tuple[int, str] | None:
+    found = _NAMED_MONTH.fullmatch(text)
+    return (_MONTH_NUMBERS[found[1].lower()], found[2]) if found and found[1].lower() in _MONTH_NUMBERS else None
+
+
+def period_start(text: str) -> str | None:
+    """The first day, in ISO form, of a month, quarter or week such as 2024-03, Mar-24, 2024Q1 or 2024-W05."""
+    if month := month_alone(text):
+        return f"{month}-01"
+    if quarter := _QUARTER.fullmatch(text):
+        return f"{quarter[1] or quarter[4]}-{3 * int(quarter[2] or quarter[3]) - 2:02}-01"
+    start = None
+    if named := _named_month(text):
+        start = _midnight(named[1], named[0], "1")
+    elif (week := _WEEK.fullmatch(text)) and (fourth := _midnight(week[1], 1, "4")) is not None:
+        start = fourth + (7 * (int(week[2]) - 1) - Moment(fourth).clock.weekday()) * DAY
+    return None if start is None else Moment(start).text
+
+
+def day_of_month(text: str) -> Moment | None:
+    """Mar-24 as the 24th of March, in a leap year."""
+    named = _named_month(text)
+    start = _midnight("2000", *named) if named else None
+    return None if start is None else Moment(start)
+
+
+def are_days_of_months(texts: Collection[str]) -> bool:
+    """Whether texts such as Mar-24 lie closer together as days of a year than as months of years."""
+    days = [day.clock for day in takewhile(bool, map(day_of_month, texts)) if day]
+    if not days or len(days) < len(texts):
+        return False
+    months = [12 * day.day + day.month for day in days]
+    return (max(days) - min(days)).days < max(months) - min(months)
+
+
+def time_alone(text: str) -> str | None:
+    """A time of day, such as 8:30 or 9 PM, in ISO form."""
+    time = _time_of_day(f" {text}") if _TIME_ALONE.fullmatch(text) else None
+    if time is None:
+        return None
+    return f"{time.seconds // 3600:02}:{time.clock:%M:%S}.{time.nanoseconds:09}".rstrip("0").removesuffix(".")
 
 
 def order_dependent(value: Any) -> dict[str, Moment]:

@@ -4,9 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from dgprune.data.cells import spelling
 from dgprune.data.columns import Array, Column, coded
-from dgprune.data.keys import is_empty
+from dgprune.data.keys import is_empty, label
 from dgprune.data.tables import Table
 from dgprune.errors import DataError, quoted
 
@@ -20,7 +19,7 @@ class Groups:
     """Remembers the groups so far, so that a table can arrive in blocks."""
 
     def __init__(self, seen: Iterable[str] = ()) -> None:
-        self.seen = dict.fromkeys(map(spelling, seen))
+        self.seen = dict.fromkeys(map(label, seen))
 
     def starts(self, table: Table, labels: Column) -> list[int]:
         codes, values = coded(labels)
@@ -28,14 +27,14 @@ class Groups:
         for row in changes(codes).tolist():
             if is_empty(values[codes[row]]):
                 raise DataError(f"{table.locate(row)} has no group")
-            label = spelling(values[codes[row]])
-            if label == next(reversed(self.seen), None):
+            group = label(values[codes[row]])
+            if group == next(reversed(self.seen), None):
                 continue
-            if label in self.seen:
+            if group in self.seen:
                 raise DataError(
-                    f"{table.locate(row)}: group {quoted(label)} comes back after another;"
+                    f"{table.locate(row)}: group {quoted(group)} comes back after another;"
                     " sort the rows so that each group's are together, as --order-by COLUMN does"
                 )
-            self.seen[label] = None
+            self.seen[group] = None
             starts.append(row)
         return starts

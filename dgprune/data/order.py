@@ -12,17 +12,23 @@ from dgprune.data import cells, dates
 from dgprune.data.columns import Array, Column, coded, occurring, rows_of, values_of
 from dgprune.data.date_columns import in_bulk, open_cells, year_first
 from dgprune.data.groups import changes
-from dgprune.data.keys import Ranking, ranking
+from dgprune.data.keys import Ranking, group_numbers, ranking
 from dgprune.data.symbols import symbol_text
 from dgprune.data.tables import Table
 from dgprune.errors import DataError, quoted
 
 _TIME_NAME = re.compile(
-    r"(.*[_ ])?(date|datetime|ds|ts|time|timestamp|epoch|period|year|quarter|month|week|day)", re.IGNORECASE
+    r"(.*[_ ])?(date|datetime|ds|ts|time|timestamp|epoch|period|year|quarter|month|week|day|created|updated)"
+    r"([_ ](utc|unix|ms))?|.*ed[_ ]?(at|on)|.*[_ ]at|unix.*",
+    re.IGNORECASE,
 )
 _PAIRS_A_BLOCK = 64
 _MOST_SAMPLED = 4096
 _FORWARD, _BACKWARD, _MIXED, _LEVEL = "forward", "backward", "mixed", "level"
+
+
+class OrderError(DataError):
+    """The rows are out of order, so nothing that was learned from them may be kept."""
 
 
 def _ranked(table: Table, name: str) -> Ranking:
@@ -47,7 +53,7 @@ def sorted_rows(table: Table, name: str, groups: Column | None) -> Array:
     if kind == "text":
         _check_sorts_as_text(table, name)
     rows = np.argsort(ranks, kind="stable")
-    return rows if groups is None else rows[groups_together(ranking(groups).ranks[rows])]
+    return rows if groups is None else rows[groups_together(group_numbers(groups)[rows])]
 
 
 def _check_sorts_as_text(table: Table, name: str) -> None:
@@ -72,8 +78,14 @@ def _meanings(value: Any) -> dict[str, dates.Moment]:
     text = symbol_text(value)
     if text.isdecimal() and not "19" <= text < "21":
         return {}  # eight digits are more often an id
-    month = dates.month_alone(text)
-    return dates.readings(f"{month}-01" if month else text, True)
+    meanings = dates.readings(dates.period_start(text) or text, True)
+    day = dates.day_of_month(text)
+    return meanings | {"mdy": day} if day else meanings
+
+
+def _are_epoch_times(numbers: Array) -> bool:
+    """Whether they could count the seconds since 1970, or thousandths of them and so on, from 2001 to 2039."""
+    return any(((numbers >= 1e9 * unit) & (numbers < 2.2e9 * unit)).all() for unit in (1, 1e3, 1e6, 1e9))
 
 
 def _holds_dates(table: Table, name: str) -> bool:
@@ -132,7 +144,7 @@ class _Clock:
         if not downs:
             return _FORWARD if ups else _LEVEL
         # A column in no order at all, such as dates of birth, must not pass for one that runs backwards.
-        least = 10 if not ended else 2 if self.holds_dates else 4
+        least = 10 if not ended else 2 if self.holds_dates or _are_epoch_times(times) else 4
         if downs >= least + 4 * ups or (ended and not ups and len(steps) >= 20):
             return _BACKWARD
         if ended and self.holds_dates and sequences[0] == sequences[-1] and times[-1] < times[0]:
@@ -216,8 +228,8 @@ class OrderCheck:
         return bool((gaps <= 1.12 * gaps.min()).mean() >= 0.7 and (np.diff(times) < 0).any())
 
 
-def _refusal(name: str, how: str) -> DataError:
-    return DataError(
+def _refusal(name: str, how: str) -> OrderError:
+    return OrderError(
         f"the rows {how} {quoted(name)}, so the model would learn from the future; sort them with --order-by {name},"
         " or keep them as they are with --keep-order (order_by= and keep_order= in Python)"
     )

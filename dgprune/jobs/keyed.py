@@ -10,10 +10,9 @@ import numpy as np
 
 from dgprune import limits
 from dgprune.data import columns
-from dgprune.data.cells import spelling
-from dgprune.data.columns import Flat, flat
-from dgprune.data.groups import Groups
-from dgprune.data.keys import is_empty
+from dgprune.data.columns import Array, Flat, flat
+from dgprune.data.groups import Groups, changes
+from dgprune.data.keys import has_repeats, is_empty, label
 from dgprune.data.tables import Table, joined
 from dgprune.errors import DataError, quoted
 from dgprune.jobs.matching import matched
@@ -38,6 +37,7 @@ class KeyedRun(Run):
         self._follower: Engine | None = None
         self._unsettled: deque[tuple[Table, Rounds]] = deque()  # learned, but not by the follower
         self._feeding = Table(0)
+        self._shows_groups = False
         self._learned = self._settled = history.settled
 
     def answers(self) -> Iterator[Answer]:
@@ -78,23 +78,24 @@ class KeyedRun(Run):
             if self.job.source.is_live and not len(self._old) and good.rows:
                 yield from self._revise(good)
             raise
-        if revision.note:
-            self.job.say(revision.note)
+        for note in revision.notes:
+            self.job.say(note)
         history, self.predictor = revision.history, revision.predictor
         self._learned = self._settled = history.settled
         self.begin(table, revision.rounds)
-        yield from self._learn(
-            history.recent, revision.rounds, history.keys[history.settled :], revision.shown - history.settled
-        )
+        self._shows_groups = history.groups is not None and has_repeats(history.keys)
+        recent = slice(history.settled, None)
+        groups = None if history.groups is None else history.groups[recent]
+        yield from self._learn(history.recent, revision.rounds, history.keys[recent], groups, revision.shown)
 
-    def _learn(self, table: Table, rounds: Rounds, keys: Flat, shown: int = 0) -> Iterator[Answer]:
-        """Learn rows, and answer those from `shown` on."""
+    def _learn(self, table: Table, rounds: Rounds, keys: Flat, groups: Flat | None, shown: Array) -> Iterator[Answer]:
+        """Learn rows, and answer those that are `shown`."""
         engine = self.predictor.engine
         engine.admit(rounds)
         # It is quicker to copy the engine at this row than to have the follower learn all those before it.
         settles = max(table.rows - limits.REVISED_ROWS, 0)
-        cuts = sorted({*range(0, table.rows, _BLOCK), settles, shown, table.rows})
-        for first, last in pairwise([*cuts, table.rows] if shown == table.rows else cuts):
+        cuts = sorted({*range(0, table.rows, _BLOCK), settles, *changes(shown).tolist(), table.rows})
+        for first, last in pairwise(cuts if shown.any() else [*cuts, table.rows]):
             if first < settles:
                 self._follower, self._settled = None, self._learned
                 self._unsettled.clear()
@@ -102,8 +103,13 @@ class KeyedRun(Run):
                 self._follower = engine.copy()
             self._feeding = table.select(slice(first, last))
             for answer in self.answer(engine.part(rounds, first, last), keys[first:last]):
-                if first >= shown:
-                    yield answer
+                if first == last or shown[first]:
+                    answered = slice(first, first + len(answer.outcomes))
+                    yield (
+                        answer._replace(groups=groups[answered])
+                        if groups is not None and self._shows_groups
+                        else answer
+                    )
 
     def learned(self, rounds: Rounds, count: int) -> None:
         self._learned += count
@@ -129,7 +135,7 @@ class KeyedRun(Run):
         """The rows and the groups so far."""
         assert self._revision is not None
         history = self._revision.history
-        groups = Groups([] if history.groups is None else map(spelling, history.groups.tolist()))
+        groups = Groups([] if history.groups is None else map(label, history.groups.tolist()))
         return set(_spelled(history.keys, history.groups)), groups
 
     def _append(self, table: Table) -> Iterator[Answer]:
@@ -151,7 +157,7 @@ class KeyedRun(Run):
         rounds = self.predictor.read(table)
         marks = marks_of(self.predictor.engine.fingerprint(rounds))
         self._later.append(History(keys, groups, marks, rounds.known(), start_flags(table)))
-        yield from self._learn(table, rounds, keys)
+        yield from self._learn(table, rounds, keys, groups, np.ones(table.rows, np.bool_))
 
     def to_save(self) -> Predictor | None:
         revision, old = self._revision, self._old
@@ -179,5 +185,5 @@ class KeyedRun(Run):
 
 
 def _spelled(keys: Flat, groups: Flat | None) -> Iterator[tuple[str, str]]:
-    labels = repeat("") if groups is None else map(spelling, groups.tolist())
-    return zip(labels, map(spelling, keys.tolist()), strict=False)
+    labels = repeat("") if groups is None else map(label, groups.tolist())
+    return zip(labels, map(label, keys.tolist()), strict=False)

@@ -12,9 +12,9 @@ from dgprune.data.columns import Array, Flat, flat
 from dgprune.data.groups import changes
 from dgprune.data.order import sorted_rows
 from dgprune.data.tables import Table, joined
-from dgprune.errors import DataError, StateError
+from dgprune.errors import DataError, StateError, quoted
 from dgprune.evaluation import suited
-from dgprune.jobs.matching import Match, key_text, matched
+from dgprune.jobs.matching import Match, key_text, matched, row_name
 from dgprune.jobs.merging import merged
 from dgprune.jobs.runs import Job
 from dgprune.predictor import Predictor
@@ -26,13 +26,15 @@ from dgprune.text import counted
 
 
 class Revision(NamedTuple):
+    """What a new input makes of a job."""
+
     history: History  # the new one, whose recent rows are all those still to learn
     predictor: Predictor  # the saved one, or a fresh one if everything is learned again
     rounds: Rounds  # of those rows
     changed: int  # the first row that is not as it was
-    shown: int  # the first row to answer
+    shown: Array  # whether to answer each of the recent rows
     safe: int  # once so many rows are learned, the rest can come again from the input
-    note: str | None
+    notes: list[str]
 
 
 def labels_of(table: Table, job: Job) -> tuple[Flat, Flat | None]:
@@ -89,19 +91,19 @@ class Reviser:
             starts=starts,
             settled=settled,
             recent=rest.select(slice(settled - base, None)),
-            windowed=not self._whole and (old.windowed or changed < max(len(old), len(sources))),
             unverified=old.unverified if base else 0,
         )
         from_input = sources >= len(old)
-        open_in_input = old.closed + np.flatnonzero(from_input[old.closed :])
+        shown = from_input & history.open_rows
+        shown[changed:] = True
         return Revision(
             history=history,
             predictor=predictor,
             rounds=predictor.engine.part(rounds, settled - base, len(rounds)),
             changed=changed,
-            shown=max(int(open_in_input.min(initial=changed)), settled),
+            shown=shown[settled:],
             safe=max(min(len(old) + 1, len(sources)), int(np.flatnonzero(~from_input).max(initial=0)) + 1),
-            note=self._note(history, changed, predictor),
+            notes=list(filter(None, [self._kept_note(), self._note(history, changed, predictor)])),
         )
 
     @property
@@ -118,6 +120,13 @@ class Reviser:
         old, table = self._old, self._table
         if self._whole:
             return table
+        if table.ragged:
+            table = table.padded(old.recent.names)
+        if lacking := [name for name in old.recent.names if not table.has(name)]:
+            raise DataError(
+                f"{self._job.source.prefix}it has no column {quoted(lacking[0])}, which the rows in the state have;"
+                " add it, with empty cells where its values are missing, or give the whole history"
+            )
         pool = joined([old.recent.padded(table.names), table]) if old.recent.rows else table
         names = list(dict.fromkeys([*table.names, *old.recent.names]))
         pool = replace(pool, names=names, roles=table.roles, index=table.index)
@@ -206,7 +215,7 @@ class Reviser:
 
     def _too_far(self, row: int) -> StateError:
         old = self._old
-        where = f"{self._job.source.prefix}it changes the history at {key_text(old.keys, min(row, len(old) - 1))}"
+        where = f"{self._job.source.prefix}it changes the history at {row_name(old, min(row, len(old) - 1))}"
         if old.other_rows:
             return StateError(f"{where}, and the state has also learned rounds in Python; use another state file")
         if (self._match.places == 0).any():
@@ -215,6 +224,13 @@ class Reviser:
             f"{where}, which is before the {old.recent.rows:,} rows that can be revised on their own"
             f" (at most {limits.REVISED_ROWS:,}); give the whole history, from {key_text(old.keys, 0)} on"
         )
+
+    def _kept_note(self) -> str | None:
+        """An input with the first key may have been meant for the whole history."""
+        kept = int((self._sources < self._old.closed).sum())
+        if not kept or self._job.append or not (self._match.places == 0).any():
+            return None
+        return f"the state keeps {counted(kept, 'row')} that the data lacks; --resume takes such rows out"
 
     def _note(self, history: History, changed: int, predictor: Predictor) -> str | None:
         old, saved = self._old, self._saved
@@ -226,8 +242,8 @@ class Reviser:
         if changed >= old.closed:
             return None
         if changed == len(history):
-            return f"the data ends at {key_text(history.keys, changed - 1)}, and the state now does too{gone}"
-        return f"the history has changed, so it is learned again from {key_text(history.keys, changed)}{gone}"
+            return f"the data ends at {row_name(history, changed - 1)}, and the state now does too{gone}"
+        return f"the history has changed, so it is learned again from {row_name(history, changed)}{gone}"
 
 
 def _first(flags: Array) -> int:

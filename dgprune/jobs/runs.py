@@ -45,6 +45,7 @@ class Answer(NamedTuple):
     outcomes: Array
     forecasts: Forecasts
     keys: Column | None
+    groups: Column | None = None  # if the keys alone do not tell the rows apart
 
 
 class Run:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from dgprune.data.order import OrderError
 from dgprune.errors import DataError, LimitError, MemoryLimitError, StateError
 from dgprune.jobs.keyed import KeyedRun
 from dgprune.jobs.repeats import Consumed
@@ -27,6 +28,8 @@ def saved_run(job: Job, path: str) -> Iterator[Run]:
         stops = (DataError, LimitError, KeyboardInterrupt, OSError) if live else (MemoryLimitError,)
         try:
             yield run
+        except OrderError:
+            raise
         except stops:
             rows = run.predictor.rows
             if _save(run, path):

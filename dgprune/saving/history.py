@@ -18,11 +18,13 @@ from dgprune.runs.engine import Engine, stored
 from dgprune.saving.columns import column_arrays, stored_column
 
 _COUNTS = ("settled", "other_rows", "unverified", "checksum")
-_FLAGS = ("windowed", "alphabet_given")
+_FLAGS = ("alphabet_given",)
 
 
 @dataclass(frozen=True)
 class History:
+    """The rows of a job, in the order in which they are learned."""
+
     keys: Flat = field(default_factory=lambda: np.zeros(0))
     groups: Flat | None = None
     marks: Array = field(default_factory=lambda: np.zeros(0, np.uint64))  # of what the model read in each row
@@ -31,7 +33,6 @@ class History:
     settled: int = 0  # the rows that the saved model has learned
     recent: Table = field(default_factory=lambda: Table(0))  # the rest
     other_rows: int = 0  # rounds that the model learned in Python, and so cannot learn again
-    windowed: bool = False  # whether rows have come on their own since the history last came whole
     alphabet_given: bool = False
     unverified: int = 0  # the first rows, from a format 1 state, whose marks cover only their outcomes
     checksum: int = 0  # of all that the model read in those
@@ -43,6 +44,13 @@ class History:
     def closed(self) -> int:
         """The rows up to the last known outcome. Those after it are open."""
         return len(self) - int(self.known[::-1].argmax()) if self.known.any() else 0
+
+    @property
+    def open_rows(self) -> Array:
+        """Whether each row comes after the last known outcome of its sequence."""
+        ends = np.append(self.starts[1:], True)[: len(self)]
+        stops = np.flatnonzero(self.known | ends)
+        return ~np.repeat(self.known[stops], np.diff(stops, prepend=-1))
 
     def first(self, rows: int) -> "History":
         """Without the later rows."""

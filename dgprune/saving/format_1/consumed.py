@@ -35,7 +35,6 @@ def upgraded_record(engine: Engine, record: Mapping[str, Any]) -> dict[str, Any]
         starts=np.zeros(rows, np.bool_),
         settled=rows,
         other_rows=max(engine.rows - rows, 0),
-        windowed=True,
         alphabet_given=True,
         unverified=rows,
         checksum=record["checksum"],
