@@ -168,3 +168,10 @@ def test_changing_the_input_afterwards_changes_no_report():
     report, expected = dgprune.evaluate("bayes", y, advice), dgprune.evaluate("bayes", y, advice).to_dict()
     y[:], advice[:] = 0, 0.5
     assert report.to_dict() == expected
+
+
+def test_the_name_of_a_file_is_no_sequence(folder):
+    (folder / "genes.fasta").write_text(">g\nACGT\n")
+    for name in ("genes.fasta", folder / "genes.fasta"):
+        with pytest.raises(dgprune.DataError, match="name of a file"):
+            dgprune.evaluate("markov:1", name)

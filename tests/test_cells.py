@@ -19,6 +19,7 @@ from pyarrow import parquet
 import dgprune
 from dgprune.data import date_columns, keys
 from dgprune.data.arrow import iso_moments
+from dgprune.data.cells import Ranks
 from dgprune.data.columns import Moments, Strings, doubles, factorised
 from dgprune.data.dates import moment
 from dgprune.files import cells
@@ -275,3 +276,12 @@ def test_a_name_in_another_case_never_leads_to_the_outcome():
     frame = pd.DataFrame({"rain": [1, 0, math.nan]})
     with pytest.raises(dgprune.DataError, match="leak"):
         dgprune.evaluate(dgprune.parse(two_way("rain")), frame.rain, frame)
+
+
+def test_times_of_day_compare_as_times():
+    ranks = Ranks(["09:00"], ordered=True)
+    assert [ranks(time) for time in ("8:30", "12:15 AM", "08:59:59.5")] == [0, 0, 0]
+    assert [ranks(time) for time in ("9:00", datetime.time(9), "9 am")] == [1, 1, 1]
+    assert [ranks(time) for time in ("9:00:01", "1:00 PM", "25:10")] == [2, 2, 2]
+    with pytest.raises(ValueError, match="not a time of day"):
+        ranks("2024-01-31 08:30")

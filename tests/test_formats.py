@@ -249,3 +249,27 @@ def test_a_title_that_is_the_outcomes_name_is_no_header(report):
 def test_a_report_opens_with_what_was_read(command, line, opening):
     files = {"d_csv": "g,a,y\nu,0.5,1\nu,0.5,0\nv,0.5,1\n", "s_txt": "rain,,sun,sun,rain"}
     assert command(f"report {line}", **files).out.splitlines()[0] == opening
+
+
+def test_a_separator_does_not_go_with_a_column(command):
+    refused = command("report markov:1 d.csv --outcome path --separator '>'", 2, d_csv="path,n\na > b,3\na > c,1\n")
+    assert "cannot go with a table's columns" in refused.err
+
+
+def test_a_first_symbol_that_never_comes_again_is_doubted_only_if_it_stands_out(command, report):
+    assert shape(report("markov:1 s.txt", s_txt="sun\nrain\nrain\nfog\nfog\n")) == (1, 5, ["fog", "rain", "sun"])
+    for text in ("Sky\nrain\nrain\nfog\nfog\n", "sky\nrain\nfog\nrain\nfog\n"):
+        assert (
+            f"--outcome {text[:3]}; if it is a symbol, give --format" in command("report auto s.txt", 2, s_txt=text).err
+        )
+        assert report("markov:1 s.txt --format words")["rounds"] == 5
+
+
+@pytest.mark.parametrize("body", ["  1 acgtn acgta\n 11 ccg\n", "ACGTN ACGTA 10\nCCG 13\n"])
+def test_position_numbers_in_a_fasta_record_are_no_symbols(report, body):
+    assert report("markov:1 g.fa", g_fa=f">g\n{body}") == report("markov:1 g.fa", g_fa=">g\nACGTNACGTACCG\n")
+
+
+def test_a_zip_archive_is_named_as_one(command):
+    WEATHER.to_csv("d.csv.zip")
+    assert "zip archive; unzip it" in command(f"report {RAIN} d.csv.zip", 2).err

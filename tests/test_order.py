@@ -88,3 +88,42 @@ def test_a_row_of_units_is_no_round(command):
 def test_one_column_in_order_is_enough():
     frame = WEATHER.assign(expires=DAYS[::-1].to_numpy())
     assert dgprune.evaluate(RAIN, X=frame).read.note == "in order of date"
+
+
+MONTHS = pd.period_range("2019-11", periods=60, freq="M")
+PERIODS = {
+    "month": MONTHS.strftime("%b-%y"),
+    "named": MONTHS.strftime("%B %Y"),
+    "quarter": pd.period_range("2010", periods=60, freq="Q").astype(str),
+    "week": pd.date_range("2023-12-18", periods=60, freq="7D").strftime("%G-W%V"),
+    "created_at": 1_700_000_000 + 3600 * np.arange(60),
+    "updatedAt": 1_700_000_000_000 + 1000 * np.arange(60),
+}
+
+
+@pytest.mark.parametrize("rows", [3, 60])
+@pytest.mark.parametrize("name", PERIODS)
+def test_months_quarters_weeks_and_epoch_times_tell_the_order(command, name, rows):
+    frame = pd.DataFrame({name: PERIODS[name], "y": np.arange(60) ** 2 % 7 % 2})[:rows]
+    expected = command("predict markov:1 d.csv", d_csv=frame.to_csv(index=False)).out
+    assert f"--order-by {name}" in command("predict markov:1 d.csv", 2, d_csv=frame[::-1].to_csv(index=False)).err
+    assert command(f"predict markov:1 d.csv --order-by {name}").out == expected
+
+
+def test_days_without_a_year_are_not_taken_for_months(command):
+    frame = pd.DataFrame({"d": pd.date_range("2024-03-10", periods=25).strftime("%b-%d"), "y": 1})
+    command("report markov:0 d.csv", d_csv=frame.to_csv(index=False))
+    assert "cannot be ordered" in command("report markov:0 d.csv --order-by d", 2).err
+
+
+@pytest.mark.parametrize("days", [DAYS, WEATHER["date"], DAYS.dt.date, DAYS.dt.to_period("D")])
+def test_a_pandas_index_is_read_and_checked_like_a_column(days):
+    frame = WEATHER.assign(date=days).set_index("date")
+    assert round(dgprune.evaluate(RAIN, X=frame).loss, 2) == 841.05
+    assert round(dgprune.evaluate(RAIN, X=frame[::-1], order_by="date").loss, 2) == 841.05
+    unnamed = frame[::-1].rename_axis(None)
+    for model, data in ((RAIN, {"X": frame[::-1]}), ("markov:1", {"y": unnamed["weather"]})):
+        with pytest.raises(dgprune.DataError, match="learn from the future"):
+            dgprune.evaluate(model, **data)
+    expected = dgprune.evaluate("markov:1", frame["weather"]).loss
+    assert dgprune.evaluate("markov:1", unnamed["weather"], order_by="index").loss == expected

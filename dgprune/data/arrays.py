@@ -5,17 +5,20 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from dgprune.data import dates
 from dgprune.data.columns import Coded, Column, Moments, doubles, factorised, length, values_of
 from dgprune.data.lines import layout_doubt
 from dgprune.data.tables import HEAD, Form, Table
 from dgprune.data.text import CharactersOrWords, characters, text_format, words
-from dgprune.errors import DataError, listed
+from dgprune.errors import DataError, listed, quoted
 
 USE_SEQUENCES = "for several sequences, pass sequences=[...] in place of y"
+_LONGEST_PATH = 4096
 _WIDE_NUMBERS = {float, int, bool, np.float64, np.int64, np.bool_}
 
 
@@ -96,9 +99,18 @@ def python_text_format(text: str, alphabet: Sequence[str] | None) -> str:
         raise DataError(f"{doubt}; pass list(text) for characters or text.split() for words") from None
 
 
+def _names_a_file(y: Any) -> bool:
+    if isinstance(y, str) and len(y) < _LONGEST_PATH and "." in y:
+        with suppress(OSError):
+            return Path(y).is_file()
+    return isinstance(y, Path)
+
+
 def _outcomes(y: Any, alphabet: Sequence[str] | None) -> Column:
     if isinstance(y, bytes | bytearray):
         return np.unpackbits(np.frombuffer(y, np.uint8))
+    if _names_a_file(y):
+        raise DataError(f"y is the name of a file, {quoted(str(y))}; pass what it holds, or use the command line")
     if isinstance(y, str) and any(symbol.isspace() or symbol == "," for symbol in alphabet or ()):
         y = list(y)
     if isinstance(y, str):
@@ -119,6 +131,40 @@ def _outcomes(y: Any, alphabet: Sequence[str] | None) -> Column:
 def collected(frame: Any) -> Any:
     """A polars LazyFrame as a DataFrame, and anything else as it is."""
     return frame.collect() if hasattr(type(frame), "collect_schema") and hasattr(frame, "collect") else frame
+
+
+def _index_columns(data: Any, named: bool) -> dict[str, Any]:
+    """The levels of a pandas index that hold dates out of order and, with `named`, all that have names."""
+    index = getattr(data, "index", None)
+    if index is None or not hasattr(index, "get_level_values"):
+        return {}
+    columns = {}
+    for level in map(index.get_level_values, range(index.nlevels)):
+        has_name = isinstance(level.name, str)
+        if (named and has_name) or (_is_dated(level) and not level.is_monotonic_increasing):
+            columns[level.name if has_name else "index"] = level
+    return columns
+
+
+def _is_dated(level: Any) -> bool:
+    return any(isinstance(value, str) and dates.readings(value) for value in _head(level[:1])) or (
+        level.inferred_type in ("date", "datetime", "period")
+    )
+
+
+def _with_index(table: Table, columns: dict[str, Any]) -> Table:
+    """The table with these columns as its index, except where it has one of the same name."""
+    columns = {name: values for name, values in columns.items() if not table.has(name)}
+    if not columns:
+        return table
+    index = _features(columns)
+    return replace(
+        table,
+        names=[*table.names, *columns],
+        index=[*table.index, *columns],
+        fetch=lambda name, form: (index if name in columns else table).fetch(name, form),
+        fetch_head=lambda name: (index if name in columns else table).head(name),
+    )
 
 
 def _features(x: Any) -> Table:
@@ -166,13 +212,15 @@ def as_table(y: Any, x: Any = None, alphabet: Sequence[str] | None = None) -> Ta
     """`y` may be None if X holds the outcome."""
     if y is None and x is None:
         raise DataError("there is no data: give y, or an X that holds the outcome")
-    table = Table(0) if x is None else _features(x)
+    table = Table(0) if x is None else _with_index(_features(x), _index_columns(x, named=True))
     if y is None:
         return table
     y = collected(y)
     outcomes, names = _outcomes(y, alphabet), list(getattr(y, "column_names", getattr(y, "columns", ())))
     if table.names and length(outcomes) != table.rows:
         raise DataError(f"y has {length(outcomes):,} rounds but X has {table.rows:,} rows")
+    if table.matrix is None and not table.index:
+        table = _with_index(table, _index_columns(y, named=False))
     name = names[0] if names else getattr(y, "name", None)
     return replace(
         table,

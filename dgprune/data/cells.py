@@ -23,6 +23,7 @@ _GROUPED = re.compile(
 )
 # 12E3 may well be a product code, so an exponent needs a point or a sign.
 _DECIMAL = re.compile(r"[+-]?(?:[0-9]+[.,][0-9]*|\.[0-9]+|[0-9]+(?=[eE][+-]))(?:[eE][+-]?[0-9]{1,3})?")
+_HOURS_AND_MINUTES = re.compile(r"[0-9]{2}:[0-9]{2}")
 
 
 class Marks(NamedTuple):
@@ -125,6 +126,8 @@ class Ranks:
         open_order = len(self.moments) < sum(map(bool, meanings))
         self.on_dates = not open_order and (names_dates or (ordered and any(map(_is_year, literals))))
         self._dates_only = ordered and bool(self.moments)
+        self._on_times = any(map(dates.time_alone, literals))
+        self._times_only = ordered and self._on_times
         pairs = sorted((self._spelling(literal), literal) for literal in literals)
         self._spellings = [spelled for spelled, _ in pairs]
         self._exact = {literal: 2.0 * place + 1 for place, (_, literal) in enumerate(pairs) if literal}
@@ -141,6 +144,8 @@ class Ranks:
             moment = dates.moment(text)
             if self.zoned and moment.offset is None:
                 raise ValueError("has no time zone, and the graph compares it with a time that has one")
+        if self._times_only and not _HOURS_AND_MINUTES.match(text) and not dates.time_alone(text):
+            raise ValueError("is not a time of day, as the graph's is; write times as 09:30")
         spelled = self._spelling(text)
         if spelled in self._respelled:
             return self._respelled[spelled]
@@ -151,6 +156,8 @@ class Ranks:
     def _spelling(self, text: str) -> str:
         if self.on_dates and (moment := dates.only(dates.readings(text))):
             return (moment.in_utc() if self.zoned else moment.without_zone()).text
+        if self._on_times and (time := dates.time_alone(text)):
+            return time
         return spelling(text)
 
 

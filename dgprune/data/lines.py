@@ -1,9 +1,10 @@
 """What the lines of a text are: parts of one sequence, a sequence each, or a symbol each."""
 
 import re
+import shlex
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, groupby
 from typing import NamedTuple
 
 from dgprune.data.alphabet import Alphabet
@@ -15,6 +16,7 @@ _SEPARATORS = ("->", "=>", "\u2192", ">", "|", ";", "-")
 _PLAIN_SYMBOL = re.compile(r" ?[\w(/][\w .:/()&+'-]{0,60}")
 # Lines this long, and all about as long, come from wrapping.
 _WRAPPED = 50
+_FEW_LINES = 10
 _MOST_WORDS_IN_A_SYMBOL = 4
 
 
@@ -92,9 +94,24 @@ def _header_doubt(lines: list[str], alphabet: Sequence[str] | None) -> Doubt | N
         return None
     if all(is_symbol(Alphabet(), name) or len(name) > 32 for name in names) or len(names[0]) == len(rows[0][0]) == 1:
         return None
+    if len(names) == 1 and _is_a_few_spells(lines):
+        return None
     return Doubt(
-        f"seems to start with a header, {quoted(lines[0])}",
-        "name the column to predict with --outcome, or read every line as symbols with --format words",
+        f"seems to start with a header, {quoted(lines[0])}, which never comes again",
+        f"if it is one, name the column to predict with --outcome, as in --outcome {shlex.quote(names[0])};"
+        " if it is a symbol, give --format words",
+    )
+
+
+def _is_a_few_spells(lines: list[str]) -> bool:
+    """Whether a few words, all written alike, never come back once left. It is then no sign that the first does not."""
+    spells = [word for word, _ in groupby(lines)]
+    styles = {(word.isalpha(), word.islower(), word.isupper(), len(word) > 1) for word in spells}
+    return (
+        len(lines) <= _FEW_LINES
+        and len(styles) == 1
+        and len(set(spells)) == len(spells) > 2
+        and not any(map(is_number, spells))
     )
 
 

@@ -79,7 +79,7 @@ def _run_together(items: list[str], text: str, alphabet: Sequence[str] | None) -
 
 
 def _from_frame(table: Table) -> Table:
-    steps = [name for name in table.names if name.casefold() != "id"]
+    steps = [name for name in table.names if name.casefold() != "id" and name not in table.index]
     if len(steps) < 2:
         raise DataError("a frame of sequences has one in each row, with a column for each round")
     first, second = (occurring(table.column(name, "text")).values for name in steps[:2])

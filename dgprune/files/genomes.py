@@ -16,6 +16,8 @@ from dgprune.files.streams import place
 _FASTA_START = re.compile(r"\s*(?:[;#].*\s+)*>")
 _FASTQ_START = re.compile(r"\s*@.*\n.*\n\+")
 _FASTA_HEADER = re.compile(r"^[>;#].*", re.MULTILINE)
+_POSITION = re.compile(r"^[ \t]*[0-9]+[ \t]+[A-Za-z]{2}|[A-Za-z]{2}[ \t]+[0-9]+[ \t]*$", re.MULTILINE)
+_FIRST_LINES = 4096
 _BASES = "ACGTU"
 # The IUPAC codes for a base that is not known, and an alignment's gaps.
 _NOT_BASES = "NRYSWKMBDHVX-."
@@ -52,7 +54,10 @@ def _table(letters: str, starts: list[int], before: int, unknown: set[str], kind
 
 
 def fasta_tables(texts: Iterable[str], alphabet: Sequence[str] | None, start: str) -> Iterator[Table]:
-    unknown = _unknown_bases(_FASTA_HEADER.sub("", start.lstrip()[:SAMPLE]), alphabet)
+    sample = _FASTA_HEADER.sub("", start.lstrip()[:SAMPLE])
+    numbered = _POSITION.search(sample[:_FIRST_LINES]) and not any(map(str.isdecimal, alphabet or ()))
+    ignored = str.maketrans("", "", ",0123456789" if numbered else ",")
+    unknown = _unknown_bases(sample.translate(ignored), alphabet)
     rest, before, fresh = "", 0, False
     for number, text in enumerate(chain(texts, ["\n"])):
         text = rest + text if number else text.lstrip()
@@ -63,7 +68,7 @@ def fasta_tables(texts: Iterable[str], alphabet: Sequence[str] | None, start: st
         headers, parts, starts, rows = _FASTA_HEADER.findall(text[:cut]), [], [], 0
         for header, body in zip(["", *headers], _FASTA_HEADER.split(text[:cut]), strict=True):
             fresh |= header.startswith(">")
-            if letters := "".join(body.replace(",", "").split()):
+            if letters := "".join(body.translate(ignored).split()):
                 if fresh:
                     starts.append(rows)
                 parts.append(letters)

@@ -138,5 +138,5 @@ def _whole_words(texts: Iterable[str]) -> Iterator[str]:
                 f"it has a word of over {_LONGEST_WORD:,} characters; for run-together symbols, use --format chars"
             )
         yield text[:cut]
-        rest = "," * text[:cut].rstrip(" \t").endswith(",") + text[cut:]
+        rest = "," + text[cut:] if text[:cut].rstrip(" \t").endswith(",") else text[cut:]
     yield rest

@@ -31,6 +31,7 @@ _BY_SUFFIX = {
 }
 _JSON_OBJECT = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"')
 _JSON_BLOCK = 2**20
+_ZIP_START = b"PK\x03\x04"
 
 
 def _is_pipe(path: str) -> bool:
@@ -59,7 +60,7 @@ class Source:
     @property
     def prefix(self) -> str:
         """For a message about all of the data."""
-        return f"{self.name(0)}{' and the other files' * (len(self.paths) > 1)}: "
+        return f"{self.name(0)} and the other files: " if len(self.paths) > 1 else f"{self.name(0)}: "
 
     def absolute(self) -> "Source":
         """The same files, for a process in another folder."""
@@ -113,7 +114,9 @@ class Source:
         try:
             yield from arranged(blocks, needs, self.roles, live)
         except DataError as error:
-            raise (error if str(error).startswith(name) else DataError(f"{name}: {error}")) from None
+            if not str(error).startswith(name):
+                error.args = (f"{name}: {error}",)
+            raise
 
     def _whole_column(self, number: int, needs: Needs, required: Sequence[str], name: str) -> Iterator[Sequence[Any]]:
         for table in replace(self, progress=None)._read(number, needs, required):
@@ -140,6 +143,12 @@ class Source:
 
     def _read(self, number: int, needs: Needs, required: Sequence[str]) -> Iterator[Table]:
         path, form, kind = self.paths[number], self.notation.form, self._kind_by_name(number)
+        is_table = kind in ("parquet", "workbook") or not needs.outcome_is_y or needs.names_outcome or self.roles.labels
+        if self.notation.separator is not None and is_table:
+            raise DataError(
+                "--separator splits each line of a text into symbols, so it cannot go with a table's columns; save the"
+                " column of sequences alone, without its header, or leave out --separator: a table's delimiter is found"
+            )
         if form == "bits":
             yield from bit_tables(self._chunks(number, BLOCK // 8, as_text=False))
         elif kind == "parquet":
@@ -158,6 +167,10 @@ class Source:
     def _text(self, number: int, needs: Needs, required: Sequence[str], kind: str | None) -> Iterator[Table]:
         rest = with_whole_line_ends(self._chunks(number, BLOCK))
         first = next(rest, b"")
+        if first.startswith(_ZIP_START):
+            raise DataError(
+                "it is a zip archive; unzip it first or, if it is a workbook, end its name in .xlsx or .ods"
+            )
         parts, form = chain([first] if first else [], rest), self.notation.form
         if form in (None, "table") and self.notation.separator is None:
             if kind == "jsonl" or _JSON_OBJECT.match(first):
