@@ -251,8 +251,9 @@ def test_a_report_opens_with_what_was_read(command, line, opening):
     assert command(f"report {line}", **files).out.splitlines()[0] == opening
 
 
-def test_a_separator_does_not_go_with_a_column(command):
-    refused = command("report markov:1 d.csv --outcome path --separator '>'", 2, d_csv="path,n\na > b,3\na > c,1\n")
+@pytest.mark.parametrize("option", ["--separator '>'", "--format lines"])
+def test_splitting_lines_does_not_go_with_a_column(command, option):
+    refused = command(f"report markov:1 d.csv --outcome path {option}", 2, d_csv="path,n\na > b,3\na > c,1\n")
     assert "cannot go with a table's columns" in refused.err
 
 

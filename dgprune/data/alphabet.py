@@ -39,6 +39,8 @@ def _bit(text: str) -> float | None:
 
 @dataclass(frozen=True)
 class Alphabet:
+    """The symbols of a run, and the number of each."""
+
     symbols: tuple[str, ...] = BINARY
 
     def __len__(self) -> int:
@@ -70,6 +72,7 @@ class Alphabet:
         raise ValueError(f'is not 0 or 1; make the outcome a test, such as "rain > 0", or {_GIVE_ALPHABET}')
 
     def encode(self, table: Table, column: Column, name: str | None) -> Array:
+        """The number of each cell's symbol. Refuses a cell that is none of them."""
         if self.symbols == BINARY and isinstance(column, np.ndarray) and len(column):
             if column.dtype.kind != "f" and column.min() >= 0 and column.max() <= 1:
                 return column.astype(np.int16)
@@ -103,7 +106,7 @@ def infer_alphabet(columns: Iterable[Column], where: str = "") -> tuple[str, ...
         return BINARY
     stray_count, total = sum(counts[symbol] for symbol in strays), counts.total()
     digits = all(symbol.lstrip("-").isdecimal() for symbol in strays)
-    few = max(_STRAY_SHARE * total, 2 * (total >= 20)) if digits else total / 4
+    few = max(_STRAY_SHARE * total, 2 if total >= 20 else 0) if digits else total / 4
     if stray_count <= few and len(counts) - len(strays) >= (2 if digits else 1):
         raise DataError(
             f"{where}the outcomes are 0 and 1 but for {stray_count:,} of {total:,}: {listed(strays)};"

@@ -27,9 +27,11 @@ class Roles:
 
     @property
     def labels(self) -> list[str]:
+        """The names of those columns, each once."""
         return list(dict.fromkeys(name for name in (self.key, self.group, self.order_by) if name))
 
     def groups(self, table: Table) -> Column | None:
+        """The table's column of groups, if it has one."""
         return table.column(self.group, "text") if self.group else None
 
 

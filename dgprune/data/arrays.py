@@ -93,6 +93,7 @@ def _head(values: Any) -> Sequence[Any]:
 
 
 def python_text_format(text: str, alphabet: Sequence[str] | None) -> str:
+    """Like `text_format`, with advice for a caller in Python."""
     try:
         return text_format(text, alphabet)
     except CharactersOrWords as doubt:

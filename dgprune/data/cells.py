@@ -34,6 +34,7 @@ class Marks(NamedTuple):
 
 
 def is_missing(value: Any) -> bool:
+    """Whether the cell is empty, or a word such as NA."""
     return value is None or str(value).strip() in MISSING_WORDS
 
 
@@ -77,14 +78,17 @@ def is_number(value: Any) -> bool:
 
 
 def presence(value: Any) -> float:
+    """NaN for a missing cell, and 0 for any other."""
     return math.nan if is_missing(value) else 0.0
 
 
 def month(value: Any) -> float:
+    """The month of a date, from 1 for January."""
     return math.nan if is_missing(value) else dates.moment(symbol_text(value), day_suffices=True).clock.month
 
 
 def weekday(value: Any) -> float:
+    """The weekday of a date, from 0 for Monday."""
     return math.nan if is_missing(value) else dates.moment(symbol_text(value), day_suffices=True).clock.weekday()
 
 
@@ -135,6 +139,7 @@ class Ranks:
         self._near = {_likeness(spelled): literal for spelled, literal in pairs}
 
     def __call__(self, value: Any) -> float:
+        """The cell's rank, or NaN if it is missing."""
         text = symbol_text(value)
         if text in self._exact and (isinstance(value, str) or not is_missing(value)):
             return self._exact[text]

@@ -40,6 +40,7 @@ class Strings:
 
     @classmethod
     def of(cls, texts: Sequence[str]) -> "Strings":
+        """From Python's strings."""
         encoded = [text.encode(errors="replace") for text in texts]
         return cls.from_buffers(np.cumsum([0, *map(len, encoded)], dtype=np.int64), b"".join(encoded))
 
@@ -56,6 +57,7 @@ class Strings:
         return Strings(self.array[rows] if isinstance(rows, slice) else self.array.take(to_arrow(rows)))
 
     def tolist(self) -> list[str | None]:
+        """The texts, with None for a null."""
         texts: list[str | None] = self.array.to_pylist()
         return texts
 
@@ -81,6 +83,7 @@ class Moments:
         return Moments(self.records[rows])
 
     def tolist(self) -> list[str | None]:
+        """The times in ISO form, with None for a missing one."""
         return [
             None if seconds == NO_TIME else Moment(seconds, rest, None if offset == NO_ZONE else offset).text
             for seconds, rest, offset in self.records.tolist()
@@ -113,15 +116,18 @@ def doubles(numbers: Array) -> Array:
 
 
 def length(column: Column) -> int:
+    """The number of rows."""
     return len(column.codes if isinstance(column, Coded) else column)
 
 
 def factorised(values: Sequence[Any]) -> Coded:
+    """The values as a column, with a code for each distinct one."""
     codes = {value: code for code, value in enumerate(dict.fromkeys(values))}
     return Coded(np.fromiter(map(codes.__getitem__, values), np.int32, len(values)), list(codes))
 
 
 def coded(column: Column) -> Coded:
+    """Any column as codes and values."""
     if isinstance(column, Coded):
         return column
     if not isinstance(column, np.ndarray):
@@ -145,6 +151,7 @@ def occurring(column: Column) -> Coded:
 
 
 def rows_of(column: Column, rows: Array | slice) -> Column:
+    """Some of a column's rows, in the order given."""
     return Coded(column.codes[rows], column.values) if isinstance(column, Coded) else column[rows]
 
 

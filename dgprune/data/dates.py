@@ -45,6 +45,7 @@ class Moment(NamedTuple):
 
     @property
     def clock(self) -> datetime.datetime:
+        """What the clock of its zone shows, to the second."""
         return EPOCH + datetime.timedelta(seconds=self.seconds)
 
     def in_utc(self) -> "Moment":
@@ -52,6 +53,7 @@ class Moment(NamedTuple):
         return Moment(self.seconds - (self.offset or 0), self.nanoseconds)
 
     def without_zone(self) -> "Moment":
+        """The same time on the clock, with no zone."""
         return Moment(self.seconds, self.nanoseconds)
 
     @property

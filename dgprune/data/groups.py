@@ -22,6 +22,7 @@ class Groups:
         self.seen = dict.fromkeys(map(label, seen))
 
     def starts(self, table: Table, labels: Column) -> list[int]:
+        """The rows of a block that begin a group. Refuses a group that comes back."""
         codes, values = coded(labels)
         starts = []
         for row in changes(codes).tolist():

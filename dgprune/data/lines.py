@@ -21,6 +21,8 @@ _MOST_WORDS_IN_A_SYMBOL = 4
 
 
 class Doubt(NamedTuple):
+    """A second way to read a text, and how to choose."""
+
     finding: str  # the rest of a sentence that starts with the text's name
     choices: str  # on the command line
 

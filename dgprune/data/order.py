@@ -174,6 +174,7 @@ class OrderCheck:
         self._rows, self._next_look = 0, 1
 
     def add(self, table: Table, groups: Column | None) -> None:
+        """Sample the next block."""
         if not self._clocks or not table.rows:
             return
         spread = np.linspace(0, table.rows - 1, min(table.rows, _PAIRS_A_BLOCK)).astype(np.int64)

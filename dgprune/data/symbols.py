@@ -29,6 +29,7 @@ def symbol_text(value: object) -> str:
 
 
 def checked_alphabet(symbols: Iterable[object]) -> tuple[str, ...]:
+    """The symbols as text. Refuses too few, too many, or one that comes twice."""
     alphabet = tuple(map(symbol_text, symbols))
     if len(alphabet) > limits.SYMBOLS:
         raise LimitError(f"an alphabet may have at most {limits.SYMBOLS} symbols, and this has {len(alphabet):,}")

@@ -64,6 +64,7 @@ class Table:
 
     @property
     def is_sparse(self) -> bool:
+        """Whether the columns came as a sparse matrix."""
         return hasattr(self.matrix, "indptr")
 
     def padded(self, names: Sequence[str]) -> "Table":
@@ -92,6 +93,7 @@ class Table:
         )
 
     def column(self, name: str, form: Form = "number") -> Column:
+        """A column by name. Refuses a name that the table lacks."""
         if not self.has(name):
             raise DataError(self.unknown(name))
         return self.fetch(name, form)
@@ -103,6 +105,7 @@ class Table:
         return values_of(rows_of(self.fetch(name, "key"), slice(HEAD)))
 
     def has(self, name: str) -> bool:
+        """Whether there is a column of this name."""
         return name in self._known
 
     @cached_property
@@ -110,10 +113,12 @@ class Table:
         return frozenset(self.names)
 
     def unknown(self, name: str) -> str:
+        """The message for a column that is not there."""
         advice = suggestion(name, self.names) if self.names else "the data is a sequence, with no columns"
         return f"unknown column {quoted(name)}; {advice}"
 
     def refuse(self, row: int, name: str | None, value: object, reason: str) -> NoReturn:
+        """Raise an error that places a cell. A `name` of None stands for the outcome."""
         what = "the outcome" if name is None else f"column {quoted(name)}:"
         error = DataError(f"{self.locate(row)}, {what} {quoted(value)} {reason}")
         error.row = row

@@ -29,6 +29,7 @@ def tokens_of(text: str) -> list[str]:
 
 
 def words(text: str) -> Coded:
+    """The text with each word as a symbol."""
     if text.isascii() and not ("," in text and _GAP.search(text)):
         inked = np.frombuffer(text.encode().translate(_INKED), np.bool_)
         if not (inked[1:] & inked[:-1]).any():
@@ -37,6 +38,7 @@ def words(text: str) -> Coded:
 
 
 def characters(text: str) -> Coded:
+    """The text with each character as a symbol, except spaces and commas."""
     if text.isascii():
         return Coded(np.frombuffer(text.encode().translate(None, _SEPARATORS), np.uint8), _ASCII)
     points, codes = np.unique(np.array(["".join(tokens_of(text))]).view(np.uint32), return_inverse=True)
@@ -76,6 +78,7 @@ def text_format(text: str, alphabet: Sequence[str] | None) -> str:
 
 
 def is_symbol(alphabet: Alphabet, token: str) -> bool:
+    """Whether the alphabet can read the token."""
     try:
         alphabet.number_of(token)
     except ValueError:

@@ -70,6 +70,7 @@ class Block:
         self._rows = self._parse(dict(self._forms)) if self._one_column or self._data.strip(b"\r\n") else 0
 
     def table(self) -> Table:
+        """The block's rows."""
         return Table(self._rows, list(self._numbers), self._column, locate=self._place, fetch_head=self._head)
 
     def _parse(self, forms: dict[int, Form]) -> int:

@@ -22,12 +22,16 @@ _TAIL = 2**14
 
 
 class Header(NamedTuple):
+    """The line that names a table's columns."""
+
     names: list[str]
     delimiter: str
     line: bytes = b""  # as it was written
 
 
 class Records(NamedTuple):
+    """Some rows of a file, and the line on which they start."""
+
     data: bytes
     line: int  # the number of the first
 

@@ -24,10 +24,12 @@ _NOT_BASES = "NRYSWKMBDHVX-."
 
 
 def is_fasta(start: str) -> bool:
+    """Whether a text starts as FASTA does."""
     return bool(_FASTA_START.match(start))
 
 
 def is_fastq(start: str) -> bool:
+    """Whether a text starts as FASTQ does."""
     return bool(_FASTQ_START.match(start)) or (start.startswith("@") and start.count("\n") < 3 and len(start) >= SAMPLE)
 
 
@@ -54,6 +56,7 @@ def _table(letters: str, starts: list[int], before: int, unknown: set[str], kind
 
 
 def fasta_tables(texts: Iterable[str], alphabet: Sequence[str] | None, start: str) -> Iterator[Table]:
+    """A sequence for each record. The `start` of the file shows whether its letters are nucleotides."""
     sample = _FASTA_HEADER.sub("", start.lstrip()[:SAMPLE])
     numbered = _POSITION.search(sample[:_FIRST_LINES]) and not any(map(str.isdecimal, alphabet or ()))
     ignored = str.maketrans("", "", ",0123456789" if numbered else ",")

@@ -7,6 +7,8 @@ from dgprune.errors import DataError, quoted
 
 @dataclass(frozen=True)
 class Notation:
+    """What the user has said about how the data is written."""
+
     form: str | None = None  # table, chars, words, lines or bits
     separator: str | None = None
     encoding: str | None = None

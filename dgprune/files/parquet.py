@@ -84,6 +84,7 @@ def _parts(folder: Path) -> Iterator[_Part]:
 
 
 def parquet_tables(path: str) -> Iterator[Table]:
+    """The blocks of a Parquet file, or of a folder of them."""
     before = 0
     try:
         for part in _parts(Path(path)) if Path(path).is_dir() else [_Part(Path(path), {})]:

@@ -20,6 +20,7 @@ _LONGEST_WORD = 1024
 
 
 def bit_tables(chunks: Iterable[bytes]) -> Iterator[Table]:
+    """The bits of the bytes, high bit first."""
     before = 0
     for chunk in chunks:
         bits = np.unpackbits(np.frombuffer(chunk, np.uint8))
@@ -73,6 +74,7 @@ def _line_splitter(first: str, alphabet: Sequence[str] | None) -> Callable[[str]
 
 
 def whole_lines(texts: Iterable[str]) -> Iterator[list[str]]:
+    """The lines that each part of a text completes."""
     rest = ""
     for text in texts:
         *lines, rest = (rest + text).split("\n")

@@ -54,6 +54,7 @@ class Source:
         return any(map(_is_pipe, self.paths))
 
     def name(self, number: int) -> str:
+        """One of the files, as messages name it."""
         name = self._shown(number)
         return "standard input" if name == STDIN else name
 
@@ -143,12 +144,7 @@ class Source:
 
     def _read(self, number: int, needs: Needs, required: Sequence[str]) -> Iterator[Table]:
         path, form, kind = self.paths[number], self.notation.form, self._kind_by_name(number)
-        is_table = kind in ("parquet", "workbook") or not needs.outcome_is_y or needs.names_outcome or self.roles.labels
-        if self.notation.separator is not None and is_table:
-            raise DataError(
-                "--separator splits each line of a text into symbols, so it cannot go with a table's columns; save the"
-                " column of sequences alone, without its header, or leave out --separator: a table's delimiter is found"
-            )
+        self._check_lines_are_sequences(needs, kind)
         if form == "bits":
             yield from bit_tables(self._chunks(number, BLOCK // 8, as_text=False))
         elif kind == "parquet":
@@ -163,6 +159,18 @@ class Source:
             )
         else:
             yield from self._text(number, needs, required, kind)
+
+    def _check_lines_are_sequences(self, needs: Needs, kind: str | None) -> None:
+        """Refuse an option that splits lines into symbols, if it would pass over a column that was asked for."""
+        if self.notation.separator is None and self.notation.form != "lines":
+            return
+        names_column = self.roles.labels or not needs.outcome_is_y or (needs.names_outcome and kind == "table")
+        if names_column or kind in ("parquet", "workbook"):
+            option = "--format lines" if self.notation.separator is None else "--separator"
+            raise DataError(
+                f"{option} splits each line of a text into symbols, so it cannot go with a table's columns;"
+                " leave it out to read a table, or save the column of sequences alone, without its header"
+            )
 
     def _text(self, number: int, needs: Needs, required: Sequence[str], kind: str | None) -> Iterator[Table]:
         rest = with_whole_line_ends(self._chunks(number, BLOCK))

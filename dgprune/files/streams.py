@@ -44,6 +44,7 @@ def with_whole_line_ends(parts: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def decoded(parts: Iterable[bytes], encoding: str = "utf-8-sig") -> Iterator[str]:
+    """The bytes as text. Refuses those that are not in the encoding."""
     try:
         yield from codecs.iterdecode(parts, encoding)
     except UnicodeError:
@@ -51,6 +52,7 @@ def decoded(parts: Iterable[bytes], encoding: str = "utf-8-sig") -> Iterator[str
 
 
 def not_text(encoding: str = "UTF-8") -> DataError:
+    """The error for bytes that are not in the encoding."""
     return DataError(
         f"it is not {encoding} text; name its encoding, as in --encoding utf-16 or --encoding windows-1252,"
         " or predict its bits with --format bits"
@@ -58,6 +60,7 @@ def not_text(encoding: str = "UTF-8") -> DataError:
 
 
 def line_count(data: bytes) -> int:
+    """The number of line ends, of whichever kind the data has."""
     return data.count(b"\n") or data.count(b"\r")
 
 

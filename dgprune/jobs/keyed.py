@@ -41,6 +41,7 @@ class KeyedRun(Run):
         self._learned = self._settled = history.settled
 
     def answers(self) -> Iterator[Answer]:
+        """The answers for the rows that are new, revised or open."""
         tables = self.job.source.tables(self.job.model.needs)
         if opening := self._opening(tables):
             yield from self._revise(joined(opening))
@@ -112,6 +113,7 @@ class KeyedRun(Run):
                     )
 
     def learned(self, rounds: Rounds, count: int) -> None:
+        """Keep the follower its distance behind."""
         self._learned += count
         if self._follower is None:
             self._settled = self._learned
@@ -160,6 +162,7 @@ class KeyedRun(Run):
         yield from self._learn(table, rounds, keys, groups, np.ones(table.rows, np.bool_))
 
     def to_save(self) -> Predictor | None:
+        """The follower with the new history, unless nothing has changed or too little was learned."""
         revision, old = self._revision, self._old
         if revision is None or self._learned < revision.safe:
             return None

@@ -26,6 +26,7 @@ class Stretch(NamedTuple):
     checksum: int = 0
 
     def extended(self, fingerprints: Array) -> "Stretch":
+        """The stretch with more rounds."""
         return Stretch(self.rows + len(fingerprints), summed(self.checksum, fingerprints))
 
 
@@ -37,6 +38,7 @@ class Tally:
     closed: Stretch = field(default_factory=Stretch)
 
     def add(self, fingerprints: Array, known: Array) -> None:
+        """Count more rounds."""
         cut = len(known) - int(known[::-1].argmax()) if known.any() else 0
         if cut:
             self.whole = self.closed = self.whole.extended(fingerprints[:cut])
@@ -53,15 +55,18 @@ class Consumed:
     groups: list[str] = field(default_factory=list)
 
     def add(self, fingerprints: Array, known: Array) -> None:
+        """Take note of rounds that have been learned."""
         self.tally.add(fingerprints, known)
         self.marks = np.append(self.marks, marks_of(fingerprints[-limits.REVISED_ROWS :]))[-limits.REVISED_ROWS :]
 
     def record(self) -> dict[str, Any]:
+        """As JSON values and arrays."""
         sums = {"consumed": self.tally.whole, "closed": self.tally.closed, "inputs": self.inputs[-_INPUTS_KEPT:]}
         return sums | {"groups": self.groups, "marks": self.marks}
 
     @classmethod
     def of(cls, record: Mapping[str, Any]) -> "Consumed":
+        """The reverse of `record`."""
         whole, closed, *inputs = (
             Stretch(int(rows), int(checksum))
             for rows, checksum in (record["consumed"], record["closed"], *record["inputs"])
@@ -86,6 +91,7 @@ class Comparison:
         return self.tally.closed.rows > self._whole.rows
 
     def add(self, fingerprints: Array, known: Array) -> None:
+        """Compare the input's next rounds."""
         before = self.tally.whole
         for rows in {self._closed.rows, self._whole.rows}:
             if before.rows < rows <= before.rows + len(known):
@@ -110,6 +116,7 @@ class Comparison:
             )
 
     def refuse_start(self) -> None:
+        """Raise if the input starts with what was consumed."""
         if self._whole in self._prefixes:
             raise StateError(
                 f"the data starts with the {self._whole.rows:,} rounds that the state has already learned;"

@@ -47,6 +47,7 @@ def labels_of(table: Table, job: Job) -> tuple[Flat, Flat | None]:
 
 
 def start_flags(table: Table) -> Array:
+    """Whether each row begins a sequence."""
     flags = np.zeros(table.rows, np.bool_)
     flags[np.array(table.starts, np.int64)] = True
     return flags
@@ -68,6 +69,7 @@ class Reviser:
             self._sort()
 
     def revision(self) -> Revision:
+        """The new history, and what to learn for it. Refuses a change that is out of reach."""
         old, base, sources = self._old, self._base, self._sources
         starts = self._starts()
         rest = replace(self._cells(), starts=np.flatnonzero(starts[base:]).tolist())

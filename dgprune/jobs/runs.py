@@ -32,6 +32,7 @@ class Job:
     uninterrupted: Callable[[], AbstractContextManager[None]] = nullcontext  # for steps not to be left half done
 
     def fresh_predictor(self, hindsight: bool) -> Predictor:
+        """A predictor that has learned nothing, suited to the data unless that is a pipe."""
         model = self.model if self.source.is_live else suited_to_source(self.model, self.source)
         return Predictor(model, warmup=self.warmup or 0, memory=self.memory, hindsight=hindsight)
 
@@ -49,6 +50,8 @@ class Answer(NamedTuple):
 
 
 class Run:
+    """One pass of a predictor over a job's input."""
+
     def __init__(self, job: Job, predictor: Predictor) -> None:
         self.job, self.predictor = job, predictor
         self._has_begun = False
@@ -63,6 +66,7 @@ class Run:
         self.check_begun()
 
     def tables(self) -> Iterator[Table]:
+        """The blocks to learn."""
         return self.job.source.tables(self.predictor.model.needs, keep=self.usable)
 
     def usable(self, table: Table) -> Iterator[Table]:
@@ -85,6 +89,7 @@ class Run:
         self._has_begun = True
 
     def check_begun(self) -> None:
+        """Refuse an input that had no rounds."""
         if not self._has_begun:
             raise DataError(f"{self.job.source.prefix}the data is empty: there are no rounds")
 

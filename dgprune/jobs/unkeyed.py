@@ -13,6 +13,8 @@ from dgprune.runs.engine import Rounds
 
 
 class UnkeyedRun(Run):
+    """Knows the rounds of earlier runs only by their checksums."""
+
     def __init__(self, job: Job, predictor: Predictor, consumed: Consumed) -> None:
         super().__init__(job, predictor)
         self._consumed, self._comparison = consumed, Comparison(consumed)
@@ -21,6 +23,7 @@ class UnkeyedRun(Run):
         self._sequences_begun = 0
 
     def answers(self) -> Iterator[Answer]:
+        """A file that repeats earlier rounds is refused before any answer, and a pipe as soon as that shows."""
         job, checks = self.job, self._rows_before > 0 and not (self.job.append or self.job.resume)
         if checks and not job.source.is_live:
             for table in replace(job.source, progress=None).tables(self.predictor.model.needs):
@@ -35,6 +38,7 @@ class UnkeyedRun(Run):
             self._comparison.refuse_repeat()
 
     def tables(self) -> Iterator[Table]:
+        """The blocks to learn, without the rounds that --resume skips."""
         return self.job.source.tables(self.predictor.model.needs, self._groups, self._new_rows)
 
     def _compare(self, table: Table) -> None:
@@ -56,12 +60,14 @@ class UnkeyedRun(Run):
             yield table
 
     def learned(self, rounds: Rounds, count: int) -> None:
+        """Add the rounds to the checksums."""
         fingerprints, known = self.predictor.engine.fingerprint(rounds)[:count], rounds.known(slice(count))
         self._consumed.add(fingerprints, known)
         self._own.add(fingerprints, known)
         self._sequences_begun += sum(start < count for start in rounds.starts)
 
     def to_save(self) -> Predictor | None:
+        """The predictor with its checksums, unless it has learned nothing new."""
         if not self._own.whole.rows:
             return None
         consumed = replace(
