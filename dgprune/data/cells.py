@@ -23,6 +23,7 @@ _GROUPED = re.compile(
 )
 # 12E3 may well be a product code, so an exponent needs a point or a sign.
 _DECIMAL = re.compile(r"[+-]?(?:[0-9]+[.,][0-9]*|\.[0-9]+|[0-9]+(?=[eE][+-]))(?:[eE][+-]?[0-9]{1,3})?")
+_HOURS_AND_MINUTES = re.compile(r"[0-9]{2}:[0-9]{2}")
 
 
 class Marks(NamedTuple):
@@ -33,6 +34,7 @@ class Marks(NamedTuple):
 
 
 def is_missing(value: Any) -> bool:
+    """Whether the cell is empty, or a word such as NA."""
     return value is None or str(value).strip() in MISSING_WORDS
 
 
@@ -76,14 +78,17 @@ def is_number(value: Any) -> bool:
 
 
 def presence(value: Any) -> float:
+    """NaN for a missing cell, and 0 for any other."""
     return math.nan if is_missing(value) else 0.0
 
 
 def month(value: Any) -> float:
+    """The month of a date, from 1 for January."""
     return math.nan if is_missing(value) else dates.moment(symbol_text(value), day_suffices=True).clock.month
 
 
 def weekday(value: Any) -> float:
+    """The weekday of a date, from 0 for Monday."""
     return math.nan if is_missing(value) else dates.moment(symbol_text(value), day_suffices=True).clock.weekday()
 
 
@@ -125,6 +130,8 @@ class Ranks:
         open_order = len(self.moments) < sum(map(bool, meanings))
         self.on_dates = not open_order and (names_dates or (ordered and any(map(_is_year, literals))))
         self._dates_only = ordered and bool(self.moments)
+        self._on_times = any(map(dates.time_alone, literals))
+        self._times_only = ordered and self._on_times
         pairs = sorted((self._spelling(literal), literal) for literal in literals)
         self._spellings = [spelled for spelled, _ in pairs]
         self._exact = {literal: 2.0 * place + 1 for place, (_, literal) in enumerate(pairs) if literal}
@@ -132,6 +139,7 @@ class Ranks:
         self._near = {_likeness(spelled): literal for spelled, literal in pairs}
 
     def __call__(self, value: Any) -> float:
+        """The cell's rank, or NaN if it is missing."""
         text = symbol_text(value)
         if text in self._exact and (isinstance(value, str) or not is_missing(value)):
             return self._exact[text]
@@ -141,6 +149,8 @@ class Ranks:
             moment = dates.moment(text)
             if self.zoned and moment.offset is None:
                 raise ValueError("has no time zone, and the graph compares it with a time that has one")
+        if self._times_only and not _HOURS_AND_MINUTES.match(text) and not dates.time_alone(text):
+            raise ValueError("is not a time of day, as the graph's is; write times as 09:30")
         spelled = self._spelling(text)
         if spelled in self._respelled:
             return self._respelled[spelled]
@@ -151,6 +161,8 @@ class Ranks:
     def _spelling(self, text: str) -> str:
         if self.on_dates and (moment := dates.only(dates.readings(text))):
             return (moment.in_utc() if self.zoned else moment.without_zone()).text
+        if self._on_times and (time := dates.time_alone(text)):
+            return time
         return spelling(text)
 
 

@@ -31,6 +31,7 @@ _BY_SUFFIX = {
 }
 _JSON_OBJECT = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"')
 _JSON_BLOCK = 2**20
+_ZIP_START = b"PK\x03\x04"
 
 
 def _is_pipe(path: str) -> bool:
@@ -53,13 +54,14 @@ class Source:
         return any(map(_is_pipe, self.paths))
 
     def name(self, number: int) -> str:
+        """One of the files, as messages name it."""
         name = self._shown(number)
         return "standard input" if name == STDIN else name
 
     @property
     def prefix(self) -> str:
         """For a message about all of the data."""
-        return f"{self.name(0)}{' and the other files' * (len(self.paths) > 1)}: "
+        return f"{self.name(0)} and the other files: " if len(self.paths) > 1 else f"{self.name(0)}: "
 
     def absolute(self) -> "Source":
         """The same files, for a process in another folder."""
@@ -113,7 +115,9 @@ class Source:
         try:
             yield from arranged(blocks, needs, self.roles, live)
         except DataError as error:
-            raise (error if str(error).startswith(name) else DataError(f"{name}: {error}")) from None
+            if not str(error).startswith(name):
+                error.args = (f"{name}: {error}",)
+            raise
 
     def _whole_column(self, number: int, needs: Needs, required: Sequence[str], name: str) -> Iterator[Sequence[Any]]:
         for table in replace(self, progress=None)._read(number, needs, required):
@@ -140,6 +144,7 @@ class Source:
 
     def _read(self, number: int, needs: Needs, required: Sequence[str]) -> Iterator[Table]:
         path, form, kind = self.paths[number], self.notation.form, self._kind_by_name(number)
+        self._check_lines_are_sequences(needs, kind)
         if form == "bits":
             yield from bit_tables(self._chunks(number, BLOCK // 8, as_text=False))
         elif kind == "parquet":
@@ -155,9 +160,25 @@ class Source:
         else:
             yield from self._text(number, needs, required, kind)
 
+    def _check_lines_are_sequences(self, needs: Needs, kind: str | None) -> None:
+        """Refuse an option that splits lines into symbols, if it would pass over a column that was asked for."""
+        if self.notation.separator is None and self.notation.form != "lines":
+            return
+        names_column = self.roles.labels or not needs.outcome_is_y or (needs.names_outcome and kind == "table")
+        if names_column or kind in ("parquet", "workbook"):
+            option = "--format lines" if self.notation.separator is None else "--separator"
+            raise DataError(
+                f"{option} splits each line of a text into symbols, so it cannot go with a table's columns;"
+                " leave it out to read a table, or save the column of sequences alone, without its header"
+            )
+
     def _text(self, number: int, needs: Needs, required: Sequence[str], kind: str | None) -> Iterator[Table]:
         rest = with_whole_line_ends(self._chunks(number, BLOCK))
         first = next(rest, b"")
+        if first.startswith(_ZIP_START):
+            raise DataError(
+                "it is a zip archive; unzip it first or, if it is a workbook, end its name in .xlsx or .ods"
+            )
         parts, form = chain([first] if first else [], rest), self.notation.form
         if form in (None, "table") and self.notation.separator is None:
             if kind == "jsonl" or _JSON_OBJECT.match(first):
