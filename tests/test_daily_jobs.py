@@ -491,3 +491,13 @@ def test_groups_carry_on_across_runs(command):
         for end in (6, 8, 12)
     ]
     assert [line for part in parts for line in part.splitlines()[1:]] == batch[1:]
+
+
+def test_python_and_the_command_take_turns_on_one_state(command, folder):
+    command("predict markov:1 a.csv --key d --group g --state s", a_csv="g,d,y\nA,1,1\nA,2,\nB,1,0\nB,2,\n")
+    (folder / "b.csv").write_text("g,d,y\nA,2,1\nA,3,0\nB,2,0\n")
+    new = dgprune.predict("markov:1", folder / "b.csv", key="d", group="g", state=folder / "s")
+    whole = dgprune.evaluate("markov:1", sequences=[[1, 1, 0], [0, 0]])
+    assert (new.p.tolist(), new.losses.tolist()) == (whole.p[new.t].tolist(), whole.losses[new.t].tolist())
+    assert {("A", "2"), ("A", "3"), ("B", "2")} <= set(zip(new.groups, map(str, new.keys), strict=True))
+    assert dgprune.Predictor.load("s").report().loss == whole.loss

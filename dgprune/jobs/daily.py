@@ -10,10 +10,10 @@ import numpy as np
 from dgprune import limits
 from dgprune.catalogue import model as named_model
 from dgprune.data.arranging import Roles
-from dgprune.data.columns import Array, occurring
+from dgprune.data.columns import Array, Column, occurring
 from dgprune.errors import DgpruneError
 from dgprune.files.sources import Source
-from dgprune.jobs.runs import Answer, Job, Run
+from dgprune.jobs.runs import Job, Run
 from dgprune.jobs.states import saved_run
 from dgprune.runs.model import Model
 from dgprune.sizes import byte_count
@@ -22,10 +22,11 @@ PathName = str | os.PathLike[str]
 
 
 class Predictions(NamedTuple):
-    """The rows that `predict` answered. Each of the first four has an entry for each row."""
+    """The rows that `predict` answered. Each of the first five has an entry for each row."""
 
     t: Array  # the number of the round, counting those of earlier runs
     keys: list[Any] | None  # None without a key
+    groups: list[Any] | None  # None unless groups share a key
     p: Array  # the probability of the second symbol, or a row for a larger alphabet
     losses: Array  # NaN where the round was not scored
     alphabet: tuple[str, ...]
@@ -90,7 +91,8 @@ def predict(
     p = np.concatenate([answer.forecasts.p[: len(answer.outcomes)] for answer in answers])
     return Predictions(
         t=np.concatenate([answer.first + np.arange(len(answer.outcomes)) for answer in answers]),
-        keys=None if key is None else [value for answer in answers for value in _keys(answer)],
+        keys=_listed([answer.keys for answer in answers]),
+        groups=_listed([answer.groups for answer in answers]),
         p=p[:, 0] if p.shape[1] == 1 else p,
         losses=np.concatenate([answer.forecasts.losses[: len(answer.outcomes)] for answer in answers]),
         alphabet=answers[0].symbols,
@@ -98,8 +100,6 @@ def predict(
     )
 
 
-def _keys(answer: Answer) -> list[Any]:
-    if answer.keys is None:
-        return []
-    codes, values = occurring(answer.keys)
-    return [values[code] for code in codes.tolist()]
+def _listed(columns: list[Column | None]) -> list[Any] | None:
+    parts = [occurring(column) for column in columns if column is not None]
+    return [values[code] for codes, values in parts for code in codes.tolist()] if parts else None
