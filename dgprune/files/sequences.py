@@ -20,6 +20,7 @@ _LONGEST_WORD = 1024
 
 
 def bit_tables(chunks: Iterable[bytes]) -> Iterator[Table]:
+    """The bits of the bytes, high bit first."""
     before = 0
     for chunk in chunks:
         bits = np.unpackbits(np.frombuffer(chunk, np.uint8))
@@ -73,6 +74,7 @@ def _line_splitter(first: str, alphabet: Sequence[str] | None) -> Callable[[str]
 
 
 def whole_lines(texts: Iterable[str]) -> Iterator[list[str]]:
+    """The lines that each part of a text completes."""
     rest = ""
     for text in texts:
         *lines, rest = (rest + text).split("\n")
@@ -138,5 +140,5 @@ def _whole_words(texts: Iterable[str]) -> Iterator[str]:
                 f"it has a word of over {_LONGEST_WORD:,} characters; for run-together symbols, use --format chars"
             )
         yield text[:cut]
-        rest = "," * text[:cut].rstrip(" \t").endswith(",") + text[cut:]
+        rest = "," + text[cut:] if text[:cut].rstrip(" \t").endswith(",") else text[cut:]
     yield rest
