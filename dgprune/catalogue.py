@@ -117,7 +117,17 @@ def combine(
     prior: Prior | None = None,
     **settings: Any,
 ) -> Model:
-    """A way to combine the columns of X, or those in `experts`, or the models in `over`, which may be names.
+    """A way to combine experts. docs/choosing.md says which method suits which job.
+
+    Args:
+        method: Its name, such as "fixed-share" or "seg".
+        experts: The columns of X to combine. Default: all that hold forecasts.
+        over: Graphs and generators to combine in place of columns, or their names.
+        prior: A positive weight for each expert, by name or in order. Default: the same for each.
+        **settings: The method's own, such as rate or eta.
+
+    Returns:
+        The model.
 
     >>> import dgprune
     >>> orders = dgprune.combine("bayes", over=[dgprune.markov(0), "markov:1..2"])

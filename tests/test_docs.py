@@ -1,6 +1,7 @@
 """Runs the manual. Blocks marked bash install things or need outside data or machines; every other kind is checked."""
 
 import doctest
+import inspect
 import os
 import re
 import shutil
@@ -56,12 +57,29 @@ def test_every_link_leads_somewhere(page):
         ]
 
 
-def test_every_option_and_public_name_is_in_the_manual():
-    manual = "".join(page.read_text() for page in PAGES)
-    options = [option.opts[-1] for command in cli.commands.commands.values() for option in command.params]
-    assert [
-        name for name in [*dgprune.__all__, *(o for o in options if o.startswith("--"))] if name not in manual
-    ] == []
+def described_in(page):
+    """The code in the first cell of each table row that says something about it, and in each paragraph's opening."""
+    text = re.sub(r"^```.*?^```", "", (PROJECT / "docs" / page).read_text(), flags=re.MULTILINE | re.DOTALL)
+    text = text.replace(r"\|", "/")  # a bar within a cell
+    openings = re.findall(r"^\| ([^|\n]*) \| [^|\n]{10}", text, re.MULTILINE) + re.findall(r"\n\n(`[^`]*`) \w", text)
+    return {re.match(r"[\w.-]*", code)[0] for opening in openings for code in re.findall(r"`([^`]+)`", opening)}
+
+
+def test_every_option_has_its_own_entry_in_the_page_on_commands():
+    options = {option.opts[-1] for command in cli.commands.commands.values() for option in command.params}
+    assert {option for option in options if option.startswith("--")} - described_in("commands.md") == set()
+
+
+def test_every_public_name_has_its_own_entry_in_the_page_on_python():
+    assert set(dgprune.__all__) - described_in("python.md") == set()
+
+
+@pytest.mark.parametrize("name", [name for name in dgprune.__all__ if not name.endswith("Error")])
+def test_a_public_docstring_describes_each_parameter_and_has_an_example(name):
+    public = getattr(dgprune, name)
+    docstring = inspect.getdoc(public)
+    assert re.findall(r"^    \**(\w+): \S", docstring, re.MULTILINE) == list(inspect.signature(public).parameters)
+    assert doctest.DocTestParser().get_examples(docstring)
 
 
 def test_the_parity_dag_beats_every_context_tree_with_as_many_nodes():

@@ -17,6 +17,7 @@ LABELS = {
     "year": [2023, 2023, 2024, 2024],
     "week": [51, 52, 1, 2],
     "Unnamed: 0": [0, 1, 2, 3],
+    "store": [17] * 4,
     "unique_id": [7] * 4,
     "timestamp": [1704067200 + 3600 * hour for hour in range(4)],
     "region": ["north"] * 4,
@@ -107,3 +108,13 @@ def test_only_a_round_that_goes_by_settles_the_experts(call):
 def test_a_forecast_before_the_first_round():
     assert dgprune.Predictor("sbayes").predict({}) == 0.5
     assert dgprune.Predictor(dgprune.combine("sbayes", prior={"a": 3, "b": 1})).predict({"a": 0.9}) == 0.9
+
+
+@pytest.mark.parametrize("cells", [("-", "-", "510"), ("$480.4", "$500", "$1,020")])
+def test_an_expert_that_cannot_be_read_is_refused_and_not_left_out(command, cells):
+    rows = "".join(f'50{row},"{cell}",505\n' for row, cell in enumerate(cells))
+    assert f"'{cells[0]}'" in command("report seg d.csv", 2, d_csv=f"y,a,b\n{rows}").err
+
+
+def test_percentages_are_refused_even_if_some_could_be_probabilities(command):
+    assert "90% for 90" in command("report seg d.csv", 2, d_csv="y,a,b\n1,80,60\n0,1,0\n1,90,70\n").err

@@ -29,7 +29,11 @@ _CALENDAR = {
 _LABEL_NAME = re.compile(
     r"unnamed:? ?\d+|level_\d+|index|idx|row|key|(.+[_ ])?id|t|round|step|period|horizon|ds|cutoff|epoch|ts"
     r"|(.+[_ ])?(date|datetime|time|timestamp)"
+    r"|store|shop|site|station|region|item|sku|product|customer|series|group"
 )
+# A sum of money, such as $480.40, and a mark for no value, such as a dash. Neither is read, but neither is a label.
+_MONEY = re.compile(r"-?[$£€¥] ?-?[\d,.]+|-?[\d,.]+ ?[$£€¥]")
+_MARK = re.compile(r"\W+")
 # Fewer rounds than this may be forecast perfectly by luck.
 _TELLING_ROUNDS = 8
 
@@ -43,7 +47,10 @@ def holds_forecasts(name: str, head: Sequence[Any]) -> bool:
         return True
     plain = [value for value in filled if cells.is_number(value)]
     if 2 * len(plain) < len(filled):
-        return False
+        texts = [str(value).strip() for value in filled if not cells.is_number(value)]
+        if all(map(_MONEY.fullmatch, texts)):
+            return True
+        return bool(plain) and all(map(_MARK.fullmatch, texts))
     try:
         numbers = list(map(cells.number, plain))
     except ValueError:
@@ -105,11 +112,14 @@ def refuse_unlike_forecasts(names: Sequence[str], advice: Array, outcomes: Array
         for expert in np.flatnonzero(apart | (highs - lows == len(advice) - 1)).tolist():
             if _counts_the_rows(advice[:, expert], bool(apart[expert])):
                 raise DataError(f"column {quoted(names[expert])} seems to number the rows, not forecast; {LIST_THEM}")
-    if np.isin(known, (0, 1)).all() and (lows > 1).any():
-        raise DataError(
-            f"the outcomes are 0 and 1, but column {quoted(names[int((lows > 1).argmax())])} is always above 1."
-            " Odds are not probabilities: give 1 / odds, or 90% for 90. If the outcomes are counts, set low and high"
-        )
+    if not np.isin(known, (0, 1)).all():
+        return
+    for expert in np.flatnonzero(highs > 1).tolist():
+        if np.nanmedian(advice[:, expert]) > 1:
+            raise DataError(
+                f"the outcomes are 0 and 1, but column {quoted(names[expert])} is mostly above 1. Odds are not"
+                " probabilities: give 1 / odds, or 90% for 90. If the outcomes are counts, set low and high"
+            )
 
 
 def _counts_the_rows(values: Array, apart: bool) -> bool:
