@@ -37,8 +37,6 @@ def _source(graph: Graph) -> Graph:
 
 def sampled(model: Model, tables: Iterable[Table], seed: int | None) -> tuple[Array, tuple[str, ...]]:
     """A symbol number for each row, and the alphabet."""
-    from dgprune.graphs.kernels.sampling import sample_rounds
-
     if not isinstance(model, Graph) or model.loss != "log":
         raise ModelError(f"only a graph or generator under log loss can be sampled, not {model.name}")
     for operand in model.operands:
@@ -52,11 +50,7 @@ def sampled(model: Model, tables: Iterable[Table], seed: int | None) -> tuple[Ar
         if table.rows * len(engine.alphabet) > limits.SAMPLED_CELLS:
             raise LimitError(f"rounds times symbols may be at most {limits.SAMPLED_CELLS:,} in one sample")
         rounds = engine.read(replace(table, outcomes=Coded(np.zeros(table.rows, np.uint8), [None])))
-        draws, batch, first = random.random(table.rows), engine.batch(rounds, engine.forecasts(table.rows)), 0
-        while first < table.rows:
-            last = first + engine.make_room(table.rows - first)
-            sample_rounds(engine.machine(), batch, draws, first, last)
-            first = last
+        engine.sample(rounds, random.random(table.rows))
         samples.append(rounds.outcomes)
     return np.concatenate(samples), engine.alphabet.symbols
 

@@ -71,6 +71,17 @@ def test_a_pruned_graph_loads_again_with_the_same_terminal_edges(case):
     assert sum(rule.rounds for rule in compact.rules()) == sum(y is not None for y in ys)
 
 
+@given(cases())
+def test_a_frozen_graph_forecasts_the_same_after_any_training(case):
+    model, ys, rows, _ = case
+    frozen = dgprune.parse(str(dgprune.evaluate(model, ys, rows).compact.graph(freeze=True)))
+    trained = dgprune.Predictor(frozen)
+    for symbol in (0, 1, 1):
+        trained.run([symbol] * len(ys), rows)
+        trained.restart()
+    assert trained.run(ys, rows) == close(dgprune.Predictor(frozen).run(ys, rows))
+
+
 def test_a_specialist_comes_back_from_far_beyond_the_range_of_a_double():
     model = dgprune.parse("node s = 0.001 if t >= 0 then a else a\nnode a = 0.999")
     report = dgprune.evaluate(model, [0] * 20_000 + [1] * 20_002)

@@ -38,14 +38,14 @@ def check(model: str, **choices: Any) -> None:
     """Check a model, and say what it reads."""
     from dgprune.conditions.printing import condition_text
     from dgprune.data.alphabet import Alphabet
-    from dgprune.graphs.wiring import Wiring
+    from dgprune.graphs.checked import CheckedGraph
 
     chosen = chosen_model(model, **choices)
     facts = []
     if isinstance(chosen, Graph):
-        wiring = Wiring(chosen, Alphabet(chosen.alphabet or BINARY))
+        checked = CheckedGraph(chosen, Alphabet(chosen.alphabet or BINARY))
         facts += [text.counted(len(chosen.distances), "node")] * bool(chosen.nodes)
-        facts.append(text.counted(wiring.specialist_count, "specialist"))
+        facts.append(text.counted(checked.specialist_count, "specialist"))
     facts += [f"outcome {condition_text(chosen.outcome)}"] if chosen.outcome else []
     facts += [f"reads {text.some(chosen.columns)}"] if chosen.columns else []
     print("\n".join(text.paragraph(f"{chosen.name} is valid{': ' * bool(facts)}{'; '.join(facts)}")))

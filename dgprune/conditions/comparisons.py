@@ -6,26 +6,37 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import groupby
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
-import numpy as np
-
-from dgprune.conditions.features import Feature
-from dgprune.conditions.operands import Cell, CellFunction, Outcome, RoundNumber
+from dgprune.conditions.columns import Columns
+from dgprune.conditions.features import Feature, Presence, TextRank
+from dgprune.conditions.operands import HistoryOperand
 from dgprune.conditions.spelling import Value
 from dgprune.conditions.tests import Atom, Comparison, Condition, Junction, Missing, Not, Truth, values_of
 from dgprune.data import cells, dates
 from dgprune.data.alphabet import UNKNOWN, Alphabet
 from dgprune.data.symbols import symbol_text
-from dgprune.data.tables import Array
 from dgprune.errors import listed, quoted
-from dgprune.graphs.kernels.layout import CELL, COMPARISON, EARLIER_CELL, EARLIER_OUTCOME, ROUND
 
 Range = tuple[float, float]
 Fail = Callable[[int | None, str], NoReturn]
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _NEVER = (math.inf, -math.inf)
+
+
+class RangeTest(NamedTuple):
+    """Whether a column's value lies from `low` to `high`. A jump leads to another such test or, as ~n, to edge n."""
+
+    low: float
+    high: float
+    column: int
+    inside: int  # the jumps
+    outside: int
+    missing: int
+    counted_under: int  # the feature whose missing values it counts, or after them the outcome
+    counted: bool  # false if a missing value is an answer, as it is to missing(...)
+    in_own_row: bool
 
 
 def _range(comparator: str, value: float) -> Range:
@@ -37,28 +48,25 @@ def _range(comparator: str, value: float) -> Range:
 
 
 class Comparisons:
-    """A growing table of comparisons over the features that `atoms` read, the lagged ones first.
+    """A growing table of comparisons over the columns that `atoms` read.
 
     If `padded`, an outcome before the start of its sequence is not missing, but the first symbol.
     """
 
     def __init__(self, atoms: Iterable[Atom], alphabet: Alphabet, fail: Fail, padded: bool = False) -> None:
         self._alphabet, self._fail, self._padded = alphabet, fail, padded
-        self._rows: list[tuple[float, ...]] = []
-        on_columns = [atom for atom in atoms if isinstance(atom.operand, Cell)]
+        self.rows: list[RangeTest] = []
+        on_columns = [atom for atom in atoms if atom.operand.columns]
         texts = defaultdict[str, set[str]](set)
         for atom in on_columns:
             texts[atom.operand.name].update(symbol_text(v) for v in values_of(atom) if isinstance(v, str))
         self._literals = {name: tuple(sorted(literals)) for name, literals in texts.items()}
         self._ranks = {name: cells.Ranks(literals) for name, literals in self._literals.items()}
-        lagged = dict.fromkeys(self._key(atom) for atom in on_columns if atom.operand.lag)
-        self.lagged = len(lagged)
-        self._numbers = {key: i for i, key in enumerate(lagged | dict.fromkeys(map(self._key, on_columns)))}
-        ordered = {atom.operand.name for atom in on_columns if self._orders_text(atom)}
-        self.features = [
-            Feature(name, view, self._literals[name], name in ordered) if view == "text" else Feature(name, view)
-            for name, view in self._numbers
-        ]
+        self._ordered = {atom.operand.name for atom in on_columns if self._orders_text(atom)}
+        read = [(atom.operand, feature) for atom in on_columns for feature in self._features(atom)]
+        self.columns = Columns[HistoryOperand](
+            (feature for _, feature in read), lagged=(feature for operand, feature in read if operand.recent_rounds)
+        )
 
     def _orders_text(self, atom: Atom) -> bool:
         """Whether a test asks if a cell comes before or after some text, which must then be no doubtful date."""
@@ -69,13 +77,6 @@ class Comparisons:
                 self._fail(atom.operand.position, f"{quoted(literal)} could be two dates; write it with the year first")
         return True
 
-    def table(self) -> Array:
-        return np.array(self._rows, COMPARISON)
-
-    def feature_of(self, atom: Atom) -> int:
-        """The number of the feature that a test reads. The outcome's missing values are counted after theirs."""
-        return self._numbers[self._key(atom)] if isinstance(atom.operand, Cell) else len(self.features)
-
     def add(self, test: Condition, holds: int, fails: int, missing: int | None = None) -> int:
         """Returns the test's first comparison. A missing value makes a comparison false, or jumps to `missing`."""
         if isinstance(test, Not):
@@ -85,37 +86,38 @@ class Comparisons:
                 jump = self.add(part, holds, fails, missing)
                 holds, fails = (jump, fails) if test.word == "and" else (holds, jump)
             return jump
-        operand = test.operand
-        reads, lag = EARLIER_CELL if operand.lag else CELL, operand.lag
-        if isinstance(operand, RoundNumber):
-            reads, lag = ROUND, operand.modulus or 2**62
-        elif isinstance(operand, Outcome):
-            reads = EARLIER_OUTCOME
-        counted = not isinstance(test, Missing)
-        if_missing = holds if not counted else fails if missing is None else missing
+        operand, features = test.operand, self._features(test)
+        column = operand.column_in(self.columns, features)
+        under = self.columns.of_cells(features[0]) if features else len(self.columns.features)
         ranges, inverted = self._ranges(test)
-        if self._padded and reads == EARLIER_OUTCOME:
+        if self._padded and operand.is_symbol:
             if_missing, counted = holds if ranges[0][0] == 0 else fails, False
+        elif isinstance(test, Missing):
+            if_missing, counted = holds, False
+        else:
+            if_missing, counted = fails if missing is None else missing, True
         inside, outside = (fails, holds) if inverted else (holds, fails)
         for low, high in ranges:
-            self._rows.append((low, high, reads, self.feature_of(test), lag, inside, outside, if_missing, counted))
-            outside = len(self._rows) - 1
+            self.rows.append(RangeTest(low, high, column, inside, outside, if_missing, under, counted, not operand.lag))
+            outside = len(self.rows) - 1
         return outside
 
-    @staticmethod
-    def _key(atom: Atom) -> tuple[str, str]:
+    def _features(self, atom: Atom) -> tuple[Feature, ...]:
+        """What the atom's operand reads in a table."""
+        operand, name, values = atom.operand, atom.operand.name, values_of(atom)
+        if not operand.columns:
+            return ()
         if isinstance(atom, Missing):
-            return atom.operand.name, "presence"
-        values = values_of(atom)
-        if isinstance(atom.operand, CellFunction):
-            return atom.operand.name, atom.operand.function
-        return atom.operand.name, "text" if values and isinstance(values[0], str) else "number"
+            return operand.features(Presence(name))
+        if values and isinstance(values[0], str):
+            return operand.features(TextRank(name, self._literals[name], name in self._ordered))
+        return operand.features(Feature(name))
 
     def _ranges(self, atom: Atom) -> tuple[list[Range], bool]:
         """The ranges in which the test holds or, if inverted, fails."""
         if isinstance(atom, Missing):
             return [_NEVER], False
-        if isinstance(atom.operand, Outcome):
+        if atom.operand.is_symbol:
             runs = [
                 list(run) for holds, run in groupby(enumerate(self._by_symbol(atom)), lambda pair: pair[1]) if holds
             ]

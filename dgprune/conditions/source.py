@@ -7,6 +7,8 @@ _MOST_SHOWN = 100
 
 @dataclass(frozen=True)
 class Source:
+    """A text, and the name of its file."""
+
     name: str
     text: str
 

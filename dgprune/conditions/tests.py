@@ -85,7 +85,7 @@ def values_of(atom: Atom) -> tuple[Value, ...]:
 
 def outcome_columns(outcome: Condition | None) -> list[str]:
     """The columns that an outcome is made from."""
-    return list(dict.fromkeys(atom.operand.name for atom in atoms(outcome or DEFAULT_OUTCOME)))
+    return list(dict.fromkeys(name for atom in atoms(outcome or DEFAULT_OUTCOME) for name in atom.operand.columns))
 
 
 def plain_column(outcome: Condition | None) -> str | None:

@@ -18,10 +18,10 @@ from dgprune.experts.kernels.rounds import (
     ROWS,
     SCORED,
     SELF_TUNING,
+    TOTAL_LOSS,
     ExpertMachine,
 )
 from dgprune.experts.panels import state_offsets
-from dgprune.graphs.kernels.layout import TOTAL_LOSS
 from dgprune.runs.engine import stored
 from dgprune.specialists.wide import SAFE, STEP
 

@@ -1,34 +1,36 @@
 """A decision graph at work."""
 
+from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from dgprune.conditions.histories import Histories
+from dgprune.conditions.operands import OUTCOME
 from dgprune.data.alphabet import UNKNOWN, Alphabet
 from dgprune.data.tables import Array, Table
 from dgprune.errors import MemoryLimitError
+from dgprune.graphs.compiled import CompiledGraph
 from dgprune.graphs.graph import Graph
+from dgprune.graphs.hindsight.prunings import Hindsight
 from dgprune.graphs.inputs import GraphInputs
-from dgprune.graphs.kernels import layout
 from dgprune.graphs.kernels.contexts import restart
-from dgprune.graphs.kernels.layout import FULL, TAPE_FLOOR, TAPE_HEAD, TAPE_KEPT, USED, Batch, Memory
-from dgprune.graphs.kernels.rounds import Machine, run_any_rounds, run_rounds
-from dgprune.graphs.kernels.scouting import SCOUTS
-from dgprune.graphs.loading import restored_memory
-from dgprune.graphs.program import Plan
+from dgprune.graphs.kernels.lanes import run_rounds
+from dgprune.graphs.kernels.layout import GENERAL, Batch, Path, State
+from dgprune.graphs.kernels.prefetching import PREFETCHED_ROUNDS
+from dgprune.graphs.kernels.rounds import run_any_rounds
+from dgprune.graphs.kernels.sampling import drawn_symbol, sample_rounds
+from dgprune.graphs.loading import restored_state
+from dgprune.graphs.report import GraphReport
 from dgprune.graphs.saving import learned_arrays
 from dgprune.graphs.sequences import NO_STARTS, SequenceEngine
+from dgprune.graphs.state import copied, first_state, trim_history, used_slots, with_history_for, with_pool
+from dgprune.graphs.steps import GraphSteps
 from dgprune.runs.engine import Forecasts, Rounds
 from dgprune.runs.options import Options
 from dgprune.runs.outcomes import symbol_numbers
 from dgprune.specialists.rounds import LEARN, PEEK
-from dgprune.specialists.weights import Awake
-
-if TYPE_CHECKING:
-    from dgprune.graphs.steps import GraphSteps
-    from dgprune.runs.report import Report
 
 # Room is reserved generously, because pages that are never touched cost nothing.
 _LEAST_FREE = 2**17
@@ -36,10 +38,12 @@ _MOST_RESERVED = 2**24
 
 
 def memory_limit_text(name: str, limit: int, rounds: int) -> str:
+    """The start of a message about the memory limit, which is in bytes."""
     return f"{name} reached its memory limit of {limit / 2**20:,.0f} MiB after {rounds:,} rounds"
 
 
 def memory_limit_error(name: str, limit: int, rounds: int) -> MemoryLimitError:
+    """The error for a run that needs more than its limit."""
     advice = "raise it with --memory (memory= in Python), or use a smaller depth"
     return MemoryLimitError(f"{memory_limit_text(name, limit, rounds)}; {advice}")
 
@@ -50,148 +54,150 @@ class GraphEngine(SequenceEngine):
     def __init__(self, model: Graph, alphabet: Alphabet, options: Options, member: bool = False) -> None:
         super().__init__(model, alphabet, options)
         self.graph, self._member = model, member
-        self.plan = plan = model.compiled(
-            (alphabet, options.hindsight), lambda: Plan(model, alphabet, options.hindsight)
+        self.compiled = compiled = model.compiled(
+            (alphabet, options.hindsight), lambda: CompiledGraph(model, alphabet, options.hindsight)
         )
-        self.memory = plan.first_memory()
-        self.shape = plan.shape._replace(warmup=int(options.warmup))
-        self._scratch = (
-            Awake.for_up_to(plan.longest_path),
-            np.zeros(plan.longest_path, np.int32),
-            np.zeros(2 * SCOUTS, np.int64),
-        )
-        self.inputs = GraphInputs(plan)
+        self.tables = compiled.tables._replace(warmup=int(options.warmup))
+        self.state, self.histories = first_state(compiled), Histories(compiled.columns)
+        self.path = Path.for_graph(self.tables, compiled.longest_path, PREFETCHED_ROUNDS)
+        self.inputs = GraphInputs(compiled)
 
     @property
     def rows(self) -> int:
-        return int(self.memory.clock[layout.ROWS])
+        return int(self.state.progress.counts["rows"][0])
 
     @property
     def position(self) -> int:
         """How many rounds of the current sequence have gone by."""
-        return int(self.memory.clock[layout.POSITION])
+        return int(self.state.progress.counts["position"][0])
 
     @property
     def grown_slots(self) -> int:
         """What counts against the memory limit: all but the written graph's own slots."""
-        return int(self.memory.clock[USED] + self.memory.clock[TAPE_HEAD]) - self.plan.fixed_slots
+        return used_slots(self.state) + int(self.state.status["history_end"][0]) - self.compiled.fixed_slots
 
     @property
     def round_slots(self) -> int:
         """The most that one round can add to `grown_slots`."""
-        return self.shape.reserve + 1 if self.shape.reserve else 0
-
-    def machine(self) -> Machine:
-        return Machine(self.shape, self.plan.program, self.memory, *self._scratch)
+        return self.tables.reserve + 1 if self.tables.reserve else 0
 
     def read(self, table: Table, peek: bool = False) -> Rounds:
         outcomes = symbol_numbers(self.graph, self.alphabet, table, peek)
         return Rounds(outcomes, self.inputs.features(table, outcomes, peek), list(table.starts))
 
     def make_room(self, rows: int) -> int:
-        memory, reserve = self.memory, self.shape.reserve
+        state, reserve = self.state, self.tables.reserve
         if not reserve:
             return rows
         rows = min(rows, max(_MOST_RESERVED // reserve, 1))
-        if memory.clock[FULL]:
-            self._trim_tape()
+        if state.status["full"][0]:
+            trim_history(self.compiled, state)
             self.make_room_to_peek()  # such a round keeps no more than a peek does
-            memory = self.memory
+            state = self.state
         else:
-            used, allowed = int(memory.clock[USED]), self.options.memory // 8 - self.grown_slots
+            used, allowed = used_slots(state), self.options.memory // 8 - self.grown_slots
             if self._member:
                 allowed = max(allowed, self.round_slots)
             rows = min(rows, allowed // self.round_slots)
             if rows < 1:
                 raise memory_limit_error(self.graph.name, self.options.memory, self.rows)
-            if len(memory.pool) - used < min(rows * reserve, max(_LEAST_FREE, reserve)):
-                memory = self.plan.with_pool(memory, used + min(max(used, rows * reserve), allowed))
-            rows = min(rows, (len(memory.pool) - used) // reserve)
-        head = int(memory.clock[TAPE_HEAD])
-        if 0 < len(memory.tape) <= head + rows + 8:
-            tape = np.empty(2 * head + rows + 9, np.int64)
-            tape[: head + 1] = memory.tape[: head + 1]
-            memory = memory._replace(tape=tape)
-        self._moved(memory)
+            if len(state.pool) - used < min(rows * reserve, max(_LEAST_FREE, reserve)):
+                state = with_pool(self.compiled, state, used + min(max(used, rows * reserve), allowed))
+            rows = min(rows, (len(state.pool) - used) // reserve)
+        self._moved(with_history_for(state, rows))
         return rows
+
+    def make_room_to_peek(self) -> None:
+        needed = used_slots(self.state) + self.tables.reserve
+        if len(self.state.pool) < needed:
+            self._moved(with_pool(self.compiled, self.state, needed))
 
     def set_full(self, full: bool) -> None:
         """Stop the trees from growing, or let them grow again. A full tree forgets a new context after its round."""
-        self._trim_tape()
-        self.memory.clock[FULL] = full
-        self._moved(self.memory)
+        trim_history(self.compiled, self.state)
+        self.state.status["full"] = full
+        self._moved(self.state)
 
-    def _trim_tape(self) -> None:
-        """Drop what lies between the last entry that a leaf reads and the first that the next context does."""
-        tape, clock, reach = self.memory.tape, self.memory.clock, self.plan.tape_reach
-        kept, head = int(clock[TAPE_KEPT]), int(clock[TAPE_HEAD])
-        if (dropped := head - reach - kept) > 0:
-            tape[kept + 1 : kept + reach + 1] = tape[head - reach + 1 : head + 1]
-            clock[TAPE_HEAD], clock[TAPE_FLOOR] = kept + reach, max(clock[TAPE_FLOOR] - dropped, kept)
+    def _moved(self, state: State) -> None:
+        """Whatever room single steps had counted on may be gone."""
+        self.state = state
+        if "steps" in vars(self):
+            self.steps.left = 0
 
     def run(
         self, rounds: Rounds, first: int, last: int, out: Forecasts, mode: int = LEARN, starts: Array = NO_STARTS
     ) -> None:
+        batch = Batch(rounds.outcomes, rounds.inputs, starts, out.p, out.losses)
+        if self.histories:
+            batch, first, last = self._with_histories(batch, slice(first, last), mode), 0, last - first
         # A written graph has no use for the lanes, so its first run need not compile them.
-        kernel = run_any_rounds if self.shape.lane == layout.GENERAL else run_rounds
-        kernel(self.machine(), self.batch(rounds, out, starts), first, last, mode == PEEK)
+        kernel = run_any_rounds if self.tables.lane == GENERAL else run_rounds
+        kernel(self.tables, self.state, self.path, batch, first, last, mode)
 
-    @staticmethod
-    def batch(rounds: Rounds, out: Forecasts, starts: Array = NO_STARTS) -> Batch:
-        return Batch(rounds.outcomes, rounds.inputs, starts, out.p, out.losses)
+    def _with_histories(self, batch: Batch, rows: slice, mode: int) -> Batch:
+        """Some rows of a batch that are about to run, with the columns of the operands that keep a history."""
+        outcomes, starts, features = batch.outcomes[rows], batch.starts[rows], len(batch.columns)
+        columns = np.empty((features + len(self.histories), len(outcomes)))
+        columns[:features] = batch.columns[:, rows]
+        self.histories.fill(columns, outcomes, starts, peek=mode == PEEK)
+        return Batch(outcomes, columns, starts, batch.p[rows], batch.losses[rows])
+
+    def sample(self, rounds: Rounds, draws: Array) -> None:
+        """Fill in each round's outcome from its forecast and a uniform draw, and learn it."""
+        out, first = self.forecasts(len(rounds)), 0
+        batch = Batch(rounds.outcomes, rounds.inputs, NO_STARTS, out.p, out.losses)
+        while first < len(rounds):
+            last = first + self.make_room(len(rounds) - first)
+            if self.histories:  # they move on in Python, and each needs the outcome that was just drawn
+                for row in range(first, last):
+                    self.run(rounds, row, row + 1, out, PEEK)
+                    rounds.outcomes[row] = drawn_symbol(out.p, row, draws[row])
+                    self.run(rounds, row, row + 1, out)
+            else:
+                sample_rounds(self.tables, self.state, self.path, batch, draws, first, last)
+            first = last
 
     def _inputs_between(self, inputs: Array, first: int, last: int) -> Array:
         return np.ascontiguousarray(inputs[:, first:last])
 
     def restart(self) -> None:
-        restart(self.memory.clock)
+        restart(self.state.status, self.state.progress)
+        self.histories.restart()
 
     @cached_property
-    def steps(self) -> "GraphSteps":
-        from dgprune.graphs.steps import GraphSteps
-
+    def steps(self) -> GraphSteps:
         return GraphSteps(self)
 
-    def _moved(self, memory: Memory) -> None:
-        """Whatever room single steps had counted on may be gone."""
-        self.memory = memory
-        if "steps" in vars(self):
-            self.steps.left = 0
-
     def next_forecast(self) -> Array | None:
-        rounds = Rounds(np.full(1, UNKNOWN, np.int16), np.full((len(self.plan.features), 1), np.nan))
+        # Peek at an empty row, and see whether any test misses it.
+        rounds = Rounds(np.full(1, UNKNOWN, np.int16), np.full((len(self.compiled.features), 1), np.nan))
         out = self.forecasts(1)
         self.make_room_to_peek()
-        self.memory.misses[1] = 0
+        self.state.missing["in_peeks"] = 0
         self.run(rounds, 0, 1, out, PEEK)
-        return None if self.memory.misses[1].any() else out.p[0]
-
-    def make_room_to_peek(self) -> None:
-        used = int(self.memory.clock[USED])
-        if len(self.memory.pool) < used + self.shape.reserve:
-            self._moved(self.plan.with_pool(self.memory, used + self.shape.reserve))
+        return None if self.state.missing["in_peeks"].any() else out.p[0]
 
     def fingerprint(self, rounds: Rounds) -> Array:
         return np.column_stack([rounds.outcomes, *rounds.inputs])
 
-    def report(self) -> "Report":
-        from dgprune.graphs.report import GraphReport
-
-        return GraphReport(self)
+    def report(self) -> GraphReport:
+        summary = self.summary(self.state.progress, self.graph.loss)
+        missing: Counter[str] = Counter()
+        names = [*(feature.column for feature in self.compiled.features), OUTCOME.name]
+        for name, count in zip(names, self.state.missing["in_rounds"].tolist(), strict=True):
+            missing[name] += count
+        hindsight = Hindsight(self.compiled, self.state)
+        return GraphReport(summary, hindsight, list(self.inputs.same_row_columns), dict(+missing))
 
     def copy(self) -> "GraphEngine":
-        twin, memory = GraphEngine(self.graph, self.alphabet, self.options, self._member), self.memory
-        twin.memory = self.plan.with_pool(memory, int(memory.clock[USED]) + self.shape.reserve)._replace(
-            clock=memory.clock.copy(),
-            tape=memory.tape[: memory.clock[TAPE_HEAD] + 1].copy(),
-            rings=memory.rings.copy(),
-            misses=memory.misses.copy(),
-            forecast=memory.forecast.copy(),
-        )
+        twin = GraphEngine(self.graph, self.alphabet, self.options, self._member)
+        twin.state = copied(self.compiled, self.state)
+        twin.histories.restore(self.histories.arrays())
         return twin
 
     def arrays(self) -> dict[str, Array]:
-        return learned_arrays(self.plan, self.memory)
+        return learned_arrays(self.compiled, self.state) | self.histories.arrays()
 
     def restore(self, arrays: Mapping[str, Array], trusted: bool = False) -> None:
-        self._moved(restored_memory(self.plan, arrays))
+        self._moved(restored_state(self.compiled, arrays))
+        self.histories.restore(arrays)

@@ -6,31 +6,32 @@ from typing import NoReturn
 import numpy as np
 
 from dgprune.conditions.features import Feature
-from dgprune.conditions.operands import Cell
 from dgprune.conditions.tests import plain_column
 from dgprune.data.columns import begins_with, flat
 from dgprune.data.tables import Array, Table
 from dgprune.errors import DataError, quoted
-from dgprune.graphs.wiring import Wiring
+from dgprune.graphs.checked import CheckedGraph
 
 
 class GraphInputs:
-    def __init__(self, wiring: Wiring) -> None:
-        self._wiring, self._graph, operands = wiring, wiring.graph, wiring.graph.operands
-        self.outcome_column = plain_column(wiring.graph.outcome)
+    """Reads a graph's features, and refuses a table whose names do not suit it."""
+
+    def __init__(self, checked: CheckedGraph) -> None:
+        self._checked, self._graph, operands = checked, checked.graph, checked.graph.operands
+        self.outcome_column = plain_column(checked.graph.outcome)
         self.same_row_columns = dict.fromkeys(name for o in operands if not o.lag for name in o.columns)
-        bare = {operand.name: operand for operand in operands if not isinstance(operand, Cell) and operand.position}
+        bare = {operand.name: operand for operand in operands if not operand.columns and operand.position}
         # The built-in names that the graph uses and that a column must not have.
         self.shadowed = {name: operand for name, operand in bare.items() if name == "t" or self.outcome_column != "y"}
 
     def features(self, table: Table, outcomes: Array, peek: bool) -> Array:
-        """A row for each feature."""
+        """A row for each feature. They depend on the table alone, and not on any round that has been run."""
         if table.is_sparse:
             raise DataError("a graph needs dense columns; pass X.toarray()")
         self.check_names(table.names)
         self._check_no_leak(table)
-        features = np.empty((len(self._wiring.features), table.rows))
-        for row, feature in zip(features, self._wiring.features, strict=True):
+        features = np.empty((len(self._checked.features), table.rows))
+        for row, feature in zip(features, self._checked.features, strict=True):
             if peek and feature.column not in self.same_row_columns:
                 row[:] = np.nan
             elif table.has(feature.column):
@@ -52,11 +53,12 @@ class GraphInputs:
     def from_outcomes(self, feature: Feature) -> Array:
         """The outcome's own column as a feature, by symbol number, for when only y was given."""
         try:
-            return np.array([*map(feature.reader, self._wiring.alphabet.symbols), np.nan])
+            return np.array([*map(feature.reader, self._checked.alphabet.symbols), np.nan])
         except ValueError as error:
             raise DataError(f"a symbol of column {quoted(feature.column)} {error}") from None
 
     def check_names(self, names: Container[str]) -> None:
+        """Refuse columns called t or y, where the graph uses those names for something else."""
         for name, operand in self.shadowed.items():
             if name in names:
                 meaning = "the round number" if name == "t" else "the outcome"
@@ -67,6 +69,7 @@ class GraphInputs:
                 )
 
     def refuse_column(self, name: str, table: Table) -> NoReturn:
+        """Point at the test that reads a column which the table lacks."""
         operand = next(operand for operand in self._graph.operands if name in operand.columns)
         self._refuse(operand.position, table.unknown(name))
 

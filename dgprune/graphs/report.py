@@ -1,26 +1,21 @@
 """The report on a decision graph."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from dgprune.conditions.operands import OUTCOME
 from dgprune.errors import ModelError
 from dgprune.graphs.generators.base import Generator
 from dgprune.graphs.graph import Graph
 from dgprune.graphs.hindsight.prunings import Hindsight
-from dgprune.graphs.kernels.layout import FIRST_INFINITE, SCORED
 from dgprune.graphs.pruning import Pruning
+from dgprune.graphs.report_pictures import pruning_sketch
+from dgprune.graphs.report_text import Findings, graph_report_text
 from dgprune.pictures.page import Figure, inline
-from dgprune.runs.report import Report
+from dgprune.runs.report import Report, Summary
 from dgprune.runs.report_text import verdict
-from dgprune.specialists.wide import total_loss
-
-if TYPE_CHECKING:
-    from dgprune.graphs.engine import GraphEngine
 
 DEFAULT_PENALTY = 2 * math.log(2)
 _CHARTED_PENALTIES = (0.25, 0.5, 3.0, 8.0, 30.0, 100.0, 1000.0, 1e9)
@@ -33,19 +28,27 @@ def _checked(penalty: float) -> float:
 
 
 class GraphReport(Report):
+    """A run of a graph, against its prunings in hindsight. `evaluate` and `Predictor.report` make one.
+
+    Attributes:
+        known_in_advance: The columns that the graph reads in the row being predicted.
+        missing: For each column, and for y, how many tests met a missing value or a row before the first.
+
+    >>> import dgprune
+    >>> report = dgprune.evaluate("vlmm:3", [0, 1] * 20)
+    >>> report.rounds, report.compact.contexts, report.within_bound
+    (40, ['0', '1', '^'], True)
+    """
+
     model: Graph
     alphabet: tuple[str, ...]
     _penalty = DEFAULT_PENALTY
 
-    def __init__(self, engine: "GraphEngine") -> None:
-        self._engine = engine
-        self.columns, self._next_forecast = engine.graph.columns, engine.next_forecast()
-        self.hindsight = Hindsight(engine.plan, engine.memory)
-        self.model, self.options, self.alphabet = engine.graph, engine.options, engine.alphabet.symbols
-        self.loss_name, clock = engine.graph.loss, engine.memory.clock
-        self.loss = total_loss(engine.memory.pool, self.loss_name == "log")
-        self.rounds, self.unscored = int(clock[SCORED]), engine.rows - int(clock[SCORED])
-        self.first_infinite_round = int(clock[FIRST_INFINITE]) if clock[FIRST_INFINITE] >= 0 else None
+    def __init__(
+        self, summary: Summary, hindsight: Hindsight, known_in_advance: list[str], missing: dict[str, int]
+    ) -> None:
+        super().__init__(summary)
+        self.hindsight, self.known_in_advance, self.missing = hindsight, known_in_advance, missing
 
     @property
     def penalty(self) -> float:
@@ -60,7 +63,7 @@ class GraphReport(Report):
     @cached_property
     def specialists(self) -> int:
         """How many edges predict. The edge to a start leaf counts only once it has been visited."""
-        return self._engine.plan.specialist_count + self.hindsight.visited_start_leaves()
+        return self.hindsight.compiled.specialist_count + self.hindsight.visited_start_leaves()
 
     @cached_property
     def best(self) -> Pruning:
@@ -75,7 +78,19 @@ class GraphReport(Report):
         return self.pruning(self.penalty)
 
     def pruning(self, penalty: float) -> Pruning:
-        """The pruning with the least loss + penalty x terminal edges."""
+        """The pruning with the least loss + penalty x terminal edges.
+
+        Args:
+            penalty: What each terminal edge costs, in the units of the loss, from 0 to 1e12.
+
+        Returns:
+            The pruning. Among ties it is the smallest.
+
+        >>> import dgprune
+        >>> report = dgprune.evaluate("vlmm:3", [0, 1] * 20)
+        >>> report.pruning(1).terminal_edges, report.pruning(1000).terminal_edges
+        (3, 1)
+        """
         return Pruning.of(self.hindsight.cheapest(_checked(penalty)), self.hindsight)
 
     @cached_property
@@ -87,20 +102,6 @@ class GraphReport(Report):
     def full_loss(self) -> float:
         """The loss of the graph's terminal nodes."""
         return self.hindsight.full_loss()
-
-    @property
-    def known_in_advance(self) -> list[str]:
-        """The columns that the graph reads in the row being predicted."""
-        return list(self._engine.inputs.same_row_columns)
-
-    @property
-    def missing(self) -> dict[str, int]:
-        """For each column, and for y, how many tests met a missing value or a row before the first."""
-        counts: Counter[str] = Counter()
-        names = [*(feature.column for feature in self._engine.plan.features), OUTCOME.name]
-        for name, count in zip(names, self._engine.memory.misses[0].tolist(), strict=True):
-            counts[name] += count
-        return dict(+counts)
 
     @property
     def verdict(self) -> str:
@@ -118,10 +119,9 @@ class GraphReport(Report):
         }
 
     def _figures(self) -> Iterator[Figure]:
-        from dgprune.graphs.report_pictures import pruning_sketch
         from dgprune.pictures import charts  # needs the plot extra
 
-        sketch, caption = pruning_sketch(self)
+        sketch, caption = pruning_sketch(self.hindsight, self.compact, self.rounds)
         yield Figure("The pruning", caption, inline(sketch.render("svg")), wide=True)
         yield from super()._figures()
         penalties = _CHARTED_PENALTIES if len(self.model.nodes) < 5000 else _CHARTED_PENALTIES[3::2]
@@ -130,6 +130,15 @@ class GraphReport(Report):
         yield Figure("Loss against size", "What more rules buy, in hindsight.", picture)
 
     def __str__(self) -> str:
-        from dgprune.graphs.report_text import graph_report_text
-
-        return graph_report_text(self)
+        findings = Findings(
+            graph=self.model,
+            alphabet=self.alphabet,
+            specialists=self.specialists,
+            start_loss=self.start_loss,
+            full_loss=self.full_loss,
+            best=self.best,
+            compact=self.compact,
+            known_in_advance=self.known_in_advance,
+            missing=self.missing,
+        )
+        return graph_report_text(self, findings)

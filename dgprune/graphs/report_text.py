@@ -2,30 +2,44 @@
 
 import textwrap
 from itertools import zip_longest
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from dgprune import text
 from dgprune.graphs.generators.base import Generator
+from dgprune.graphs.graph import Graph
 from dgprune.graphs.pruning import Pruning, Rule
+from dgprune.runs.report import Report
 from dgprune.runs.report_text import heading, infinite_note
 from dgprune.runs.settings import Settings
-
-if TYPE_CHECKING:
-    from dgprune.graphs.report import GraphReport
 
 _MOST_RULES = 8
 _MOST_SHARED = 3
 
 
-def graph_report_text(report: "GraphReport") -> str:
-    generator = report.model.generator or Generator
+class Findings(NamedTuple):
+    """What a graph's report has to say beyond what every report does."""
+
+    graph: Graph
+    alphabet: tuple[str, ...]
+    specialists: int
+    start_loss: float | None
+    full_loss: float
+    best: Pruning
+    compact: Pruning
+    known_in_advance: list[str]
+    missing: dict[str, int]
+
+
+def graph_report_text(report: Report, found: Findings) -> str:
+    """The losses of the run and its rivals, the verdict, the busiest rules and the next forecast."""
+    generator = found.graph.generator or Generator
     compact = generator.compact_title
     rivals = [
         ("dgprune, online", report.loss, None),
-        ("start node alone", report.start_loss, 1),
-        ("full graph", report.full_loss, None),
-        (generator.best_title, report.best.loss, report.best.terminal_edges),
-        (compact, report.compact.loss, report.compact.terminal_edges),
+        ("start node alone", found.start_loss, 1),
+        ("full graph", found.full_loss, None),
+        (generator.best_title, found.best.loss, found.best.terminal_edges),
+        (compact, found.compact.loss, found.compact.terminal_edges),
     ]
     if generator.specialists_per_edge > 1:  # it chooses a specialist for each edge, and prunes nothing
         rivals = [rivals[0], rivals[3]]
@@ -34,35 +48,36 @@ def graph_report_text(report: "GraphReport") -> str:
         for name, loss, size in rivals
         if loss is not None
     ]
-    lines = [*heading(report, text.counted(report.specialists, "specialist")), "", *text.columns(table), ""]
+    lines = [*heading(report, text.counted(found.specialists, "specialist")), "", *text.columns(table), ""]
     lines += [*text.paragraph(report.verdict), *infinite_note(report), ""]
-    lines += _rules(report, report.compact, compact)
-    if report.known_in_advance:
-        lines += text.paragraph(f"Assumed known in advance: {text.some(report.known_in_advance)}.")
-    if missing := [f"{name} {count:,}" for name, count in report.missing.items()]:
+    lines += _rules(found, report.rounds, compact)
+    if found.known_in_advance:
+        lines += text.paragraph(f"Assumed known in advance: {text.some(found.known_in_advance)}.")
+    if missing := [f"{name} {count:,}" for name, count in found.missing.items()]:
         lines += text.paragraph(f"Tests that were false for want of a value: {text.some(missing)}.")
     if report.next is None:
-        lines += text.paragraph(f"The next prediction needs the next row's {text.some(report.known_in_advance)}.")
+        lines += text.paragraph(f"The next prediction needs the next row's {text.some(found.known_in_advance)}.")
     else:
         which = "Next prediction" if report.last_row is None else "Prediction for the last row"
-        lines.append(f"{which}: {text.distribution_text(report.alphabet, report.next)}")
+        lines.append(f"{which}: {text.distribution_text(found.alphabet, report.next)}")
     return "\n".join(lines)
 
 
-def _rules(report: "GraphReport", pruning: Pruning, title: str) -> list[str]:
+def _rules(found: Findings, scored: int, title: str) -> list[str]:
+    pruning = found.compact
     rules = pruning.rules(_MOST_RULES)
     if not rules:
         return []
-    settings = report.model.settings
+    settings = found.graph.settings
     # With these settings a rule's forecast can be far from its rate, so both are shown.
     show_frozen = settings.discount != 1 or settings.alpha > Settings().alpha
-    lines = [f"The {title}, busiest rules first:", *_rule_table(report.alphabet, rules, show_frozen)]
+    lines = [f"The {title}, busiest rules first:", *_rule_table(found.alphabet, rules, show_frozen)]
     if (others := pruning.terminal_edges - len(rules)) > 0:
-        rounds = report.rounds - sum(rule.rounds for rule in rules)
+        rounds = scored - sum(rule.rounds for rule in rules)
         lines.append(f"  ... and {text.counted(others, 'more rule')}, with {text.counted(rounds, 'round')}")
     firsts = dict.fromkeys(rule.when[0].removeprefix("at ") for rule in rules if rule.when)
-    for name in [name for name in firsts if len(pruning.entrances.get(name, ())) > 1][:_MOST_SHARED]:
-        ways = "; or ".join(" and ".join(pruning.path(edge)) for edge in pruning.entrances[name][:20])
+    for name in [name for name in firsts if len(pruning.routes.entrances.get(name, ())) > 1][:_MOST_SHARED]:
+        ways = "; or ".join(" and ".join(pruning.routes.along(edge)) for edge in pruning.routes.entrances[name][:20])
         lines.append("  " + text.clipped(f"at {name}: {ways}", text.WIDTH - 2))
     if show_frozen:
         lines += text.paragraph(

@@ -1,4 +1,4 @@
-"""What a graph has learned, as the named arrays of docs/format.md. graph_loading.py goes the other way."""
+"""What a graph has learned, as the named arrays of docs/format.md. loading.py goes the other way."""
 
 from typing import Any, NamedTuple
 
@@ -6,22 +6,28 @@ import numpy as np
 
 from dgprune.data.tables import Array
 from dgprune.errors import StateError
-from dgprune.graphs.kernels import layout
-from dgprune.graphs.kernels.counters import MOST_DENSE
-from dgprune.graphs.kernels.layout import AT_START, CHILDREN, COUNTER, FIRST_ROOT, OFFSET_MASK, TALLY, Memory
+from dgprune.graphs.compiled import CompiledGraph
+from dgprune.graphs.kernels.counters import ENTRY_LINK, MOST_DENSE
+from dgprune.graphs.kernels.layout import (
+    AT_START,
+    CHILDREN,
+    COUNTER,
+    FIRST_ROOT,
+    HIGH_HALF,
+    LEAF_CONTEXT,
+    LOW_HALF_MASK,
+    State,
+)
 from dgprune.graphs.kernels.styles import BYTE_TREES
-from dgprune.graphs.program import Plan
 
-# The arrays of one number, and where the clock keeps it.
-CLOCK_ARRAYS = {
-    "rounds": layout.ROWS,
-    "scored_rounds": layout.SCORED,
-    "first_infinite_round": layout.FIRST_INFINITE,
-    "sequence_rounds": layout.POSITION,
-    "sequence_outcomes": layout.KNOWN,
-    "context": layout.RECENT,
-    "byte_so_far": layout.BYTE,
+# The arrays of one number, and the field of the state's progress or status that keeps it.
+PROGRESS_ARRAYS = {
+    "rounds": "rows",
+    "scored_rounds": "scored",
+    "first_infinite_round": "first_infinite",
+    "sequence_rounds": "position",
 }
+STATUS_ARRAYS = {"sequence_outcomes": "known", "context": "context", "byte_so_far": "byte_so_far"}
 START_LEAF_BITS = -1
 
 
@@ -36,6 +42,7 @@ class Chains(NamedTuple):
 
     @property
     def is_leaf(self) -> Array:
+        """Whether each has nothing below it."""
         is_leaf: Array = (self.children == 0) & ~self.has_start_leaf
         return is_leaf
 
@@ -53,9 +60,9 @@ def context_slots(positions: Array, sizes: Array) -> Array:
     return slots
 
 
-def recent_places(count: int, plan: Plan) -> Array:
-    """Where a ring holds those of a sequence's `count` values that a lag can still reach, oldest first."""
-    return np.arange(max(count - plan.longest_lag, 0), count) & (plan.ring_size - 1)
+def recent_places(count: int, compiled: CompiledGraph) -> Array:
+    """Where a circular buffer holds those of a sequence's `count` values that a lag can still reach, oldest first."""
+    return np.arange(max(count - compiled.longest_lag, 0), count) & (compiled.recent_size - 1)
 
 
 def mirrored(octets: Array) -> Array:
@@ -63,26 +70,32 @@ def mirrored(octets: Array) -> Array:
     return np.packbits(np.unpackbits(octets), bitorder="little")
 
 
-def learned_arrays(plan: Plan, memory: Memory) -> dict[str, Array]:
+def learned_arrays(compiled: CompiledGraph, state: State) -> dict[str, Array]:
     """Copies of everything that a graph needs to go on, and to report."""
-    clock, chains = memory.clock, _chains(plan, memory)
+    status, counts, chains = state.status[0], state.progress.counts[0], _chains(compiled, state)
+    log_loss = compiled.graph.loss == "log"
     return {
-        **{name: clock[[entry]] for name, entry in CLOCK_ARRAYS.items()},
-        "loss": memory.pool[layout.TOTAL_LOSS : FIRST_ROOT].copy(),
-        "missing": memory.misses[0].copy(),
-        "recent_outcomes": memory.rings[0, recent_places(clock[layout.KNOWN], plan)].astype(np.uint8),
-        "recent_cells": np.ascontiguousarray(memory.rings[1:, recent_places(clock[layout.POSITION], plan)]),
-        **_counts("node_counts", plan, memory, plan.counters),
-        **_specialists("edge", plan, memory, plan.specialist_rows),
+        **{name: np.array([counts[field]]) for name, field in PROGRESS_ARRAYS.items()},
+        **{name: np.array([status[field]]) for name, field in STATUS_ARRAYS.items()},
+        "loss": state.progress.probability.copy() if log_loss else np.array([1.0, counts["summed_loss"]]),
+        "missing": state.missing["in_rounds"].copy(),
+        "recent_outcomes": state.recent.outcomes[recent_places(status["known"], compiled)].astype(np.uint8),
+        "recent_cells": np.ascontiguousarray(state.recent.cells[:, recent_places(counts["position"], compiled)]),
+        **_counts("node_counts", compiled, state, compiled.counters),
+        **_specialists("edge", compiled, state, compiled.specialist_rows),
         "chain_trees": chains.trees.astype(np.int32),
         "chain_bits": np.where(chains.bits == AT_START, START_LEAF_BITS, chains.bits).astype(np.int32),
         "chain_children": chains.children,
         "chain_start_leaves": chains.has_start_leaf,
-        **_counts("chain_counts", plan, memory, chains.rows + COUNTER),
-        **_specialists("chain", plan, memory, chains.rows),
-        **({"chain_priors": _slots(memory.pool, chains.rows + plan.shape.prior, 2)} if plan.shape.prior else {}),
-        **_contexts(plan, memory, chains),
-        **_history(plan, memory),
+        **_counts("chain_counts", compiled, state, chains.rows + COUNTER),
+        **_specialists("chain", compiled, state, chains.rows),
+        **(
+            {"chain_priors": _slots(state.pool, chains.rows + compiled.tables.prior_at, 2)}
+            if compiled.tables.prior_at
+            else {}
+        ),
+        **_contexts(compiled, state, chains),
+        **_history(compiled, state),
     }
 
 
@@ -91,19 +104,19 @@ def _slots(pool: Array, offsets: Array, width: int) -> Array:
     return pool.take(offsets[:, None] + np.arange(width))
 
 
-def _chains(plan: Plan, memory: Memory) -> Chains:
-    words, width, tree_bits = memory.words, plan.shape.width, plan.program.trees["bits"]
-    roots = words[FIRST_ROOT : FIRST_ROOT + len(plan.trees)]
+def _chains(compiled: CompiledGraph, state: State) -> Chains:
+    words, width, tree_bits = state.words, compiled.tables.width, compiled.tables.trees["bits"]
+    roots = words[FIRST_ROOT : FIRST_ROOT + len(compiled.trees)]
     links, trees = roots[roots != 0], np.flatnonzero(roots)
     generations, room = list[Chains](), len(words) // width
     while len(links) or not generations:
         room -= len(links)
         require(room >= 0, "trees")  # the links of a format 1 file could run in a circle
-        rows, bits = links & OFFSET_MASK, links >> 32
+        rows, bits = links & LOW_HALF_MASK, links >> HIGH_HALF
         inner = bits < tree_bits[trees]
-        pairs, start_leaves = _slots(words, rows + CHILDREN, 2), memory.start_leaves[rows // width]
-        below = np.column_stack([pairs, AT_START << 32 | start_leaves.astype(np.int64)])
-        first, second = inner & (pairs[:, 0] >> 32 != AT_START), inner & (pairs[:, 1] != pairs[:, 0])
+        pairs, start_leaves = _slots(words, rows + CHILDREN, 2), state.start_leaves[rows // width]
+        below = np.column_stack([pairs, AT_START << HIGH_HALF | start_leaves.astype(np.int64)])
+        first, second = inner & (pairs[:, 0] >> HIGH_HALF != AT_START), inner & (pairs[:, 1] != pairs[:, 0])
         exists = np.column_stack([first, second, start_leaves != 0])
         children = first.astype(np.uint8) + second
         generations.append(Chains(rows, trees, bits, children, start_leaves != 0))
@@ -111,16 +124,16 @@ def _chains(plan: Plan, memory: Memory) -> Chains:
     return Chains(*map(np.concatenate, zip(*generations, strict=True)))
 
 
-def _specialists(kind: str, plan: Plan, memory: Memory, rows: Array) -> dict[str, Array]:
-    arrays = {f"{kind}_weights": _slots(memory.pool, rows, 2)}
-    if ledger := plan.shape.ledger:
-        arrays[f"{kind}_losses"] = _slots(memory.pool, rows + ledger, 2)
-        arrays |= _counts(f"{kind}_tallies", plan, memory, rows + ledger + TALLY)
+def _specialists(kind: str, compiled: CompiledGraph, state: State, rows: Array) -> dict[str, Array]:
+    arrays = {f"{kind}_weights": _slots(state.pool, rows, 2)}
+    if loss_at := compiled.tables.loss_at:
+        arrays[f"{kind}_losses"] = _slots(state.pool, rows + loss_at, 2)
+        arrays |= _counts(f"{kind}_tallies", compiled, state, rows + compiled.tables.tally_at)
     return arrays
 
 
-def _counts(name: str, plan: Plan, memory: Memory, counters: Array) -> dict[str, Array]:
-    pool, words, symbols = memory.pool, memory.words, plan.shape.symbols
+def _counts(name: str, compiled: CompiledGraph, state: State, counters: Array) -> dict[str, Array]:
+    pool, words, symbols = state.pool, state.words, compiled.tables.symbols
     if symbols <= MOST_DENSE:
         return {name: _slots(pool, counters, symbols)}
     # Follow all the lists in step: each step has the counters that have one more entry, and those entries.
@@ -128,7 +141,7 @@ def _counts(name: str, plan: Plan, memory: Memory, counters: Array) -> dict[str,
     steps, sizes = list[tuple[Array, Array]](), np.zeros(len(counters), np.int32)
     while len(entries):
         require(len(steps) <= symbols, "counts")
-        entries = words[entries + 1] & OFFSET_MASK
+        entries = words[entries + ENTRY_LINK] & LOW_HALF_MASK
         owners, entries = owners[entries != 0], entries[entries != 0]
         sizes[owners] += 1
         steps.append((owners, entries))
@@ -138,26 +151,28 @@ def _counts(name: str, plan: Plan, memory: Memory, counters: Array) -> dict[str,
     return {
         f"{name}_totals": pool[counters],
         f"{name}_sizes": sizes,
-        f"{name}_symbols": (words[listed + 1] >> 32).astype(np.int32),
+        f"{name}_symbols": (words[listed + ENTRY_LINK] >> HIGH_HALF).astype(np.int32),
         name: pool[listed],
     }
 
 
-def _contexts(plan: Plan, memory: Memory, chains: Chains) -> dict[str, Array]:
+def _contexts(compiled: CompiledGraph, state: State, chains: Chains) -> dict[str, Array]:
     is_leaf = chains.is_leaf
-    trees, keys = chains.trees[is_leaf], _slots(memory.words, chains.rows[is_leaf] + CHILDREN, 2)
-    on_tape, spelled = plan.on_tape[trees], plan.context_words[trees] > 0
-    sizes = plan.context_words[trees[spelled]]
+    trees, keys = chains.trees[is_leaf], _slots(state.words, chains.rows[is_leaf] + LEAF_CONTEXT, 2)
+    in_history, spelled = compiled.in_history[trees], compiled.context_words[trees] > 0
+    sizes = compiled.context_words[trees[spelled]]
     return {
-        "short_contexts": keys[~on_tape & ~spelled, 0],
-        "column_contexts": memory.words[context_slots(keys[spelled, 0], sizes)],
-        "history_contexts": np.ascontiguousarray(keys[on_tape, ::-1]),
+        "short_contexts": keys[~in_history & ~spelled, 0],
+        "column_contexts": state.words[context_slots(keys[spelled, 0], sizes)],
+        "history_contexts": np.ascontiguousarray(keys[in_history, ::-1]),
     }
 
 
-def _history(plan: Plan, memory: Memory) -> dict[str, Array]:
-    entries = memory.tape[1 : memory.clock[layout.TAPE_HEAD] + 1].astype(np.uint8) & (2**plan.tape_entry_bits - 1)
+def _history(compiled: CompiledGraph, state: State) -> dict[str, Array]:
+    entries = state.history[1 : state.status["history_end"][0] + 1].astype(np.uint8) & (
+        2**compiled.history_entry_bits - 1
+    )
     return {
-        "history": mirrored(entries) if plan.style == BYTE_TREES else entries,
-        "history_start": memory.clock[[layout.TAPE_FLOOR]],
+        "history": mirrored(entries) if compiled.style == BYTE_TREES else entries,
+        "history_start": state.status["history_start"].copy(),
     }

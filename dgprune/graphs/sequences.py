@@ -13,6 +13,8 @@ NO_STARTS = np.zeros(0, np.bool_)
 
 
 class SequenceEngine(Engine):
+    """An engine that is told where sequences begin, and is not stopped at each."""
+
     @abstractmethod
     def run(
         self, rounds: Rounds, first: int, last: int, out: Forecasts, mode: int = LEARN, starts: Array = NO_STARTS

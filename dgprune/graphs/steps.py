@@ -1,45 +1,76 @@
 """A graph's rounds one at a time. A Python call costs as much as a round, so the usual path makes none."""
 
 import struct
+from collections.abc import Callable
 from functools import partial
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from dgprune.conditions.features import Feature
+from dgprune.conditions.histories import Histories
 from dgprune.conditions.tests import outcome_columns
-from dgprune.data.alphabet import UNKNOWN
+from dgprune.data.alphabet import UNKNOWN, Alphabet
 from dgprune.data.tables import Table, respelled_names
 from dgprune.errors import DataError, quoted
+from dgprune.graphs.compiled import CompiledGraph
+from dgprune.graphs.inputs import GraphInputs
+from dgprune.graphs.kernels.layout import Batch, Path, State, Tables
 from dgprune.graphs.kernels.stepping import graph_step
+from dgprune.graphs.sequences import NO_STARTS
 from dgprune.jit.compiling import bind
-from dgprune.runs.engine import Rounds
+from dgprune.runs.engine import Forecasts
+from dgprune.runs.options import Options
 from dgprune.runs.outcomes import one_symbol
 from dgprune.runs.packing import NOT_PLAIN, are_doubles
-
-if TYPE_CHECKING:
-    from dgprune.graphs.engine import GraphEngine
+from dgprune.specialists.rounds import LEARN, PEEK
 
 _STEPS_AHEAD = 1024
 
 
+class Stepped(Protocol):
+    """What single rounds need of a graph's engine."""
+
+    alphabet: Alphabet
+    options: Options
+    compiled: CompiledGraph
+    inputs: GraphInputs
+    tables: Tables
+    state: State
+    path: Path
+    histories: Histories
+
+    def forecasts(self, rows: int) -> Forecasts:
+        """Room for the results of so many rounds."""
+
+    def make_room(self, rows: int) -> int:
+        """How many of the next `rows` rounds can run now."""
+
+    def make_room_to_peek(self) -> None:
+        """Make room for a round that keeps nothing."""
+
+
 class GraphSteps:
-    def __init__(self, engine: "GraphEngine") -> None:
-        self._engine, self._inputs, features = engine, engine.inputs, engine.plan.features
-        self._batch = engine.batch(Rounds(np.zeros(1, np.int16), np.zeros((len(features), 1))), engine.forecasts(1))
-        self._cells: Any = self._batch.features.ravel().data
+    """Reads a round's `x` into a batch of one row, and runs the kernel on that."""
+
+    def __init__(self, engine: Stepped) -> None:
+        self._engine, self._inputs, features = engine, engine.inputs, engine.compiled.features
+        columns, out = np.zeros((len(features) + len(engine.histories), 1)), engine.forecasts(1)
+        self._batch = Batch(np.zeros(1, np.int16), columns, NO_STARTS, out.p, out.losses)
+        self._cells: Any = columns.ravel().data
         self._binary, self._reads_x = len(engine.alphabet) == 2, bool(features or self._inputs.shadowed)
         symbols = engine.alphabet.symbols
         self._symbols = {
             int(s) if s.isdecimal() and str(int(s)) == s else s: number for number, s in enumerate(symbols)
         }
-        self._readers = [(feature, feature.reader, feature.view == "number") for feature in features]
-        self._plain = len(features) > 1 and not self._inputs.shadowed and all(f.view == "number" for f in features)
+        self._readers = [(feature, feature.reader, feature.keeps_numbers) for feature in features]
+        self._plain = len(features) > 1 and not self._inputs.shadowed and all(f.keeps_numbers for f in features)
         if self._plain:
             self._pick = itemgetter(*(feature.column for feature in features))
             self._pack = partial(struct.Struct(f"{len(features)}d").pack_into, self._cells, 0)
-        self._wanted = dict.fromkeys([*outcome_columns(engine.model.outcome), *(engine.model.columns or ())])
+        graph = engine.compiled.graph
+        self._wanted = dict.fromkeys([*outcome_columns(graph.outcome), *graph.columns])
         self._packed: tuple[Any, ...] = ()  # the values that are in the cells, if they were packed as they came
         self._bound: object = None
         self.left = 0  # updates for which there is room; the engine sets this to 0 when it runs a block
@@ -50,11 +81,21 @@ class GraphSteps:
             self.left = engine.make_room(_STEPS_AHEAD)
         else:
             engine.make_room_to_peek()
-        if self._bound is not engine.memory:
-            self._step, self._box, self._owners = bind(graph_step, (engine.machine(), self._batch), 0, False)
-            self._bound = engine.memory
+        if self._bound is not engine.state:
+            contents = engine.tables, engine.state, engine.path, self._batch
+            self._step, self._box, self._owners = bind(graph_step, contents, 0, PEEK)
+            if engine.histories:
+                self._step = partial(self._step_with_histories, self._step)
+            self._bound = engine.state
+
+    def _step_with_histories(self, step: Callable[..., float], box: Any, symbol: int, mode: int) -> float:
+        batch = self._batch
+        batch.outcomes[0] = symbol
+        self._engine.histories.fill(batch.columns, batch.outcomes, NO_STARTS, peek=mode == PEEK)
+        return step(box, symbol, mode)
 
     def predict(self, x: Any = None) -> Any:
+        """The forecast for the next round. Changes nothing."""
         if not self.left:
             self._prepare(learning=False)
         if self._plain:
@@ -68,10 +109,11 @@ class GraphSteps:
                 self._read(x, UNKNOWN, peek=True)
         elif self._reads_x:
             self._read(x, UNKNOWN, peek=True)
-        p = self._step(self._box, UNKNOWN, True)
+        p = self._step(self._box, UNKNOWN, PEEK)
         return p if self._binary else self._batch.p[0].copy()
 
     def update(self, outcome: Any, x: Any = None) -> None:
+        """Learn one round."""
         if not self.left:
             self._prepare(learning=True)
         try:
@@ -92,7 +134,7 @@ class GraphSteps:
         elif self._reads_x:
             self._read(x, symbol, peek=False)
         self.left -= 1
-        self._step(self._box, symbol, False)
+        self._step(self._box, symbol, LEARN)
 
     def check(self, symbol: int, x: Any) -> None:
         """Raise whatever `update` would."""

@@ -5,13 +5,14 @@ from typing import NoReturn
 import numpy as np
 
 from dgprune.conditions.comparisons import Comparisons
-from dgprune.conditions.kernels.routing import decide_rows
+from dgprune.conditions.kernels.routing import COMPARISON, MISSING, decide_rows
 from dgprune.conditions.tests import DEFAULT_OUTCOME, Condition, atoms, outcome_columns, plain_column
 from dgprune.data.alphabet import UNKNOWN, Alphabet
 from dgprune.data.tables import Array, Column, Table
 from dgprune.errors import DataError, ModelError
-from dgprune.graphs.kernels.layout import CLOCK_SIZE
 from dgprune.runs.model import Model
+
+_UNDECIDED = 2  # a test's answer, beside 0 and 1, where it needs a missing value
 
 
 def outcome_column(model: Model, table: Table) -> tuple[Column, str | None]:
@@ -32,21 +33,22 @@ def _fail(position: int | None, message: str) -> NoReturn:
 
 def _tested(test: Condition, table: Table) -> Array:
     comparisons = Comparisons(atoms(test), Alphabet(), _fail)
-    start = comparisons.add(test, holds=~1, fails=~0, missing=~2)
-    features = np.array([feature.read(table) for feature in comparisons.features], np.float64)
+    start = comparisons.add(test, holds=~1, fails=~0, missing=~_UNDECIDED)
+    features = np.array([feature.read(table) for feature in comparisons.columns.features], np.float64)
     edges = np.empty(table.rows, np.int16)
-    misses = np.zeros((2, len(features)), np.int64)
-    decide_rows(comparisons.table(), start, features, np.zeros(CLOCK_SIZE, np.int64), misses, edges)
-    return np.where(edges == 2, np.nan, edges) if (edges == 2).any() else edges
+    decide_rows(np.array(comparisons.rows, COMPARISON), start, features, np.zeros(len(features), MISSING), edges)
+    return np.where(edges == _UNDECIDED, np.nan, edges) if (edges == _UNDECIDED).any() else edges
 
 
 def symbol_numbers(model: Model, alphabet: Alphabet, table: Table, peek: bool) -> Array:
+    """Each row's outcome as a symbol's number, or -1 if it is unknown, as all are in a peek."""
     if peek:
         return np.full(table.rows, UNKNOWN, np.int16)
     return alphabet.encode(table, *outcome_column(model, table))
 
 
 def one_symbol(alphabet: Alphabet, outcome: object) -> int:
+    """The same for a single round."""
     try:
         return alphabet.number_of(outcome)
     except ValueError as error:

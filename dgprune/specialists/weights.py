@@ -10,7 +10,7 @@ import numpy as np
 
 from dgprune.jit.compiling import Array, exp, helper, inlined, log, signed, unsigned
 from dgprune.specialists.losses import ABSOLUTE_LOSS, LOG_LOSS, SQUARE_LOSS, loss_of
-from dgprune.specialists.wide import SAFE, Wide, deposit, load, over, plain, plus, scale, store, times, wide
+from dgprune.specialists.wide import SAFE, SUNK, Wide, deposit, load, over, plain, plus, scale, store, times, wide
 
 BAYES, ABSOLUTE, AGGREGATING, GRADIENT, MAJORITY = range(5)
 
@@ -25,6 +25,7 @@ class Awake(NamedTuple):
 
     @classmethod
     def for_up_to(cls, count: int) -> "Awake":
+        """Room for `count` of them."""
         return cls(np.zeros(count, np.uint32), np.zeros(count), np.zeros(count), np.zeros(count))
 
 
@@ -52,7 +53,7 @@ def find_shares(pool: Array, awake: Awake, count: int, prior: int) -> None:
         total = total_of(pool, awake.offsets, count, slot)
     for i in range(count):
         at = awake.offsets[i] + slot
-        if total[1] + pool[at + 1] == 0.0:
+        if total[1] + pool[at + SUNK] == 0.0:
             awake.shares[i] = pool[at] / total[0]
         else:
             awake.shares[i] = plain(over(load(pool, at), total))
@@ -60,6 +61,7 @@ def find_shares(pool: Array, awake: Awake, count: int, prior: int) -> None:
 
 @inlined
 def shared_mean(shares: Array, values: Array, count: int) -> float:
+    """The mean of the first `count` values, weighted by their shares."""
     total, mean = 0.0, 0.0
     for i in range(count):
         total += shares[i]
@@ -68,7 +70,8 @@ def shared_mean(shares: Array, values: Array, count: int) -> float:
 
 
 @helper
-def _update_widely(pool: Array, awake: Awake, count: int, prior: int) -> Wide:
+def mean_factor(pool: Array, awake: Awake, count: int, prior: int) -> Wide:
+    """The weighted mean of the factors, however small: under log loss, the probability of the outcome."""
     total, kept = (0.0, 0.0), (0.0, 0.0)
     for i in range(count):
         weight = load(pool, signed(awake.offsets[i]))
@@ -77,7 +80,22 @@ def _update_widely(pool: Array, awake: Awake, count: int, prior: int) -> Wide:
     if total[0] == 0.0:
         find_shares(pool, awake, count, prior)
         return shared_mean(awake.shares, awake.factors, count), 0.0
-    mean = over(kept, total)
+    return over(kept, total)
+
+
+@inlined
+def reweigh(pool: Array, at: int, factor: float, total: float, kept: float) -> None:
+    """Update one awake specialist, as SBayes does (Freund, Schapire, Singer and Warmuth 1997, Figure 1).
+
+    `total` is the awake weight, and `kept` is the sum of each awake weight times its factor.
+    """
+    scale(pool, at, factor * (total / kept))
+
+
+@helper
+def _update_widely(pool: Array, awake: Awake, count: int, prior: int) -> Wide:
+    """The same for all of them, when `kept` is too small for doubles. Returns the mean factor."""
+    mean = mean_factor(pool, awake, count, prior)
     if mean[0] > 0.0:
         for i in range(count):
             at = signed(awake.offsets[i])
@@ -105,9 +123,8 @@ def predict_and_update(pool: Array, awake: Awake, count: int, prior: int, learn:
         return forecast, (1.0, 0.0)
     if kept < SAFE:
         return forecast, _update_widely(pool, awake, count, prior)
-    ratio = total / kept
     for i in range(count):
-        scale(pool, signed(awake.offsets[i]), awake.factors[i] * ratio)
+        reweigh(pool, signed(awake.offsets[i]), awake.factors[i], total, kept)
     return forecast, (kept / total, 0.0)
 
 
@@ -149,7 +166,10 @@ def loss_under(rule: int) -> int:
 
 @helper
 def apply_rule(pool: Array, awake: Awake, count: int, prior: int, rule: int, eta: float, outcome: float) -> float:
-    """The forecast under any rule but BAYES. Fills in the factors for `outcome`, which lies in [0, 1]."""
+    """The forecast under any rule but BAYES. Fills in the factors for `outcome`, which lies in [0, 1].
+
+    ABSOLUTE is SAbs and GRADIENT is SEG (Freund, Schapire, Singer and Warmuth 1997, Figures 3 and 4).
+    """
     find_shares(pool, awake, count, prior)
     forecast = shared_mean(awake.shares, awake.says, count)
     if rule == ABSOLUTE:

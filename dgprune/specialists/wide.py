@@ -13,6 +13,8 @@ from dgprune.jit.compiling import Array, helper, inlined, log
 
 Wide = tuple[float, float]
 
+SUNK = 1  # the slot of a stored number's exponent
+
 STEP = 2.0**200
 LOG_STEP = math.log(STEP)
 SAFE = 2.0**-300
@@ -33,11 +35,13 @@ def wide(value: float, sunk: float) -> Wide:
 
 @helper
 def times(a: Wide, b: Wide) -> Wide:
+    """The product."""
     return wide(a[0] * b[0], a[1] + b[1])
 
 
 @helper
 def over(a: Wide, b: Wide) -> Wide:
+    """The quotient."""
     return wide(a[0] / b[0], a[1] - b[1])
 
 
@@ -54,6 +58,7 @@ def plain(a: Wide) -> float:
 
 @helper
 def plus(a: Wide, b: Wide) -> Wide:
+    """The sum."""
     if a[0] == 0.0 or (b[0] != 0.0 and b[1] < a[1]):
         a, b = b, a
     return wide(a[0] + plain((b[0], b[1] - a[1])), a[1])
@@ -61,19 +66,22 @@ def plus(a: Wide, b: Wide) -> Wide:
 
 @helper
 def nats(a: Wide) -> float:
+    """Minus the logarithm: the log loss of a probability."""
     return a[1] * LOG_STEP - log(a[0])
 
 
 @helper
 def load(pool: Array, at: int) -> Wide:
-    return wide(pool[at], pool[at + 1])
+    """The number that is stored at an offset."""
+    return wide(pool[at], pool[at + SUNK])
 
 
 @helper
 def store(pool: Array, at: int, a: Wide) -> None:
+    """Store a number, as a plain double unless it is far below SAFE."""
     sunk = a[1] - 3.0 if a[1] > 3.0 and a[0] > 0.0 else 0.0
     pool[at] = plain((a[0], a[1] - sunk))
-    pool[at + 1] = sunk
+    pool[at + SUNK] = sunk
 
 
 @helper
@@ -83,8 +91,9 @@ def _scale_widely(pool: Array, at: int, factor: Wide) -> None:
 
 @inlined
 def scale(pool: Array, at: int, factor: float) -> None:
+    """Multiply a stored number by a double."""
     value = pool[at] * factor
-    if value < FLOOR or value * pool[at + 1] > _CEILING:
+    if value < FLOOR or value * pool[at + SUNK] > _CEILING:
         _scale_widely(pool, at, (factor, 0.0))
     else:
         pool[at] = value
@@ -92,6 +101,7 @@ def scale(pool: Array, at: int, factor: float) -> None:
 
 @inlined
 def multiply(pool: Array, at: int, factor: Wide) -> None:
+    """Multiply a stored number by a wide one."""
     if factor[1] == 0.0:
         scale(pool, at, factor[0])
     else:
@@ -107,7 +117,7 @@ def _deposit_widely(pool: Array, at: int, source: int, factor: Wide) -> None:
 def deposit(pool: Array, at: int, source: int, factor: Wide) -> None:
     """Add `factor` times the number at `source` to the number at `at`."""
     amount = pool[source] * factor[0]
-    if amount >= FLOOR and pool[at + 1] + pool[source + 1] + factor[1] == 0.0:
+    if amount >= FLOOR and pool[at + SUNK] + pool[source + SUNK] + factor[1] == 0.0:
         pool[at] += amount
     else:
         _deposit_widely(pool, at, source, factor)
@@ -128,6 +138,7 @@ def stored_from_logs(logs: Array) -> Array:
 
 
 def stored_nats(values: Array, sunk: Array) -> Array:
+    """`nats` of stored numbers, from Python."""
     with np.errstate(divide="ignore"):
         losses: Array = sunk * LOG_STEP - np.log(values)
     return losses

@@ -1,62 +1,46 @@
-"""The walk through a written graph, and the history that its tests read."""
+"""Following comparisons. Each asks whether a double lies in a range, whatever operand it came from."""
 
-import math
+from dgprune.jit.compiling import Array, flag, index, inlined, kernel, record, signed, unsigned
 
-import numpy as np
-
-from dgprune.graphs.kernels.layout import CELL, EARLIER_CELL, EARLIER_OUTCOME, KNOWN, POSITION
-from dgprune.jit.compiling import Array, flag, inlined, kernel, signed, unsigned
+# A `comparisons.RangeTest`.
+COMPARISON = record(
+    low="f8",
+    high="f8",
+    column="i4",
+    inside="i4",
+    outside="i4",
+    missing="i4",
+    counted_under="u4",
+    counted="u2",
+    in_own_row="u2",
+)
+# How many comparisons met a missing value.
+MISSING = record(
+    in_rounds="i8",  # the report's count
+    in_peeks="i8",  # only those on the round's own row, which show that a forecast needs that row
+)
 
 
 @inlined
-def earlier_cell(rings: Array, clock: Array, feature: int, lag: int) -> float:
-    row = clock[POSITION] - lag
-    return rings[1 + feature, row & (rings.shape[1] - 1)] if row >= 0 else math.nan
-
-
-@inlined
-def earlier_outcome(rings: Array, clock: Array, lag: int) -> float:
-    known = clock[KNOWN] - lag
-    return rings[0, known & (rings.shape[1] - 1)] if known >= 0 else math.nan
-
-
-@inlined
-def decide(
-    comparisons: Array, jump: int, features: Array, row: int, rings: Array, clock: Array, misses: Array, peek: bool
-) -> int:
+def decide(comparisons: Array, jump: int, columns: Array, row: int, recalled: Array, missing: Array, peek: bool) -> int:
     """Follow comparisons from `jump` until they choose an edge."""
     while jump >= 0:
         test = comparisons[unsigned(jump)]
-        if test.reads == CELL:
-            value = features[test.feature, np.uint64(row)]
-        elif test.reads == EARLIER_CELL:
-            value = earlier_cell(rings, clock, signed(test.feature), test.lag)
-        elif test.reads == EARLIER_OUTCOME:
-            value = earlier_outcome(rings, clock, test.lag)
-        else:
-            value = np.float64(clock[POSITION] % test.lag)
+        value = columns[unsigned(test.column), index(row)] if test.column >= 0 else recalled[unsigned(~test.column)]
         # Arithmetic, because a branch here would be mispredicted half the time.
-        jump = test.outside + ((test.low <= value) & (value <= test.high)) * (test.inside - test.outside)
+        jump = signed(test.outside + ((test.low <= value) & (value <= test.high)) * (test.inside - test.outside))
         if value != value:
-            jump = test.missing
-            if not peek:
-                misses[0, test.feature] += test.counted
-            elif test.reads == CELL:
-                misses[1, test.feature] += 1
+            jump = signed(test.missing)
+            if peek and test.in_own_row:
+                missing[test.counted_under].in_peeks += 1
+            elif not peek and test.counted:
+                missing[test.counted_under].in_rounds += 1
     return ~jump
 
 
-@inlined
-def remember_row(rings: Array, clock: Array, features: Array, row: int, lagged: int, outcome: int) -> None:
-    mask = rings.shape[1] - 1
-    for feature in range(lagged):
-        rings[1 + feature, clock[POSITION] & mask] = features[feature, row]
-    if outcome >= 0:
-        rings[0, clock[KNOWN] & mask] = outcome
-
-
 @kernel
-def decide_rows(comparisons: Array, start: int, features: Array, clock: Array, misses: Array, edges: Array) -> None:
-    """The edge that a test of same-row cells chooses in each row."""
+def decide_rows(comparisons: Array, start: int, columns: Array, missing: Array, edges: Array) -> None:
+    """Fill in the edge that a test chooses in each row. The test must read only its own row."""
+    nothing_recalled = columns[0, :0]
     for row in range(len(edges)):
-        edges[row] = decide(comparisons, start, features, row, features, clock, misses, flag(False))
+        edges[row] = decide(comparisons, start, columns, row, nothing_recalled, missing, flag(False))

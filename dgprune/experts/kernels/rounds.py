@@ -26,7 +26,6 @@ from dgprune.experts.kernels.switches import (
     settle,
     switch_layers,
 )
-from dgprune.graphs.kernels.layout import TOTAL_LOSS
 from dgprune.jit.compiling import Array, flag, inlined, many_array_kernel, signed, unsigned
 from dgprune.specialists.losses import loss_of
 from dgprune.specialists.weights import (
@@ -45,6 +44,8 @@ SOFT_BAYES, SELF_TUNING = 10, 11
 
 # The clock's entries. A round is active if it changes the weights.
 ROWS, SCORED, ACTIVE, ALL_ASLEEP, FIRST_INFINITE, POSITION, FIRST_CHANCE = range(7)
+
+TOTAL_LOSS = 0
 
 
 class Panel(NamedTuple):

@@ -7,21 +7,23 @@ from typing import NamedTuple
 import numpy as np
 
 from dgprune.data.tables import Array
+from dgprune.graphs.compiled import CompiledGraph
 from dgprune.graphs.hindsight.bounds import prior_cost, sharing_cost
 from dgprune.graphs.hindsight.minimum_cut import SINK, SOURCE, TIE, interior_of_cheapest
 from dgprune.graphs.hindsight.trees import Forest
-from dgprune.graphs.kernels.counters import MOST_DENSE
-from dgprune.graphs.kernels.layout import COUNTER, OFFSET_MASK, SCORED, TALLY, Memory
+from dgprune.graphs.kernels.counters import ENTRY_LINK, MOST_DENSE
+from dgprune.graphs.kernels.layout import COUNTER, HIGH_HALF, LOW_HALF_MASK, SUMMED_LOSS, State
 from dgprune.graphs.kernels.tree_search import Costs
-from dgprune.graphs.program import Plan
 from dgprune.specialists.bounds import absolute_loss_bound
-from dgprune.specialists.wide import stored_nats
+from dgprune.specialists.wide import SUNK, stored_nats
 
 # Stands for the penalty of a tree with more leaves than a double can count.
 _HUGE = 2**900
 
 
 class Cut(NamedTuple):
+    """A pruning, as the search finds it."""
+
     loss: float
     terminal_edges: int
     bound: float
@@ -30,31 +32,42 @@ class Cut(NamedTuple):
     chains: Array  # where the pruning ends in those trees
 
 
+class Terminal(NamedTuple):
+    """What was seen at an edge or a chain where a pruning may end."""
+
+    tally: Array  # its scored outcomes, by symbol
+    loss: float
+    frozen: tuple[float, ...]  # the forecast that a frozen pruning makes there
+
+
 class Hindsight:
-    def __init__(self, plan: Plan, memory: Memory) -> None:
-        self.plan, self.memory = plan, memory
-        generator = plan.graph.generator
-        self.tree_prior = generator.tree_prior(len(plan.alphabet)) if generator else None
+    """Searches the prunings of a graph. It reads the state when asked, so the graph must not run again."""
+
+    def __init__(self, compiled: CompiledGraph, state: State) -> None:
+        self.compiled, self._state = compiled, state
+        generator = compiled.graph.generator
+        self.tree_prior = generator.tree_prior(len(compiled.alphabet)) if generator else None
 
     @cached_property
     def forest(self) -> Forest:
-        return Forest(self.plan, self.memory)
+        """The generated trees."""
+        return Forest(self.compiled, self._state)
 
     @cached_property
     def edge_losses(self) -> Array:
         """0 for an edge that carries no specialist."""
-        plan, losses = self.plan, np.zeros(len(self.plan.edges))
-        ledgers = plan.specialist_rows + plan.shape.ledger
-        values, extras = self.memory.pool[ledgers], self.memory.pool[ledgers + 1]
-        losses[plan.specialists] = stored_nats(values, extras) if plan.graph.loss == "log" else extras
+        compiled, losses = self.compiled, np.zeros(len(self.compiled.edges))
+        pool, at = self._state.pool, compiled.specialist_rows + compiled.tables.loss_at
+        log_loss = compiled.graph.loss == "log"
+        losses[compiled.specialists] = stored_nats(pool[at], pool[at + SUNK]) if log_loss else pool[at + SUMMED_LOSS]
         return losses
 
     @cached_property
     def _counted(self) -> Array:
         """For each written edge, whether it is a specialist. The edge to a start leaf is one once it is visited."""
-        rows, starts = self.plan.program.edges["row"], self.plan.start_edges
+        rows, starts = self.compiled.tables.edges["row"], self.compiled.start_edges
         counted: Array = rows != 0
-        counted[starts] = self.visits(rows[starts]) > 0
+        counted[starts] = self._visits(rows[starts]) > 0
         return counted
 
     @cached_property
@@ -62,27 +75,30 @@ class Hindsight:
         return self.forest.start_depths()
 
     def visited_start_leaves(self) -> int:
-        return int(self._counted[self.plan.start_edges].sum()) + len(self._tree_start_depths)
+        """How many start leaves some round has reached."""
+        return int(self._counted[self.compiled.start_edges].sum()) + len(self._tree_start_depths)
 
     @cached_property
     def _arcs(self) -> tuple[list[str], Array, Array]:
-        names = [name for name in self.plan.graph.distances if self.plan.graph.nodes[name].targets]
+        names = [name for name in self.compiled.graph.distances if self.compiled.graph.nodes[name].targets]
         vertices = {name: vertex for vertex, name in enumerate(names, 2)}
-        tails = [SOURCE if tail is None else vertices[tail.name] for tail, _, _ in self.plan.edges]
-        heads = [vertices.get(head, SINK) if isinstance(head, str) else SINK for _, _, head in self.plan.edges]
+        tails = [SOURCE if tail is None else vertices[tail.name] for tail, _, _ in self.compiled.edges]
+        heads = [vertices.get(head, SINK) if isinstance(head, str) else SINK for _, _, head in self.compiled.edges]
         return names, np.array(tails), np.array(heads)
 
     def start_loss(self) -> float | None:
         """Of the start node alone, if it predicts."""
-        plan = self.plan
-        if (generator := plan.graph.generator) is None:
-            return float(self.edge_losses[0]) if plan.program.edges["row"][0] else None
-        return None if generator.roots > 1 or plan.program.trees["first_level"][0] else self.forest.root_loss()
+        compiled = self.compiled
+        if (generator := compiled.graph.generator) is None:
+            return float(self.edge_losses[0]) if compiled.tables.edges["row"][0] else None
+        return None if generator.roots > 1 or compiled.tables.trees["first_level"][0] else self.forest.root_loss()
 
     def full_loss(self) -> float:
+        """Of the graph's terminal nodes."""
         return float(self.edge_losses[self._arcs[2] == SINK].sum() + self.forest.full_losses().sum())
 
     def cheapest(self, penalty: float) -> Cut:
+        """The pruning with the least loss + penalty x terminal edges."""
         return self._cut(Costs(TIE, float(penalty), float(penalty)))
 
     def most_probable(self) -> Cut:
@@ -91,66 +107,97 @@ class Hindsight:
         return self._cut(Costs(self.tree_prior.interior + TIE, self.tree_prior.leaf, 0.0))
 
     def _cut(self, costs: Costs) -> Cut:
-        plan, (names, tails, heads) = self.plan, self._arcs
+        compiled, (names, tails, heads) = self.compiled, self._arcs
         trees, chains = self.forest.prune(costs)
-        tree_edges = np.array([tree.edge for tree in plan.trees], np.int64)
+        tree_edges = np.array([tree.edge for tree in compiled.trees], np.int64)
         losses = self.edge_losses + np.bincount(tree_edges, [tree.loss for tree in trees], len(tails))
         tree_sizes = np.bincount(tree_edges, [float(min(tree.terminals, _HUGE)) for tree in trees], len(tails))
-        sizes, silent = self._counted + tree_sizes, (plan.program.edges["row"] == 0) & (tree_sizes == 0)
+        sizes, silent = self._counted + tree_sizes, (compiled.tables.edges["row"] == 0) & (tree_sizes == 0)
         side = np.array([True, False])
         if names:
             side = interior_of_cheapest(2 + len(names), tails, heads, losses + costs.leaf * sizes, silent)
         ends = side[tails] & ~side[heads]
         written = ends & self._counted
-        reached = [(tree, pruned) for tree, pruned in zip(plan.trees, trees, strict=True) if ends[tree.edge]]
+        reached = [(tree, pruned) for tree, pruned in zip(compiled.trees, trees, strict=True) if ends[tree.edge]]
         terminals = int(written.sum()) + sum(pruned.terminals for _, pruned in reached)
-        depths = int(plan.depths[written].sum()) + sum(t.depth * p.terminals + p.terminal_levels for t, p in reached)
+        depths = int(compiled.depths[written].sum()) + sum(
+            t.depth * p.terminals + p.terminal_levels for t, p in reached
+        )
         loss = math.fsum(losses[ends].tolist())
         if self.tree_prior is None:
             bound = self._bound(loss, terminals, depths)
         else:
-            bound = self.tree_prior.cost(plan.trees[0].arity, terminals - trees[0].start_leaves, trees[0].deepest)
+            bound = self.tree_prior.cost(compiled.trees[0].arity, terminals - trees[0].start_leaves, trees[0].deepest)
         interior = [names[vertex] for vertex in np.flatnonzero(side[2:]).tolist()]
         kept = chains[ends[tree_edges][self.forest.chains["tree"][chains]]]
         return Cut(loss, terminals, bound, interior, np.flatnonzero(ends), kept)
 
     def _bound(self, loss: float, terminals: int, depths: int) -> float:
-        graph = self.plan.graph
-        specialist_depths = np.concatenate([self.plan.depths[self._counted], self._tree_start_depths])
-        cost = prior_cost(self.plan, specialist_depths, terminals, depths)
-        cost += sharing_cost(graph.settings.share, int(self.memory.clock[SCORED]))
+        graph = self.compiled.graph
+        specialist_depths = np.concatenate([self.compiled.depths[self._counted], self._tree_start_depths])
+        cost = prior_cost(self.compiled, specialist_depths, terminals, depths)
+        cost += sharing_cost(graph.settings.share, int(self._state.progress.counts["scored"][0]))
         if graph.loss == "absolute":
             return absolute_loss_bound(graph.settings.learning_rate, loss, cost)
         return cost / graph.settings.learning_rate if graph.loss == "square" else cost
 
-    def visits(self, rows: Array) -> Array:
+    def _visits(self, rows: Array) -> Array:
         """How many scored rounds passed through each of these rows."""
-        symbols = self.plan.shape.symbols
+        symbols = self.compiled.tables.symbols
         slots = range(symbols if symbols <= MOST_DENSE else 1)
-        visits: Array = np.sum([self.memory.pool[rows + (self._tally + slot)] for slot in slots], axis=0)
+        visits: Array = np.sum([self._state.pool[rows + (self._tally + slot)] for slot in slots], axis=0)
         return visits
 
     def traffic(self) -> dict[int, float]:
         """The scored rounds along each edge that leads to a node that predicts."""
-        plan, visited = self.plan, self.forest.visited
-        roots = np.flatnonzero(plan.program.trees["first_level"][visited] == 0)
-        edges = [*plan.specialists.tolist(), *(plan.trees[tree].edge for tree in visited[roots].tolist())]
-        rows = np.concatenate([plan.specialist_rows, self.forest.rows(roots)])
-        return dict(zip(edges, self.visits(rows).tolist(), strict=True))
+        compiled, visited = self.compiled, self.forest.visited
+        roots = np.flatnonzero(compiled.tables.trees["first_level"][visited] == 0)
+        edges = [*compiled.specialists.tolist(), *(compiled.trees[tree].edge for tree in visited[roots].tolist())]
+        rows = np.concatenate([compiled.specialist_rows, self.forest.rows(roots)])
+        return dict(zip(edges, self._visits(rows).tolist(), strict=True))
 
-    def tally(self, row: int) -> Array:
-        """The scored outcomes through a row, by symbol."""
-        return self.counts(row + self._tally)
+    def terminal_visits(self, edges: Array, chains: Array) -> Array:
+        """The scored rounds along each of these written specialists, and then through each of these chains."""
+        return self._visits(np.concatenate([self.compiled.tables.edges["row"][edges], self.forest.rows(chains)]))
+
+    def at_edge(self, edge: int) -> Terminal:
+        """A learning head is frozen at the rates of the edge's own rounds.
+
+        Only nodes discount their counts, so under a discount, or if the edge has no rounds, the head's own stand in.
+        """
+        tables = self.compiled.tables
+        entry = tables.edges[edge]
+        tally = self._counts(int(entry["row"]) + self._tally)
+        if not entry["counter"]:
+            frozen = tuple(tables.fixed[entry["fixed"]].tolist())
+        elif tables.discount != 1 or not tally.any():
+            frozen = self.smoothed(self._counts(int(entry["counter"])))
+        else:
+            frozen = self.smoothed(tally)
+        return Terminal(tally, float(self.edge_losses[edge]), frozen)
+
+    def at_chain(self, chain: int) -> Terminal:
+        """A chain is frozen at its forecast now."""
+        found = self.forest.chains[chain]
+        row = int(found["link"]) & LOW_HALF_MASK
+        frozen = self.smoothed(self._counts(row + COUNTER))
+        return Terminal(self._counts(row + self._tally), float(found["loss"]), frozen)
+
+    def smoothed(self, counts: Array) -> tuple[float, ...]:
+        """What a learning node with these counts predicts."""
+        smoothed = counts + self.compiled.tables.alpha
+        return tuple((smoothed / smoothed.sum()).tolist())
 
     @property
     def _tally(self) -> int:
-        return self.plan.shape.ledger + TALLY if self.plan.shape.ledger else COUNTER
+        """Where in a row its plain counts are. Without a tally, the counter is never discounted."""
+        return self.compiled.tables.tally_at or COUNTER
 
-    def counts(self, counter: int) -> Array:
-        symbols, pool, words = self.plan.shape.symbols, self.memory.pool, self.memory.words
+    def _counts(self, counter: int) -> Array:
+        symbols, pool, words = self.compiled.tables.symbols, self._state.pool, self._state.words
         if symbols <= MOST_DENSE:
-            return pool[counter : counter + symbols]
+            return pool[counter : counter + symbols].copy()
         counts = np.zeros(symbols)
-        while counter := int(words[counter + 1]) & OFFSET_MASK:
-            counts[words[counter + 1] >> 32] = pool[counter]
+        while counter := int(words[counter + ENTRY_LINK]) & LOW_HALF_MASK:
+            counts[words[counter + ENTRY_LINK] >> HIGH_HALF] = pool[counter]
         return counts

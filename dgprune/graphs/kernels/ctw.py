@@ -1,8 +1,8 @@
 """Context-tree weighting along one path. Each row holds its chances of stopping and of passing through."""
 
 from dgprune.jit.compiling import Array, inlined, signed, unsigned
-from dgprune.specialists.weights import Awake
-from dgprune.specialists.wide import SAFE, scale
+from dgprune.specialists.weights import Awake, reweigh
+from dgprune.specialists.wide import SAFE
 
 
 @inlined
@@ -18,8 +18,13 @@ def find_stops(pool: Array, awake: Awake, count: int, passing: int) -> None:
 
 
 @inlined
-def mix_and_update(pool: Array, awake: Awake, count: int, passing: int, learn: bool) -> tuple[float, float]:
-    """The forecast and the probability of the outcome, from the leaf upwards, with Bayes's rule at each row."""
+def mix_and_update(
+    pool: Array, awake: Awake, count: int, passing: int, scored: bool, learn: bool
+) -> tuple[float, float]:
+    """The forecast and, if `scored`, the probability of the outcome, from the leaf upwards.
+
+    If `learn`, each row's two chances are updated by Bayes's rule.
+    """
     forecast: float = awake.says[count - 1]
     below: float = awake.factors[count - 1]
     for step in range(2, count + 1):
@@ -27,10 +32,11 @@ def mix_and_update(pool: Array, awake: Awake, count: int, passing: int, learn: b
         stop = signed(awake.offsets[i])
         go = stop + unsigned(passing)
         forecast = pool[stop] * awake.says[i] + pool[go] * forecast
-        if learn:
+        if scored:
             here = pool[stop] * awake.factors[i] + pool[go] * below
-            inverse = 1.0 / here
-            scale(pool, stop, awake.factors[i] * inverse)
-            scale(pool, go, below * inverse)
+            if learn:
+                # Stopping and passing through are two specialists whose weights sum to 1.
+                reweigh(pool, stop, awake.factors[i], 1.0, here)
+                reweigh(pool, go, below, 1.0, here)
             below = here
     return forecast, below

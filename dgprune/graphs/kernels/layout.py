@@ -1,88 +1,91 @@
-"""Where a running graph keeps things.
+"""What the kernels work on: a compiled graph's tables, its state, and room for one round's path.
 
-The pool is one array of 8-byte slots, read as doubles or as integers. It holds the total loss, a link to
-each generated tree, and then rows. A row serves a written edge, a written node, or a chain of tree nodes:
+The pool is one array of 8-byte slots, read as doubles or as integers. It holds a link to each generated tree, the
+counter of each written node that learns, and rows. A row serves a written edge or a chain of tree nodes:
 
-    weight (2 slots) | children (2) | counter | prior (2, optional) | ledger: loss (2) and tally (optional)
+    weight (2 slots) | children (2) | counter | prior (2, optional) | loss (2) and tally (optional)
 
-A link is a row's offset, plus, in the high half, the number of context bits that its chain fixes, or
-AT_START for a start leaf.
+The tally is a second counter, which is never discounted. A link is a row's offset plus, in the high half, the number
+of context bits that its chain fixes, or AT_START for a start leaf.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from dgprune.conditions.kernels.recent import Recent
+from dgprune.jit.compiling import Array, inlined, record
+from dgprune.specialists.rounds import Progress
+from dgprune.specialists.weights import Awake
 
-TOTAL_LOSS = 0
-FIRST_ROOT = 2
+FIRST_ROOT = 2  # the slots before it stay empty, so that an offset of 0 can mean none
+
+# Offsets within a row. Those of the optional fields are in `Tables`.
 CHILDREN = 2
 COUNTER = 4
-TALLY = 2
-OFFSET_MASK = 0xFFFFFFFF
+# A leaf has no children, and keeps its context in their place.
+LEAF_CONTEXT = CHILDREN  # the bits themselves if they fit in a word, or else the position of the latest word
+LEAF_FLOOR = CHILDREN + 1  # the position at and below which the words are not the context's
+# A row's loss is a wide probability under log loss. Otherwise it is 1, and then the sum of the losses.
+SUMMED_LOSS = 1
+
+HIGH_HALF = 32
+LOW_HALF_MASK = 0xFFFFFFFF
 AT_START = 2**20  # more bits than any context has
 
-# The clock's entries.
-USED, ROWS, SCORED, FIRST_INFINITE, POSITION, KNOWN, RECENT, TAPE_HEAD, TAPE_FLOOR, BYTE = range(10)
-TAPE_KEPT = 10  # the last place on the tape that a leaf reads
-FULL = 11  # 1 if the trees may not grow
-CLOCK_SIZE = 12
+OUTCOME_COLUMN = -1  # stands for the outcome among a context's features
 
-# What a comparison reads.
-CELL, EARLIER_CELL, EARLIER_OUTCOME, ROUND = range(4)
+# The lanes. A lone tree on the outcomes can be prefetched, and the simplest of those has a fast lane too.
+GENERAL, PREFETCHED, FAST = range(3)
 
-# Jumps lead to a comparison or, as ~index, to an edge.
-COMPARISON = np.dtype(
-    [
-        ("low", "f8"),
-        ("high", "f8"),
-        ("reads", "i4"),
-        ("feature", "u4"),
-        ("lag", "i8"),  # or the modulus of the round number
-        ("inside", "i4"),
-        ("outside", "i4"),
-        ("missing", "i4"),
-        ("counted", "i4"),
-    ]
+EDGE = record(
+    row="u4",  # 0 if the edge carries no specialist
+    counter="u4",  # the head's, or 0 if its prediction is fixed
+    fixed="u4",  # the head's row among the fixed predictions
+    next="i4",  # the head's first comparison, or -1
+    tree="i4",  # or -1
 )
-EDGE = np.dtype(
-    [
-        ("row", "u4"),  # 0 if the edge carries no specialist
-        ("counter", "u4"),  # the head's, or 0 if its prediction is fixed
-        ("fixed", "u4"),
-        ("next", "i4"),  # the head's first comparison, or -1
-        ("tree", "i4"),  # or -1
-    ]
+TREE = record(
+    prior="f8",  # of the edge into the root, a wide number with the next field
+    prior_sunk="f8",
+    bits="i8",  # of a whole context
+    shift="i8",  # a level takes 2^shift bits
+    stride="i8",  # entries of the history to a word of context
+    first_level="i8",  # the shallowest that predicts
+    first_column="i8",
+    columns="i8",  # 0 if the context is the outcomes alone
 )
-TREE = np.dtype(
-    [
-        ("prior", "f8"),  # of the edge into the root, a wide number with the next field
-        ("prior_sunk", "f8"),
-        ("bits", "i8"),
-        ("shift", "i8"),  # a level takes 2^shift bits
-        ("stride", "i8"),  # entries of the tape to a word of context
-        ("first_level", "i8"),  # the shallowest that predicts
-        ("first_column", "i8"),
-        ("columns", "i8"),  # 0 if the context is the outcomes alone
-    ]
+STATUS = record(
+    used="i8",  # slots of the pool
+    known="i8",  # outcomes of the current sequence
+    context="i8",  # the latest 64 bits of them
+    byte_so_far="i8",  # for bytes, a 1 and then the bits of the current byte; otherwise 1
+    history_start="i8",  # the entry before the current sequence's first
+    history_end="i8",  # the latest entry
+    history_needed="i8",  # the latest entry that a leaf reads
+    full="i8",  # 1 if the trees may not grow
 )
-
-# A lone tree on the outcomes can be scouted, and the simplest of those has a fast lane too.
-GENERAL, SCOUTED, FAST = range(3)
+WALK = record(link="i8", context="i8")  # how far a prefetch has come down a tree
 
 
-class Shape(NamedTuple):
-    """The scalars of a compiled graph."""
+class Tables(NamedTuple):
+    """A compiled graph, as the kernels read it. Edge 0 is the dummy edge into the start."""
 
+    comparisons: Array
+    recalls: Array
+    edges: Array
+    fixed: Array  # a row for each fixed prediction
+    trees: Array
+    context_columns: Array  # features, or OUTCOME_COLUMN
+    powers: Array  # decay^n as wide numbers, two slots each
+    sums: Array  # the sums of the first n powers
     symbols: int
-    width: int
-    prior: int  # offsets within a row, 0 if absent
-    ledger: int
-    reserve: int  # the most slots that one round can take
     symbol_bits: int
-    lagged: int  # the first features are those that are read with a lag
+    width: int  # of a row
+    prior_at: int  # offsets within a row, 0 if absent
+    loss_at: int
+    tally_at: int
+    reserve: int  # the most slots that one round can take
     padded: int  # 1 if the history before a sequence's start is the first symbol, in place of start leaves
     style: int
     lane: int
@@ -94,36 +97,60 @@ class Shape(NamedTuple):
     share: float
 
 
-class Program(NamedTuple):
-    """The tables of a compiled graph. Edge 0 is the dummy edge."""
-
-    comparisons: Array
-    edges: Array
-    fixed: Array
-    trees: Array
-    context_columns: Array  # features, or -1 for the outcome
-    powers: Array  # decay^n as wide numbers, two slots each
-    sums: Array  # the sums of the first n powers
-
-
-class Memory(NamedTuple):
-    """What a running graph has learned."""
+class State(NamedTuple):
+    """What a running graph has learned, and what it remembers of its sequence."""
 
     pool: Array
     words: Array  # the pool as integers
     start_leaves: Array  # at a row's offset // width, its start leaf or 0; few rounds read it, so rows stay narrow
-    clock: Array
-    tape: Array  # the latest 64 bits of history after each outcome; empty unless a tree looks further back
-    rings: Array  # recent outcomes, then the recent cells of each lagged feature
-    # Tests on a missing value of each feature, and then of the outcome: a row for real rounds, and one for
-    # same-row tests while peeking.
-    misses: Array
-    forecast: Array  # of the latest round that needed a whole distribution
+    status: Array  # one record
+    progress: Progress
+    history: Array  # the latest 64 bits of context after each outcome; empty unless a tree looks further back
+    recent: Recent
+    missing: Array  # a record for each feature, and then one for the outcome
+
+
+class Path(NamedTuple):
+    """Room for the work of one round. The written edges come first among its specialists, and then a tree's chains."""
+
+    awake: Awake
+    edges: Array  # for each written specialist, its edge
+    bits: Array  # for each chain, the bits of context that it fixes
+    recalled: Array  # the values that tests read from earlier rounds
+    forecast: Array  # for more than two symbols
+    walks: Array  # for prefetching
+
+    @classmethod
+    def for_graph(cls, graph: Tables, longest: int, walks: int) -> "Path":
+        """Room for up to `longest` specialists."""
+        edges, bits = np.zeros(longest, np.int32), np.zeros(longest, np.int32)
+        recalled, forecast = np.zeros(len(graph.recalls)), np.zeros(graph.symbols)
+        return cls(Awake.for_up_to(longest), edges, bits, recalled, forecast, np.zeros(walks, WALK))
 
 
 class Batch(NamedTuple):
+    """A block of rounds, and room for their results."""
+
     outcomes: Array  # -1 if unknown
-    features: Array  # a row for each feature
+    columns: Array  # a row for each feature, and then for each operand with a history of its own
     starts: Array  # whether each round begins a sequence; empty if none does
     p: Array  # filled in unless empty
     losses: Array  # likewise
+
+
+@inlined
+def link_to(row: int, bits: int) -> int:
+    """The link to a row whose chain fixes so many bits."""
+    return bits << HIGH_HALF | row
+
+
+@inlined
+def row_of(link: int) -> int:
+    """The row that a link leads to."""
+    return link & LOW_HALF_MASK
+
+
+@inlined
+def bits_of(link: int) -> int:
+    """The bits of context that a link's chain fixes."""
+    return link >> HIGH_HALF

@@ -1,4 +1,4 @@
-"""A fast lane for the commonest job: a lone binary tree on the outcomes, in a context that it has seen before.
+"""A fast lane for the commonest job: SBayes on a lone binary tree of outcomes, in a context that it has seen before.
 
 Walking and mixing share a loop here, which nearly halves the time of a round. Whether a round takes the lane
 depends on that round alone, so results do not depend on how the data is cut into blocks.
@@ -6,98 +6,81 @@ depends on that round alone, so results do not depend on how the data is cut int
 
 import math
 
-import numpy as np
-
-from dgprune.graphs.kernels.contexts import child, pushed
-from dgprune.graphs.kernels.counters import enter_in_ledger, observe
-from dgprune.graphs.kernels.layout import (
-    BYTE,
-    CHILDREN,
-    COUNTER,
-    FIRST_ROOT,
-    KNOWN,
-    OFFSET_MASK,
-    POSITION,
-    RECENT,
-    ROWS,
-    SCORED,
-    TOTAL_LOSS,
-    Batch,
-    Memory,
-    Shape,
-)
-from dgprune.jit.compiling import flag, helper, inlined, signed, unsigned
-from dgprune.specialists.weights import Awake, redraw
+from dgprune.graphs.kernels.contexts import pushed
+from dgprune.graphs.kernels.counters import observe
+from dgprune.graphs.kernels.layout import COUNTER, FIRST_ROOT, LEAF_CONTEXT, Batch, State, Tables, bits_of, row_of
+from dgprune.graphs.kernels.tries import child
+from dgprune.jit.compiling import flag, helper, index, inlined, log, signed, unsigned
+from dgprune.specialists.rounds import LEARN, PEEK, is_scored, move_on, score_log_loss
+from dgprune.specialists.weights import Awake, redraw, reweigh
 from dgprune.specialists.wide import SAFE, scale
 
 
 @inlined
-def _run(
-    shape: Shape, memory: Memory, awake: Awake, batch: Batch, bits: int, first: int, last: int, peek: bool, bare: bool
-) -> int:
-    pool, words, clock = memory.pool, memory.words, memory.clock
-    rows, inverses, alpha, two = awake.offsets, awake.factors, shape.alpha, signed(2)
-    discount, share, ledger = (1.0, 0.0, signed(0)) if bare else (shape.discount, shape.share, shape.ledger)
+def _run(graph: Tables, state: State, awake: Awake, batch: Batch, first: int, last: int, mode: int, bare: bool) -> int:
+    """`bare` promises that there is no discount and no share, and so no loss or tally in a row."""
+    pool, words, status, progress = state.pool, state.words, state.status[0], state.progress
+    rows, inverses, alpha, bits, two = awake.offsets, awake.shares, graph.alpha, graph.trees[0].bits, signed(2)
+    discount, share, loss_at = (1.0, 0.0, signed(0)) if bare else (graph.discount, graph.share, graph.loss_at)
     mask = (1 << bits) - 1 if bits < 64 else -1
-    recent, byte, row, unknown = clock[RECENT], clock[BYTE], first, 0
+    context, byte, known, row = status.context, status.byte_so_far, status.known, first
     while row < last:
-        outcome = signed(batch.outcomes[np.uint64(row)])
+        outcome = signed(batch.outcomes[index(row)])
         link = words[unsigned(FIRST_ROOT + byte - 1)]
         if not link:
             break
         count, zero, one = signed(0), 0.0, 0.0
         while True:
-            at = link & OFFSET_MASK
+            at = row_of(link)
             zeros, ones = pool[at + COUNTER] + alpha, pool[at + COUNTER + 1] + alpha
             inverse = 1.0 / (zeros + ones)
-            rows[np.uint64(count)], inverses[np.uint64(count)] = at, inverse
+            rows[index(count)], inverses[index(count)] = at, inverse
             count += 1
             zero += pool[at] * inverse * zeros
             one += pool[at] * inverse * ones
-            if link >> 32 >= bits:
+            if bits_of(link) >= bits:
                 break
-            link = child(words, link, recent)
-        if link >> 32 != bits or (words[at + CHILDREN] ^ recent) & mask or zero < SAFE or one < SAFE:
+            link = child(words, link, context)
+        if bits_of(link) != bits or (words[at + LEAF_CONTEXT] ^ context) & mask or zero < SAFE or one < SAFE:
             break
         total = zero + one
         if len(batch.p):
-            batch.p[np.uint64(row), 0] = one / total
-        if outcome < 0:
-            unknown += 1
-            if len(batch.losses):
-                batch.losses[row] = math.nan
-        elif not peek:
+            batch.p[index(row), 0] = one / total
+        if is_scored(progress, mode, outcome >= 0, graph.warmup):
             outcome &= 1
             kept = one if outcome else zero
-            ratio = total / kept
-            for i in range(count):
-                at = signed(rows[i])
-                factor = (observe(pool, words, clock, at + COUNTER, two, outcome, discount) + alpha) * inverses[i]
-                scale(pool, at, factor * ratio)
-                if ledger:
-                    enter_in_ledger(pool, words, clock, at + ledger, two, outcome, factor)
-            if share:
-                redraw(pool, rows[:count], rows[:count], shape.prior, share)
-            scale(pool, signed(TOTAL_LOSS), kept / total)
+            if mode == LEARN:
+                for i in range(count):
+                    at = signed(rows[i])
+                    seen = observe(pool, words, state.status, at + COUNTER, two, outcome, discount)
+                    factor = (seen + alpha) * inverses[i]
+                    reweigh(pool, at, factor, total, kept)
+                    if loss_at:
+                        scale(pool, at + loss_at, factor)
+                        observe(pool, words, state.status, at + graph.tally_at, two, outcome, 1.0)
+                if share:
+                    redraw(pool, rows[:count], rows[:count], graph.prior_at, share)
+            score_log_loss(progress, (kept / total, 0.0), flag(False))
             if len(batch.losses):
-                batch.losses[row] = math.log(ratio)
-            recent, byte = pushed(recent, byte, shape.style, signed(1), outcome)
+                batch.losses[row] = log(total / kept)
+            context, byte = pushed(context, byte, graph.style, signed(1), outcome)
+            known += 1
+        elif len(batch.losses):
+            batch.losses[row] = math.nan
+        if mode != PEEK:
+            move_on(progress)
         row += 1
-    if not peek:
-        clock[RECENT], clock[BYTE] = recent, byte
-        clock[ROWS] += row - first
-        clock[POSITION] += row - first
-        clock[SCORED] += row - first - unknown
-        clock[KNOWN] += row - first - unknown
+    status.context, status.byte_so_far, status.known = context, byte, known
     return row
 
 
 @helper
-def run_plain_rounds(
-    shape: Shape, memory: Memory, awake: Awake, batch: Batch, bits: int, first: int, last: int, peek: bool
-) -> int:
-    """Run rounds of one sequence until one is not plain, and return its row. The history must fill a context."""
-    if shape.discount == 1.0 and shape.share == 0.0 and not peek:
+def run_plain_rounds(graph: Tables, state: State, awake: Awake, batch: Batch, first: int, last: int, mode: int) -> int:
+    """Run rounds of one sequence until one is not plain, and return its row.
+
+    The warmup must be over, and the history must fill a context.
+    """
+    if graph.discount == 1.0 and graph.share == 0.0 and mode == LEARN:
         # Constant arguments let the compiler strip the loops bare.
-        return _run(shape, memory, awake, batch, bits, first, last, flag(False), flag(True))
-    return _run(shape, memory, awake, batch, bits, first, last, peek, flag(False))
+        return _run(graph, state, awake, batch, first, last, signed(LEARN), flag(True))
+    return _run(graph, state, awake, batch, first, last, mode, flag(False))

@@ -1,319 +1,219 @@
-"""The rounds of a decision graph: route, forecast, update."""
+"""The rounds of any decision graph: route, forecast, update.
+
+Each edge on a round's path is an awake specialist, which says what its head predicts (Freund, Schapire, Singer and
+Warmuth 1997, section 4.2).
+"""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from dgprune.conditions.kernels.routing import decide, remember_row
-from dgprune.graphs.kernels.contexts import (
-    branch_off,
-    column_context,
-    descend,
-    drop_silent,
-    outcome_context,
-    remember_outcome,
-    restart,
-    shared_bits,
-)
-from dgprune.graphs.kernels.counters import add_counts, enter_in_ledger, observe, total_count
+from dgprune.conditions.kernels.recent import recall, remember_row
+from dgprune.conditions.kernels.routing import decide
+from dgprune.graphs.kernels.contexts import column_context, enter_sequence, outcome_context, remember_outcome
+from dgprune.graphs.kernels.counters import add_counts, count_of, observe, total_count
 from dgprune.graphs.kernels.ctw import find_stops, mix_and_update
-from dgprune.graphs.kernels.layout import (
-    AT_START,
-    BYTE,
-    COUNTER,
-    FAST,
-    FIRST_INFINITE,
-    FIRST_ROOT,
-    FULL,
-    GENERAL,
-    KNOWN,
-    POSITION,
-    ROWS,
-    SCORED,
-    TALLY,
-    TAPE_HEAD,
-    TAPE_KEPT,
-    TOTAL_LOSS,
-    USED,
-    Batch,
-    Memory,
-    Program,
-    Shape,
-)
-from dgprune.graphs.kernels.plain_tree import run_plain_rounds
-from dgprune.graphs.kernels.scouting import SCOUTED_SLOTS, SCOUTS, scout
+from dgprune.graphs.kernels.layout import AT_START, COUNTER, FIRST_ROOT, SUMMED_LOSS, Batch, Path, State, Tables
 from dgprune.graphs.kernels.styles import BYTE_TREES, CTW_TREE, LOOKUP_TREE
-from dgprune.jit.compiling import Array, inlined, kernel, signed, unsigned
+from dgprune.graphs.kernels.tries import branch_off, descend, drop_silent, shared_bits
+from dgprune.jit.compiling import exp, inlined, kernel, signed, unsigned
 from dgprune.specialists.losses import loss_of
+from dgprune.specialists.rounds import LEARN, PEEK, is_scored, move_on, score_log_loss, score_loss
 from dgprune.specialists.weights import (
     BAYES,
-    Awake,
     apply_rule,
     find_shares,
     loss_under,
+    mean_factor,
     predict_and_update,
     redraw,
 )
-from dgprune.specialists.wide import multiply, nats
-
-
-class Machine(NamedTuple):
-    shape: Shape
-    program: Program
-    memory: Memory
-    awake: Awake
-    trail: Array  # for each awake specialist, its written edge or the bits that its row fixes
-    scouts: Array
+from dgprune.specialists.wide import scale
 
 
 @inlined
-def _mix_distributions(
-    pool: Array,
-    words: Array,
-    shape: Shape,
-    edges: Array,
-    fixed: Array,
-    awake: Awake,
-    trail: Array,
-    written: int,
-    count: int,
-    forecast: Array,
-) -> None:
-    for symbol in range(shape.symbols):
+def _walk_graph(graph: Tables, state: State, path: Path, batch: Batch, row: int, peek: bool) -> tuple[int, int]:
+    """Wake the written edges on this round's path. Returns their count, and the tree that comes next or -1."""
+    recall(graph.recalls, state.recent, state.progress.counts[0].position, state.status[0].known, path.recalled)
+    count, number = signed(0), signed(0)
+    while True:
+        edge = graph.edges[unsigned(number)]
+        path.awake.offsets[unsigned(count)], path.edges[unsigned(count)] = edge.row, number
+        count += edge.row != 0  # arithmetic, because the data decides this and a branch would be mispredicted
+        if edge.next < 0:
+            break
+        number = decide(graph.comparisons, signed(edge.next), batch.columns, row, path.recalled, state.missing, peek)
+    return count, signed(edge.tree)
+
+
+@inlined
+def _walk_tree(graph: Tables, state: State, path: Path, number: int, written: int, grow: bool, peek: bool) -> int:
+    """Wake the chains of a generated tree too, and return the count of all that are awake.
+
+    Unless the tree may `grow`, the rows of a new context last for this round only.
+    """
+    words, status, rows, bits = state.words, state.status[0], path.awake.offsets, path.bits
+    used = status.used
+    if graph.style == BYTE_TREES:
+        number = status.byte_so_far - 1
+    tree, root, source = graph.trees[number], FIRST_ROOT + number, state.history
+    key = outcome_context(status, tree, graph.padded)
+    if tree.columns:
+        source = words
+        key = column_context(state, graph.context_columns, tree, graph.padded, peek)
+    count, shared, used_with_context = written, signed(-1), status.used
+    if words[root]:
+        count = descend(words, root, tree.bits, source, key, rows, bits, written)
+        shared = min(shared_bits(words, signed(rows[count - 1]), tree.bits, source, key), key.bits)
+        if bits[count - 1] == AT_START:
+            shared = min(shared, signed(bits[count - 2]))  # a start leaf's context is its parent's
+    if shared < tree.bits:
+        count = branch_off(graph, state, tree, root, source, key, rows, bits, written, shared, grow)
+    if status.used == used_with_context:
+        status.used = used  # a context of columns that is already in the tree need not be kept
+    elif grow and tree.bits > 64 and not tree.columns:
+        status.history_needed = status.history_end
+    if tree.shift or tree.first_level:
+        count = drop_silent(tree, rows, bits, written, count)
+    return count
+
+
+@inlined
+def _mix_distributions(graph: Tables, state: State, path: Path, written: int, count: int) -> None:
+    """Fill in `path.forecast` with the weighted mean of the awake specialists' distributions."""
+    pool, awake, forecast, symbols = state.pool, path.awake, path.forecast, graph.symbols
+    if graph.style == CTW_TREE:
+        find_stops(pool, awake, count, graph.prior_at)
+    else:
+        find_shares(pool, awake, count, graph.prior_at)
+    for symbol in range(symbols):
         forecast[symbol] = 0.0
     smoothing = 0.0
     for i in range(count):
-        counter = signed(edges[trail[i]].counter if i < written else awake.offsets[i] + COUNTER)
+        counter = signed(graph.edges[path.edges[i]].counter if i < written else awake.offsets[i] + COUNTER)
         if counter:
-            factor = awake.shares[i] / (total_count(pool, counter, shape.symbols) + shape.alpha * shape.symbols)
-            add_counts(pool, words, counter, shape.symbols, factor, forecast)
-            smoothing += factor * shape.alpha
+            factor = awake.shares[i] / (total_count(pool, counter, symbols) + graph.alpha * symbols)
+            add_counts(pool, state.words, counter, symbols, factor, forecast)
+            smoothing += factor * graph.alpha
         else:
-            for symbol in range(shape.symbols):
-                forecast[symbol] += awake.shares[i] * fixed[edges[trail[i]].fixed, symbol]
-    for symbol in range(shape.symbols):
+            for symbol in range(symbols):
+                forecast[symbol] += awake.shares[i] * graph.fixed[graph.edges[path.edges[i]].fixed, symbol]
+    for symbol in range(symbols):
         forecast[symbol] += smoothing
 
 
 @inlined
 def _consult(
-    pool: Array,
-    words: Array,
-    clock: Array,
-    awake: Awake,
-    i: int,
-    counter: int,
-    symbols: int,
-    alpha: float,
-    discount: float,
-    outcome: int,
+    graph: Tables, state: State, path: Path, i: int, counter: int, symbols: int, outcome: int, learn: bool
 ) -> None:
-    """Take down what a learning node says, and then teach it the outcome, unless that is -1."""
+    """Take down what a learning node says, and the chance that it gives `outcome` unless that is -1."""
+    pool, awake, alpha = state.pool, path.awake, graph.alpha
     inverse = 1.0 / (total_count(pool, counter, symbols) + alpha * symbols)
     awake.says[i] = (pool[counter + 1] + alpha) * inverse if symbols == 2 else 1.0
-    if outcome >= 0:
-        awake.factors[i] = (observe(pool, words, clock, counter, symbols, outcome, discount) + alpha) * inverse
+    if learn:
+        seen = observe(pool, state.words, state.status, counter, symbols, outcome, graph.discount)
+        awake.factors[i] = (seen + alpha) * inverse
+    elif outcome >= 0:
+        awake.factors[i] = (count_of(pool, state.words, counter, symbols, outcome) + alpha) * inverse
 
 
 @inlined
-def _consult_path(machine: Machine, written: int, count: int, symbols: int, outcome: int) -> None:
-    """Consult the head of each awake edge, and enter the outcome in the edge's ledger."""
-    shape, program, memory, awake, trail, _ = machine
-    pool, words, clock, alpha, discount = memory.pool, memory.words, memory.clock, shape.alpha, shape.discount
+def _consult_path(
+    graph: Tables, state: State, path: Path, written: int, count: int, symbols: int, outcome: int, learn: bool
+) -> None:
+    """Consult the head of each awake edge. If `learn`, teach it the outcome, and add to the edge's loss and tally."""
+    pool, awake = state.pool, path.awake
     for i in range(written):
-        edge = program.edges[unsigned(trail[i])]
+        edge = graph.edges[unsigned(path.edges[i])]
         if edge.counter:
-            _consult(pool, words, clock, awake, i, signed(edge.counter), symbols, alpha, discount, outcome)
+            _consult(graph, state, path, i, signed(edge.counter), symbols, outcome, learn)
         else:
-            awake.says[i] = program.fixed[edge.fixed, 1]
-            awake.factors[i] = program.fixed[edge.fixed, outcome]
+            awake.says[i] = graph.fixed[edge.fixed, 1]
+            awake.factors[i] = graph.fixed[edge.fixed, outcome]
     for place in range(written, count):
         i = signed(unsigned(place))
-        _consult(pool, words, clock, awake, i, signed(awake.offsets[i]) + COUNTER, symbols, alpha, discount, outcome)
-    for i in range(count if shape.ledger and outcome >= 0 else 0):
-        ledger = signed(awake.offsets[i]) + unsigned(shape.ledger)
-        if shape.rule == BAYES:
-            enter_in_ledger(pool, words, clock, ledger, symbols, outcome, awake.factors[i])
-        else:
-            pool[ledger + 1] += loss_of(loss_under(shape.rule), awake.says[i], np.float64(outcome))
-            pool[ledger + TALLY + outcome] += 1.0
+        _consult(graph, state, path, i, signed(awake.offsets[i]) + COUNTER, symbols, outcome, learn)
+    if learn and graph.loss_at:
+        for i in range(count):
+            row = signed(awake.offsets[i])
+            loss_at = row + unsigned(graph.loss_at)
+            if graph.rule == BAYES:
+                scale(pool, loss_at, awake.factors[i])
+            else:
+                pool[loss_at + SUMMED_LOSS] += loss_of(loss_under(graph.rule), awake.says[i], np.float64(outcome))
+            observe(pool, state.words, state.status, row + unsigned(graph.tally_at), symbols, outcome, 1.0)
 
 
 @inlined
-def _walk_graph(machine: Machine, batch: Batch, row: int, peek: bool) -> tuple[int, int]:
-    """Wake the written edges on this round's path. Returns their count, and the tree that comes next or -1."""
-    _, program, memory, awake, trail, _ = machine
-    rows, clock = awake.offsets, memory.clock
-    count, index = signed(0), signed(0)
-    while True:
-        edge = program.edges[unsigned(index)]
-        rows[unsigned(count)], trail[unsigned(count)] = edge.row, index
-        count += edge.row != 0
-        if edge.next < 0:
-            break
-        index = decide(
-            program.comparisons, signed(edge.next), batch.features, row, memory.rings, clock, memory.misses, peek
-        )
-    return count, signed(edge.tree)
-
-
-@inlined
-def _walk_tree(machine: Machine, number: int, written: int, grow: bool, peek: bool) -> int:
-    """Wake the chains of a generated tree too, and return the count of all that are awake.
-
-    Unless the tree may `grow`, the rows of a new context last for this round only.
-    """
-    shape, program, memory, awake, trail, _ = machine
-    words, clock, rows, used = memory.words, memory.clock, awake.offsets, memory.clock[USED]
-    number = clock[BYTE] - 1 if shape.style == BYTE_TREES else number
-    tree, root, source = program.trees[number], FIRST_ROOT + number, memory.tape
-    key = outcome_context(clock, tree, shape.padded)
-    if tree.columns:
-        source = words
-        key = column_context(memory, program.context_columns, tree, shape.padded, peek)
-    count, shared, spelled = written, signed(-1), clock[USED]
-    if words[root]:
-        count = descend(words, root, tree.bits, source, key, rows, trail, written)
-        shared = min(shared_bits(words, signed(rows[count - 1]), tree.bits, source, key), key.bits)
-        if trail[count - 1] == AT_START:
-            shared = min(shared, signed(trail[count - 2]))  # a start leaf's context is its parent's
-    if shared < tree.bits:
-        count = branch_off(memory, shape, program, tree, root, source, key, rows, trail, written, shared, grow)
-    if clock[USED] == spelled:
-        clock[USED] = used  # a context of columns that is already in the tree need not be kept
-    elif grow and tree.bits > 64 and not tree.columns:
-        clock[TAPE_KEPT] = clock[TAPE_HEAD]
-    if tree.shift or tree.first_level:
-        count = drop_silent(tree, rows, trail, written, count)
-    return count
-
-
-@inlined
-def _remember(machine: Machine, batch: Batch, row: int, known: int) -> None:
+def _remember(graph: Tables, state: State, batch: Batch, row: int) -> None:
     """Add a round to the history that later tests and contexts read."""
-    shape, memory, clock = machine.shape, machine.memory, machine.memory.clock
-    if memory.rings.shape[1]:
-        remember_row(memory.rings, clock, batch.features, row, shape.lagged, known)
-    if known >= 0:
-        remember_outcome(memory.tape, clock, shape.style, shape.symbol_bits, known)
-        clock[KNOWN] += 1
-    clock[POSITION] += 1
-    clock[ROWS] += 1
-
-
-@inlined
-def _enter_sequence(clock: Array, starts: Array, row: int, last: int) -> int:
-    """Restart if `row` begins a sequence. Returns the row that begins the next one, or else `last`."""
-    if len(starts):
-        if starts[row]:
-            restart(clock)
-        for later in range(row + 1, last):
-            if starts[later]:
-                return later
-    return last
+    status, outcome = state.status[0], signed(batch.outcomes[row])
+    if len(state.recent.outcomes):
+        remember_row(state.recent, state.progress.counts[0].position, status.known, batch.columns, row, outcome)
+    if outcome >= 0:
+        remember_outcome(state.history, status, graph.style, graph.symbol_bits, outcome)
+    move_on(state.progress)
 
 
 @kernel
-def run_any_rounds(machine: Machine, batch: Batch, first: int, last: int, peek: bool) -> None:
-    """Run rows `first` to `last`, or just predict them if `peek`. The caller has made room in the pool and tape."""
-    shape, program, memory, awake, trail, _ = machine
-    pool, words, clock = memory.pool, memory.words, memory.clock
-    symbols, rows, log_loss = shape.symbols, awake.offsets, shape.rule == BAYES
+def run_any_rounds(graph: Tables, state: State, path: Path, batch: Batch, first: int, last: int, mode: int) -> None:
+    """Run rows `first` to `last` as PEEK, SCORE or LEARN. The caller has made room in the pool and the history."""
+    pool, status, progress, awake = state.pool, state.status[0], state.progress, path.awake
+    symbols, prior_at, rows = graph.symbols, graph.prior_at, awake.offsets
+    log_loss, peek = graph.rule == BAYES, mode == PEEK
     next_sequence = first
     for row in range(first, last):
         if row == next_sequence:
-            next_sequence = _enter_sequence(clock, batch.starts, row, last)
-        used = clock[USED]
-        known = signed(batch.outcomes[row])
-        learn = known >= 0 and not peek and clock[POSITION] >= shape.warmup
-        outcome, grow = known if learn else -1, learn and not clock[FULL]
+            next_sequence = enter_sequence(state.status, progress, batch.starts, row, last)
+        used = status.used
+        scored = is_scored(progress, mode, batch.outcomes[row] >= 0, graph.warmup)
+        outcome = signed(batch.outcomes[row]) if scored else signed(-1)
+        learn = scored and mode == LEARN
+        grow = learn and not status.full
 
-        written, tree = _walk_graph(machine, batch, row, peek)
-        count = _walk_tree(machine, tree, written, grow, peek) if tree >= 0 else written
+        written, tree = _walk_graph(graph, state, path, batch, row, peek)
+        count = _walk_tree(graph, state, path, tree, written, grow, peek) if tree >= 0 else written
 
-        whole = symbols > 2 and (len(batch.p) > 0 or not learn)
-        if whole and shape.style == CTW_TREE:
-            find_stops(pool, awake, count, shape.prior)
-        elif whole:
-            find_shares(pool, awake, count, shape.prior)
-        if whole:
-            _mix_distributions(
-                pool, words, shape, program.edges, program.fixed, awake, trail, written, count, memory.forecast
-            )
+        if symbols > 2 and len(batch.p):
+            _mix_distributions(graph, state, path, written, count)
+            for symbol in range(symbols):
+                batch.p[row, symbol] = path.forecast[symbol]
 
-        lead = pool[rows[0] + COUNTER + 1] - pool[rows[0] + COUNTER] if shape.style == LOOKUP_TREE else 0.0
+        lead = pool[rows[0] + COUNTER + 1] - pool[rows[0] + COUNTER] if graph.style == LOOKUP_TREE else 0.0
         if symbols == 2:
             # A constant lets the compiler strip the loops bare.
-            _consult_path(machine, written, count, signed(2), outcome)
+            _consult_path(graph, state, path, written, count, signed(2), outcome, learn)
         else:
-            _consult_path(machine, written, count, symbols, outcome)
-        if shape.style == LOOKUP_TREE:
+            _consult_path(graph, state, path, written, count, symbols, outcome, learn)
+        if graph.style == LOOKUP_TREE:
             # A context's two specialists differ in weight by e^eta for each step of the lead of ones over zeros.
-            awake.says[0] = 1.0 / (1.0 + math.exp(-shape.eta * lead))
+            awake.says[0] = 1.0 / (1.0 + exp(-graph.eta * lead))
 
         ruled = 0.0
         if not log_loss:
-            ruled = apply_rule(pool, awake, count, shape.prior, shape.rule, shape.eta, np.float64(outcome))
-        if shape.style == CTW_TREE:
-            forecast, given = mix_and_update(pool, awake, count, shape.prior, learn)
+            ruled = apply_rule(pool, awake, count, prior_at, graph.rule, graph.eta, np.float64(outcome))
+        if graph.style == CTW_TREE:
+            forecast, given = mix_and_update(pool, awake, count, prior_at, scored, learn)
             chance = (given, 0.0)
         else:
-            forecast, chance = predict_and_update(pool, awake, count, shape.prior, learn)
+            forecast, chance = predict_and_update(pool, awake, count, prior_at, learn)
+            if scored and not learn:
+                chance = mean_factor(pool, awake, count, prior_at)
         if not log_loss:
             forecast = ruled
-
-        if len(batch.p):
-            if symbols == 2:
-                batch.p[row, 0] = forecast
-            else:
-                for symbol in range(symbols):
-                    batch.p[row, symbol] = memory.forecast[symbol]
-        loss = math.nan
-        if learn:
-            clock[SCORED] += 1
-            if shape.share and chance[0]:
-                redraw(pool, rows[:count], rows[:count], shape.prior, shape.share)
-            if not log_loss:
-                loss = loss_of(loss_under(shape.rule), forecast, np.float64(outcome))
-                pool[TOTAL_LOSS + 1] += loss
-            else:
-                multiply(pool, signed(TOTAL_LOSS), chance)
-                if chance[0] == 0.0 and clock[FIRST_INFINITE] < 0:
-                    clock[FIRST_INFINITE] = clock[ROWS]
-                if len(batch.losses):
-                    loss = nats(chance)
+        if learn and graph.share and chance[0]:
+            redraw(pool, rows[:count], rows[:count], prior_at, graph.share)
         if not grow:
-            clock[USED] = used
+            status.used = used
+
+        loss = math.nan
+        if scored and log_loss:
+            loss = score_log_loss(progress, chance, len(batch.losses) > 0)
+        elif scored:
+            loss = score_loss(progress, loss_of(loss_under(graph.rule), forecast, np.float64(outcome)))
+        if symbols == 2 and len(batch.p):
+            batch.p[row, 0] = forecast
         if len(batch.losses):
             batch.losses[row] = loss
-
         if not peek:
-            _remember(machine, batch, row, known)
-
-
-@kernel
-def run_rounds(machine: Machine, batch: Batch, first: int, last: int, peek: bool) -> None:
-    """The same, by the quickest lane."""
-    shape, memory, clock = machine.shape, machine.memory, machine.memory.clock
-    if shape.lane == GENERAL:
-        run_any_rounds(machine, batch, first, last, peek)
-        return
-    row, bits = first, machine.program.trees[0].bits
-    while row < last:
-        large = clock[USED] > SCOUTED_SLOTS
-        stop = _enter_sequence(
-            clock, batch.starts, row, min(last, row + (SCOUTS if large else SCOUTED_SLOTS // SCOUTS))
-        )
-        if large and stop - row > 1:
-            scout(shape, memory.words, clock, bits, batch.outcomes, row, stop, machine.scouts)
-        while row < stop:
-            end = stop
-            if shape.lane == FAST:
-                # The fast lane waits for the end of the warmup, and for a whole context.
-                waiting = max(shape.warmup - clock[POSITION], 0 if shape.padded else bits - clock[KNOWN])
-                if waiting <= 0:
-                    row = run_plain_rounds(shape, memory, machine.awake, batch, bits, row, stop, peek)
-                end = min(stop, row + max(waiting, 1))
-            run_any_rounds(machine, batch, row, end, peek)
-            row = end
+            _remember(graph, state, batch, row)

@@ -1,21 +1,28 @@
 """Drawing a sequence from a graph."""
 
-from dgprune.graphs.kernels.layout import Batch
-from dgprune.graphs.kernels.rounds import Machine, run_rounds
-from dgprune.jit.compiling import Array, flag, kernel, signed
+from dgprune.graphs.kernels.lanes import run_rounds
+from dgprune.graphs.kernels.layout import Batch, Path, State, Tables
+from dgprune.jit.compiling import Array, kernel, signed
+from dgprune.specialists.rounds import LEARN, PEEK
 
 
 @kernel
-def sample_rounds(machine: Machine, batch: Batch, draws: Array, first: int, last: int) -> None:
+def drawn_symbol(p: Array, row: int, draw: float) -> int:
+    """The symbol that a uniform draw picks from a row's forecast."""
+    if p.shape[1] == 1:
+        return signed(draw < p[row, 0])
+    symbol = signed(0)
+    for candidate in range(p.shape[1]):
+        if draw >= 0.0 and p[row, candidate] > 0.0:
+            symbol = candidate
+        draw -= p[row, candidate]
+    return symbol
+
+
+@kernel
+def sample_rounds(graph: Tables, state: State, path: Path, batch: Batch, draws: Array, first: int, last: int) -> None:
     """Fill in each outcome from its forecast and a uniform draw, and learn it."""
     for row in range(first, last):
-        run_rounds(machine, batch, row, row + 1, flag(True))
-        symbol = signed(draws[row] < batch.p[row, 0])
-        if machine.shape.symbols > 2:
-            left = draws[row]
-            for candidate in range(machine.shape.symbols):
-                if left >= 0.0 and batch.p[row, candidate] > 0.0:
-                    symbol = candidate
-                left -= batch.p[row, candidate]
-        batch.outcomes[row] = symbol
-        run_rounds(machine, batch, row, row + 1, flag(False))
+        run_rounds(graph, state, path, batch, row, row + 1, signed(PEEK))
+        batch.outcomes[row] = drawn_symbol(batch.p, row, draws[row])
+        run_rounds(graph, state, path, batch, row, row + 1, signed(LEARN))

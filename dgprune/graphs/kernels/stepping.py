@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from dgprune.graphs.kernels.rounds import run_rounds
+from dgprune.graphs.kernels.lanes import run_rounds
 from dgprune.jit.compiling import signed, stepping_kernel
 
 
 @stepping_kernel
-def graph_step(box: Any, outcome: int, peek: bool) -> Any:
-    machine, batch = box[0]
+def graph_step(box: Any, outcome: int, mode: int) -> Any:
+    """Run the one row of the boxed batch. Returns its forecast, if there are two symbols."""
+    graph, state, path, batch = box[0]
     batch.outcomes[0] = outcome
-    run_rounds(machine, batch, signed(0), signed(1), peek)
+    run_rounds(graph, state, path, batch, signed(0), signed(1), mode)
     return batch.p[0, 0]

@@ -3,34 +3,49 @@
 import math
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from dgprune.graphs.kernels.counters import MOST_DENSE, next_entry, total_count
-from dgprune.graphs.kernels.layout import AT_START, CHILDREN, COUNTER, OFFSET_MASK, Memory, Shape
+from dgprune.graphs.kernels.layout import (
+    AT_START,
+    CHILDREN,
+    COUNTER,
+    SUMMED_LOSS,
+    State,
+    Tables,
+    bits_of,
+    link_to,
+    row_of,
+)
 from dgprune.graphs.kernels.styles import LOOKUP_TREE
-from dgprune.jit.compiling import Array, inlined, kernel, signed, unsigned
+from dgprune.jit.compiling import Array, inlined, kernel, record, signed, unsigned
 from dgprune.specialists.weights import BAYES
-from dgprune.specialists.wide import LOG_STEP
+from dgprune.specialists.wide import SUNK, nats
 
 # Chains of nodes, parents first. A chain's children are neighbours, with its start leaf last.
-CHAIN = np.dtype(
-    [
-        ("link", "i8"),
-        ("loss", "f8"),
-        ("first_child", "i4"),
-        ("children", "i4"),  # how many
-        ("tree", "i4"),
-        ("top", "i2"),  # the level of its first node
-        ("nodes", "i2"),  # 0 if it only branches within a symbol
-    ]
+CHAIN = record(
+    link="i8",
+    loss="f8",
+    first_child="i4",
+    children="i4",  # how many
+    tree="i4",
+    top="i2",  # the level of its first node
+    nodes="i2",  # 0 if it only branches within a symbol
 )
-PASSED, TERMINAL = 1, 2
-# The columns of a tree's totals.
-LOSS, INTERIOR, INTERIOR_LEVELS, LAST_INTERIOR, START_LEAVES, START_LEVELS = range(6)
-TOTALS = 6
+# What a pruning does with a chain.
+CUT_AWAY, PASSED, TERMINAL = range(3)
+# The totals of one tree's pruning.
+TOTALS = record(
+    loss="f8",
+    interior="i8",  # nodes
+    interior_levels="i8",  # the sum of their levels
+    last_interior="i8",  # those whose children are at the last level
+    start_leaves="i8",
+    start_levels="i8",
+)
 
 
 class Costs(NamedTuple):
+    """What a pruning pays for each node, beside its loss."""
+
     interior: float
     leaf: float
     final_leaf: float  # one with no question to ask: a leaf of the last level, or a start leaf
@@ -43,22 +58,24 @@ def _log_rising(table: Array, start: float, count: float) -> float:
 
 
 @inlined
-def _row_loss(pool: Array, words: Array, shape: Shape, at: int, of_symbol: Array, of_all: Array) -> float:
-    counter, ledger = at + COUNTER, at + shape.ledger
+def _row_loss(pool: Array, words: Array, graph: Tables, at: int, of_symbol: Array, of_all: Array) -> float:
+    counter, loss_at = at + COUNTER, at + graph.loss_at
     loss: float
-    if shape.style == LOOKUP_TREE:
+    if graph.style == LOOKUP_TREE:
         loss = pool[counter] if pool[counter] < pool[counter + 1] else pool[counter + 1]
-    elif shape.ledger:
-        loss = pool[ledger + 1] * LOG_STEP - math.log(pool[ledger]) if shape.rule == BAYES else pool[ledger + 1]
+    elif graph.loss_at:
+        loss = nats((pool[loss_at], pool[loss_at + SUNK])) if graph.rule == BAYES else pool[loss_at + SUMMED_LOSS]
     else:
         # Undiscounted forecasts multiply out to a function of the final counts.
-        loss = _log_rising(of_all, shape.alpha * shape.symbols, total_count(pool, counter, shape.symbols))
-        for symbol in range(shape.symbols if shape.symbols <= MOST_DENSE else 0):
-            loss -= _log_rising(of_symbol, shape.alpha, pool[counter + symbol])
-        entry = next_entry(words, counter) if shape.symbols > MOST_DENSE else 0
-        while entry:
-            loss -= _log_rising(of_symbol, shape.alpha, pool[entry])
-            entry = next_entry(words, entry)
+        loss = _log_rising(of_all, graph.alpha * graph.symbols, total_count(pool, counter, graph.symbols))
+        if graph.symbols <= MOST_DENSE:
+            for symbol in range(graph.symbols):
+                loss -= _log_rising(of_symbol, graph.alpha, pool[counter + symbol])
+        else:
+            entry = next_entry(words, counter)
+            while entry:
+                loss -= _log_rising(of_symbol, graph.alpha, pool[entry])
+                entry = next_entry(words, entry)
     return loss
 
 
@@ -70,26 +87,24 @@ def _list_child(chains: Array, count: int, parent: Any, link: int) -> int:
 
 
 @kernel
-def list_chains(
-    memory: Memory, shape: Shape, trees: Array, of_symbol: Array, of_all: Array, chains: Array, count: int
-) -> int:
+def list_chains(graph: Tables, state: State, of_symbol: Array, of_all: Array, chains: Array, count: int) -> int:
     """Complete a list that starts with the `count` roots. Returns its length."""
-    words, index = memory.words, 0
+    words, index = state.words, 0
     while index < count:
         chain = chains[index]
-        at, bits, tree = chain.link & OFFSET_MASK, chain.link >> 32, trees[chain.tree]
-        chain.loss = _row_loss(memory.pool, words, shape, at, of_symbol, of_all)
+        at, bits, tree = row_of(chain.link), bits_of(chain.link), graph.trees[chain.tree]
+        chain.loss = _row_loss(state.pool, words, graph, at, of_symbol, of_all)
         chain.nodes = 1 if bits == AT_START else (bits >> tree.shift) + 1 - chain.top
         chain.first_child = count
         if bits < tree.bits:
             zero, one = words[at + CHILDREN], words[at + CHILDREN + 1]
-            if zero >> 32 != AT_START:
+            if bits_of(zero) != AT_START:
                 count = _list_child(chains, count, chain, zero)
             if one != zero:
                 count = _list_child(chains, count, chain, one)
-            start_leaf = memory.start_leaves[unsigned(at) // unsigned(shape.width)]
+            start_leaf = state.start_leaves[unsigned(at) // unsigned(graph.width)]
             if start_leaf:
-                count = _list_child(chains, count, chain, AT_START << 32 | signed(start_leaf))
+                count = _list_child(chains, count, chain, link_to(signed(start_leaf), signed(AT_START)))
         chain.children = count - chain.first_child
         index += 1
     return count
@@ -108,7 +123,7 @@ def choose(
         chain = chains[index]
         tree, arity = trees[chain.tree], arities[chain.tree]
         marks[index], values[index] = TERMINAL, chain.loss
-        if chain.link >> 32 == AT_START:
+        if bits_of(chain.link) == AT_START:
             values[index] += costs.final_leaf  # unvisited, it would cost nothing
         if chain.children:
             passing = 0.0
@@ -122,16 +137,18 @@ def choose(
                 marks[index], values[index] = PASSED, passing
     for index in range(len(chains)):
         chain = chains[index]
-        tree, total = trees[chain.tree], chain.tree
+        tree, total = trees[chain.tree], totals[chain.tree]
         if marks[index] == TERMINAL:
-            totals[total, LOSS] += chain.loss
-            if chain.link >> 32 == AT_START:
-                totals[total, START_LEAVES] += 1
-                totals[total, START_LEVELS] += chain.top
+            total.loss += chain.loss
+            if bits_of(chain.link) == AT_START:
+                total.start_leaves += 1
+                total.start_levels += chain.top
         elif marks[index] == PASSED:
-            totals[total, INTERIOR] += chain.nodes
-            totals[total, INTERIOR_LEVELS] += chain.nodes * (chain.top + (chain.nodes - 1) / 2)
-            totals[total, LAST_INTERIOR] += chain.nodes > 0 and (chain.top + chain.nodes) << tree.shift == tree.bits
+            top, nodes = signed(chain.top), signed(chain.nodes)
+            total.interior += nodes
+            total.interior_levels += nodes * top + nodes * (nodes - 1) // 2
+            if nodes and (top + nodes) << tree.shift == tree.bits:
+                total.last_interior += 1
         if marks[index] != PASSED:
             for below in range(chain.first_child, chain.first_child + chain.children):
-                marks[below] = 0
+                marks[below] = CUT_AWAY

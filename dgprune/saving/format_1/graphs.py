@@ -1,40 +1,54 @@
-"""The graphs of format 1, which stored the pool, the clock, the tape and the rings as they lay.
+"""The graphs of format 1, which stored the kernels' memory as it lay, in five arrays.
 
-For a padded model, as every model of format 1 is, the kernels still lay these out in that way. So the arrays are
-put back in place and read as a running graph's are. The engine then checks the result, as it does any other.
+- `pool` began with the total loss, in two slots. For a padded model, as every model of format 1 is, the rest is
+  still laid out in the same way.
+- `clock` held the numbers of `_Numbers`, in that order.
+- `rings` had a row of recent outcomes, and then a row for each feature that is read with a lag.
+- `tape` is today's history.
+- `misses` counted the tests on a missing value of each feature. The outcome was never missing.
+
+They are put in place and read as a running graph's are. The engine then checks the result, as it does any other.
 """
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from dgprune.data.tables import Array
 from dgprune.graphs.engine import GraphEngine
-from dgprune.graphs.kernels.layout import (
-    BYTE,
-    FIRST_INFINITE,
-    KNOWN,
-    POSITION,
-    RECENT,
-    ROWS,
-    SCORED,
-    TAPE_FLOOR,
-    TAPE_HEAD,
-    USED,
-)
 from dgprune.graphs.saving import learned_arrays, require
+from dgprune.graphs.state import first_state, with_pool
 from dgprune.runs.engine import stored
 
-_CLOCK = [USED, ROWS, SCORED, FIRST_INFINITE, POSITION, KNOWN, RECENT, TAPE_HEAD, TAPE_FLOOR, BYTE]
+_LOSS_SLOTS = 2
+
+
+class _Numbers(NamedTuple):
+    used: int
+    rows: int
+    scored: int
+    first_infinite: int
+    position: int
+    known: int
+    context: int
+    history_end: int
+    history_start: int
+    byte_so_far: int
 
 
 def upgraded_graph(engine: GraphEngine, arrays: Mapping[str, Array]) -> dict[str, Array]:
     """Today's arrays for a fresh `engine`, from those of a format 1 file."""
-    plan, words = engine.plan, stored(arrays, "pool", np.int64, (None,))
-    require(len(words) >= plan.fixed_slots, "weights and counts")
-    memory = plan.with_pool(plan.first_memory(), len(words))
-    memory.words[:] = words
-    memory.clock[_CLOCK] = stored(arrays, "clock", np.int64, (len(_CLOCK),))
-    memory.rings[:] = stored(arrays, "rings", np.float64, memory.rings.shape)
-    memory.misses[0, :-1] = stored(arrays, "misses", np.int64, (len(plan.features),))  # y was never missing
-    return learned_arrays(plan, memory._replace(tape=stored(arrays, "tape", np.int64, (None,))))
+    compiled, words = engine.compiled, stored(arrays, "pool", np.int64, (None,))
+    require(len(words) >= compiled.fixed_slots, "weights and counts")
+    state = with_pool(compiled, first_state(compiled), len(words))
+    state.words[:] = words
+    numbers = _Numbers(*stored(arrays, "clock", np.int64, (len(_Numbers._fields),)).tolist())
+    for name, number in numbers._asdict().items():
+        owner = state.status if name in (state.status.dtype.names or ()) else state.progress.counts
+        owner[name] = number
+    recent = stored(arrays, "rings", np.float64, (1 + compiled.columns.lagged, compiled.recent_size))
+    state.recent.outcomes[:], state.recent.cells[:] = recent[0], recent[1:]
+    state.missing["in_rounds"][:-1] = stored(arrays, "misses", np.int64, (len(compiled.features),))
+    state = state._replace(history=stored(arrays, "tape", np.int64, (None,)))
+    return learned_arrays(compiled, state) | {"loss": state.pool[:_LOSS_SLOTS].copy()}

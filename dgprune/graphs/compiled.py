@@ -1,36 +1,52 @@
-"""Compiles a graph into the tables that its kernel reads, and the memory that it starts from."""
+"""Compiles a graph into the tables that its kernel reads."""
 
 import math
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from dgprune.conditions.operands import OUTCOME
+from dgprune.conditions.features import Feature
+from dgprune.conditions.kernels.recent import RECALL
+from dgprune.conditions.kernels.routing import COMPARISON
+from dgprune.conditions.operands import OUTCOME, Operand
 from dgprune.data.alphabet import Alphabet
 from dgprune.data.tables import Array
+from dgprune.graphs.checked import CheckedGraph
 from dgprune.graphs.dag import Prediction
 from dgprune.graphs.generators.base import Generator
 from dgprune.graphs.graph import Graph
 from dgprune.graphs.kernels import layout
 from dgprune.graphs.kernels.counters import MOST_DENSE, counter_size
-from dgprune.graphs.kernels.layout import COUNTER, EDGE, FIRST_ROOT, TALLY, TREE, Memory, Program, Shape
+from dgprune.graphs.kernels.layout import COUNTER, EDGE, FIRST_ROOT, OUTCOME_COLUMN, TREE, Tables
 from dgprune.graphs.kernels.styles import BYTE_TREES, CTW_TREE, LOOKUP_TREE, PLAIN_TREES
-from dgprune.graphs.wiring import Wiring
 from dgprune.specialists.weights import ABSOLUTE, AGGREGATING, BAYES
 from dgprune.specialists.wide import from_logs, stored_from_logs
 
 _RULES = {"log": BAYES, "absolute": ABSOLUTE, "square": AGGREGATING}
+_WIDE_SLOTS = 2
 
 
-class Plan(Wiring):
+class _RowLayout(NamedTuple):
+    """A row's slots, and the offsets of its optional fields: 0 if absent."""
+
+    width: int
+    prior_at: int
+    loss_at: int
+    tally_at: int
+
+
+class CompiledGraph(CheckedGraph):
+    """A graph's `tables`, and where its state keeps each thing. It never changes, so runs share it."""
+
     def __init__(self, graph: Graph, alphabet: Alphabet, hindsight: bool) -> None:
         super().__init__(graph, alphabet)
         self.style = graph.generator.style if graph.generator else PLAIN_TREES
         self.longest_path = (
             len(self.jumps) + 1 + max(((t.generator.levels << _shift(t.arity)) + 2 for t in self.trees), default=0)
         )
-        self.shape = self._shape(hindsight)
-        edges, fixed, self.fixed_slots = self._edge_table()
+        row = self._row_layout(hindsight)
+        edges, fixed, self.fixed_slots = self._edge_table(row.width)
         self.specialists = np.flatnonzero(edges["row"])
         self.specialist_rows = edges["row"][self.specialists].astype(np.int64)
         self.counters = np.unique(edges["counter"][edges["counter"] != 0]).astype(np.int64)
@@ -43,95 +59,78 @@ class Plan(Wiring):
             if tree.generator.levels and not graph.pads_history:
                 extremes.append(tree.depth + 1)  # the root's start leaf
         self._heaviest = max(extremes) if self._log_decay > 0 else min(extremes)
-        self.program = Program(self.comparisons.table(), edges, fixed, *self._tree_tables(), *self._powers())
-
-    @cached_property
-    def on_tape(self) -> Array:
-        """For each tree, whether its contexts are too long for a word, and are read from the tape of outcomes."""
-        trees = self.program.trees
-        on_tape: Array = (trees["bits"] > 64) & (trees["columns"] == 0)
-        return on_tape
-
-    @cached_property
-    def tape_reach(self) -> int:
-        """How many entries of the tape the longest context takes: 0 if there is no tape."""
-        return -(-int(self.program.trees["bits"][self.on_tape].max(initial=0)) // self.tape_entry_bits)
-
-    @property
-    def tape_entry_bits(self) -> int:
-        """The bits of context that each entry of the tape adds."""
-        return 8 if self.style == BYTE_TREES else self.shape.symbol_bits
-
-    @cached_property
-    def context_words(self) -> Array:
-        """For each tree, the slots of the pool that a leaf's context takes: 0 unless it is a long one of columns."""
-        trees = self.program.trees
-        return np.where((trees["bits"] > 64) & (trees["columns"] > 0), trees["bits"] // 64 + 1, 0)
-
-    def first_memory(self) -> Memory:
-        """The memory before the first round."""
-        pool, rows = np.zeros(self.fixed_slots), self.specialist_rows
-        pool[layout.TOTAL_LOSS] = 1.0
-        priors = stored_from_logs((self.depths[self.specialists] - self._heaviest) * self._log_decay)
-        for slot in (0, self.shape.prior):
-            pool[rows + slot], pool[rows + slot + 1] = priors.T
-        if self.shape.ledger:
-            pool[rows + self.shape.ledger] = 1.0
-        clock = np.zeros(layout.CLOCK_SIZE, np.int64)
-        clock[[layout.USED, layout.FIRST_INFINITE, layout.BYTE]] = len(pool), -1, 1
-        return Memory(
-            pool=pool,
-            words=pool.view(np.int64),
-            start_leaves=np.zeros(len(pool) // self.shape.width + 1, np.uint32),
-            clock=clock,
-            tape=np.zeros(1 if self.tape_reach else 0, np.int64),
-            rings=np.zeros((1 + self.shape.lagged, self.ring_size)),
-            misses=np.zeros((2, len(self.features) + 1), np.int64),
-            forecast=np.zeros(self.shape.symbols),
-        )
-
-    def with_pool(self, memory: Memory, size: int) -> Memory:
-        """The same memory with a new pool of `size` slots. The unused ones are not initialised."""
-        used, width = int(memory.clock[layout.USED]), self.shape.width
-        pool, start_leaves = np.empty(size), np.zeros(size // width + 1, np.uint32)
-        pool[:used], start_leaves[: used // width + 1] = memory.pool[:used], memory.start_leaves[: used // width + 1]
-        return memory._replace(pool=pool, words=pool.view(np.int64), start_leaves=start_leaves)
-
-    def _shape(self, hindsight: bool) -> Shape:
-        graph, settings, symbols = self.graph, self.graph.settings, len(self.alphabet)
-        width = COUNTER + counter_size(symbols)
-        prior = ledger = 0
-        if graph.distances or settings.share or self.style == CTW_TREE:
-            prior, width = width, width + 2
-        # Otherwise a node's loss follows from its counts.
-        if (
-            hindsight
-            and self.style != LOOKUP_TREE
-            and (graph.distances or settings.discount != 1 or graph.loss != "log")
-        ):
-            ledger, width = width, width + TALLY + counter_size(symbols)
-        # A round can add the top of a chain that it cuts, a new chain, a start leaf and a context of columns.
-        reserve = max((3 * width + tree.generator.levels // 64 + 1 for tree in self.trees), default=0)
-        if symbols > MOST_DENSE:
-            reserve += 4 * (symbols + self.longest_path)
-        return Shape(
-            symbols=symbols,
-            width=width,
-            prior=prior,
-            ledger=ledger,
-            reserve=reserve,
-            symbol_bits=1 << _shift(symbols),
-            lagged=self.comparisons.lagged,
+        trees, context_columns = self._tree_tables()
+        powers, sums = self._powers()
+        self.tables = Tables(
+            comparisons=np.array(self.comparisons.rows, COMPARISON),
+            recalls=np.array(self.columns.recalls, RECALL),
+            edges=edges,
+            fixed=fixed,
+            trees=trees,
+            context_columns=context_columns,
+            powers=powers,
+            sums=sums,
+            symbols=len(alphabet),
+            symbol_bits=1 << _shift(len(alphabet)),
+            **row._asdict(),
+            reserve=self._reserve(row.width),
             padded=int(graph.pads_history),
             style=self.style,
             lane=self._lane(),
             rule=_RULES[graph.loss],
             warmup=0,
-            eta=settings.learning_rate,
-            alpha=settings.alpha,
-            discount=settings.discount,
-            share=settings.share,
+            eta=graph.settings.learning_rate,
+            alpha=graph.settings.alpha,
+            discount=graph.settings.discount,
+            share=graph.settings.share,
         )
+
+    @cached_property
+    def in_history(self) -> Array:
+        """For each tree, whether its contexts are too long for a word, and are read from the history."""
+        trees = self.tables.trees
+        in_history: Array = (trees["bits"] > 64) & (trees["columns"] == 0)
+        return in_history
+
+    @cached_property
+    def history_reach(self) -> int:
+        """How many entries of the history the longest context takes: 0 if none is kept."""
+        return -(-int(self.tables.trees["bits"][self.in_history].max(initial=0)) // self.history_entry_bits)
+
+    @property
+    def history_entry_bits(self) -> int:
+        """The bits of context that each entry of the history adds."""
+        return 8 if self.style == BYTE_TREES else self.tables.symbol_bits
+
+    @cached_property
+    def context_words(self) -> Array:
+        """For each tree, the slots of the pool that a leaf's context takes: 0 unless it is a long one of columns."""
+        trees = self.tables.trees
+        return np.where((trees["bits"] > 64) & (trees["columns"] > 0), trees["bits"] // 64 + 1, 0)
+
+    def specialist_priors(self) -> Array:
+        """The prior of each written specialist, as a stored wide number."""
+        return stored_from_logs((self.depths[self.specialists] - self._heaviest) * self._log_decay)
+
+    def _row_layout(self, hindsight: bool) -> _RowLayout:
+        graph, settings, counter = self.graph, self.graph.settings, counter_size(len(self.alphabet))
+        width = COUNTER + counter
+        prior_at = loss_at = tally_at = 0
+        if graph.distances or settings.share or self.style == CTW_TREE:
+            prior_at, width = width, width + _WIDE_SLOTS
+        loss_follows_from_counts = self.style == LOOKUP_TREE or (
+            not graph.distances and settings.discount == 1 and graph.loss == "log"
+        )
+        if hindsight and not loss_follows_from_counts:
+            loss_at, tally_at, width = width, width + _WIDE_SLOTS, width + _WIDE_SLOTS + counter
+        return _RowLayout(width, prior_at, loss_at, tally_at)
+
+    def _reserve(self, width: int) -> int:
+        """A round can add the top of a chain that it cuts, a new chain, a start leaf and a context of columns."""
+        reserve = max((3 * width + tree.generator.levels // 64 + 1 for tree in self.trees), default=0)
+        if len(self.alphabet) > MOST_DENSE:
+            reserve += 4 * (len(self.alphabet) + self.longest_path)  # new entries in lists of counts
+        return reserve
 
     def _lane(self) -> int:
         start = self.graph.start
@@ -143,9 +142,9 @@ class Plan(Wiring):
             and self.graph.loss == "log"
             and len(self.alphabet) == 2
         )
-        return layout.FAST if plain and start.levels <= 64 else layout.SCOUTED
+        return layout.FAST if plain and start.levels <= 64 else layout.PREFETCHED
 
-    def _edge_table(self) -> tuple[Array, Array, int]:
+    def _edge_table(self, width: int) -> tuple[Array, Array, int]:
         """The edges, the fixed predictions, and the slots that the written graph takes."""
         used, fixed = FIRST_ROOT + len(self.trees), list[tuple[float, ...]]()
 
@@ -171,21 +170,23 @@ class Plan(Wiring):
             )
             edges.append((used if predicts else 0, counter, distribution, jump, -1))
             if predicts:
-                used += self.shape.width
+                used += width
         return np.array(edges, EDGE), np.array(fixed).reshape(-1, len(self.alphabet)), used
 
     def _tree_tables(self) -> tuple[Array, Array]:
         priors = from_logs(np.array([tree.depth - self._heaviest for tree in self.trees]) * self._log_decay)
         rows, columns = [], list[int]()
-        numbers = {feature.column: i for i, feature in enumerate(self.features) if feature.view == "number"}
         for tree, prior in zip(self.trees, priors.tolist(), strict=True):
             generator, shift = tree.generator, _shift(tree.arity)
-            own = [] if generator.on_outcomes else [-1 if c == OUTCOME else numbers[c.name] for c in generator.columns]
+            own = [] if generator.on_outcomes else list(map(self._context_column, generator.columns))
             stride = 8 if self.style == BYTE_TREES else 64 >> shift
             first_level = generator.levels if generator.only_leaves_predict else 0
             rows.append((*prior, generator.levels << shift, shift, stride, first_level, len(columns), len(own)))
             columns += own
         return np.array(rows, TREE), np.array(columns, np.int64)
+
+    def _context_column(self, operand: Operand) -> int:
+        return OUTCOME_COLUMN if operand == OUTCOME else self.columns.of_cells(Feature(operand.name))
 
     def _powers(self) -> tuple[Array, Array]:
         """CTW's chains split as a geometric prior's do, with the chance of passing a node for the decay."""

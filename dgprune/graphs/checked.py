@@ -8,7 +8,7 @@ import numpy as np
 
 from dgprune import limits
 from dgprune.conditions.comparisons import Comparisons
-from dgprune.conditions.operands import OUTCOME, Operand, Outcome, RoundNumber
+from dgprune.conditions.operands import OUTCOME, Operand, RoundNumber
 from dgprune.conditions.tests import Comparison, Condition, Missing, Truth, atoms
 from dgprune.data.alphabet import Alphabet
 from dgprune.errors import LimitError, quoted
@@ -29,11 +29,14 @@ class Tree(NamedTuple):
 
 def _before_start(lagged: Operand) -> Condition:
     """Holds when a lag reaches before the start. A column can be missing for other reasons, but y cannot."""
-    return Missing(lagged) if isinstance(lagged, Outcome) else Comparison(RoundNumber(), "<", float(lagged.lag))
+    return Missing(lagged) if lagged.is_symbol else Comparison(RoundNumber(), "<", float(lagged.lag))
 
 
-class Wiring:
-    """Edges are numbered in the order of `graph.edges()`."""
+class CheckedGraph:
+    """The first half of compiling a graph, which finds all that can be wrong with it.
+
+    Edges are numbered in the order of `graph.edges()`.
+    """
 
     def __init__(self, graph: Graph, alphabet: Alphabet) -> None:
         self.graph, self.alphabet = graph, alphabet
@@ -45,10 +48,11 @@ class Wiring:
         context = [Truth(replace(column, lag=1)) for tree in self.trees for column in tree.generator.columns]
         tested = [atom for node in nodes for test in node.tests for atom in atoms(test)]
         self.comparisons = Comparisons([*tested, *context], alphabet, graph.fail, graph.pads_history)
-        self.features = self.comparisons.features
+        self.columns = self.comparisons.columns
+        self.features = self.columns.features
         column_depths = [max(tree.generator.depth, 1) for tree in self.trees if not tree.generator.on_outcomes]
-        self.longest_lag = max([*(atom.operand.lag for atom in tested), *column_depths], default=0)
-        self.ring_size = self._ring_size()
+        self.longest_lag = max([*(atom.operand.recent_rounds for atom in tested), *column_depths], default=0)
+        self.recent_size = self._recent_size()
         self.jumps = self._first_comparisons(nodes)
         self.distributions = {
             owner.prediction: self._distribution(node, owner.prediction)
@@ -98,9 +102,10 @@ class Wiring:
             if any(OUTCOME in tree.generator.columns and not tree.generator.on_outcomes for tree in self.trees):
                 graph.fail(None, f"a context of several columns must be binary, but y has {symbols} symbols")
 
-    def _ring_size(self) -> int:
+    def _recent_size(self) -> int:
+        """The length of the circular buffers of recent rounds."""
         size = 1 << (self.longest_lag - 1).bit_length() if self.longest_lag else 0
-        if size * (1 + self.comparisons.lagged) > limits.LAGGED_CELLS:
+        if size * (1 + self.columns.lagged) > limits.LAGGED_CELLS:
             raise LimitError(f"the longest lag times the lagged columns passes {limits.LAGGED_CELLS:,} cells")
         return size
 

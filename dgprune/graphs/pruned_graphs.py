@@ -1,0 +1,88 @@
+"""A pruning written as a graph of its own."""
+
+from collections import defaultdict
+from collections.abc import Container, Sequence
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+
+from dgprune.graphs.dag import Node, Prediction, StartLeaf, Target
+from dgprune.graphs.expansion import fresh_prefixes, tree_nodes
+from dgprune.graphs.generators.base import Context, Generator
+from dgprune.graphs.graph import Graph
+from dgprune.graphs.hindsight.prunings import Cut, Hindsight
+from dgprune.graphs.hindsight.trees import PrunedTree
+
+
+def pruned_graph(hindsight: Hindsight, cut: Cut, freeze: bool) -> Graph:
+    """With `freeze`, the kept nodes only route, and each terminal edge leads to a fixed forecast."""
+    compiled = hindsight.compiled
+    graph, interior, prefixes = compiled.graph, set(cut.interior), fresh_prefixes(compiled.graph)
+    if graph.generator:
+        graph.generator.check_writable(pruned=True)
+    shapes, tree_numbers = hindsight.forest.shapes(cut.chains), defaultdict[int, list[int]](list)
+    for number, tree in enumerate(compiled.trees):
+        tree_numbers[tree.edge].append(number)
+    nodes: dict[str, Node] = {}
+    targets: dict[str | None, list[Target]] = defaultdict(list)
+    start_leaves: dict[str | None, StartLeaf] = {}
+    for edge, (tail, _, head) in enumerate(compiled.edges):
+        if tail is not None and tail.name not in interior:
+            continue
+        parent = tail.name if tail else None
+        if isinstance(head, StartLeaf):
+            start_leaves[parent] = StartLeaf(_frozen(hindsight, edge, head.prediction)) if freeze else head
+            continue
+        if isinstance(head, str):
+            says = graph.nodes[head].prediction
+            if freeze:
+                says = "none" if head in interior else _frozen(hindsight, edge, says)
+            # The rules that end at one learning node each have a rate of their own.
+            if head in nodes and nodes[head].prediction != says:
+                head = _unused_name(head, nodes, graph.nodes)
+            nodes[head] = Node(head, says)
+        elif freeze or not head.only_leaves_predict:
+            prefix, trees = next(prefixes), [shapes[number] for number in tree_numbers[edge]]
+            nodes.update((node.name, node) for node in _tree_nodes(hindsight, head, trees, prefix, freeze))
+            head = prefix
+        targets[parent].append(head)
+    for name in interior:
+        branches = graph.nodes[name].tests, tuple(targets[name])
+        nodes[name] = Node(name, nodes[name].prediction, *branches, start_leaf=start_leaves.get(name))
+    return replace(graph, name=f"{graph.name}, pruned", nodes=nodes, start=targets[None][0], source=None)
+
+
+def _tree_nodes(
+    hindsight: Hindsight, generator: Generator, trees: Sequence[PrunedTree], prefix: str, freeze: bool
+) -> list[Node]:
+    """`trees` has the pruning of each of the generator's trees."""
+    symbols, padded = hindsight.compiled.alphabet.symbols, hindsight.compiled.graph.pads_history
+
+    def is_interior(root: int, context: Context) -> bool:
+        return context in trees[root].interior
+
+    def prediction(root: int, context: Context) -> Prediction:
+        if not freeze:
+            return "learn"
+        if is_interior(root, context):
+            return "none"
+        if (chain := trees[root].ends.get(context)) is None:
+            return _as_prediction(hindsight.smoothed(np.zeros(len(symbols))))
+        return _as_prediction(hindsight.at_chain(chain).frozen)
+
+    return list(tree_nodes(generator, symbols, prefix, padded, is_interior, prediction))
+
+
+def _frozen(hindsight: Hindsight, edge: int, says: Prediction) -> Prediction:
+    """What takes the place of the prediction at a terminal edge's head."""
+    return _as_prediction(hindsight.at_edge(edge).frozen) if says == "learn" else says
+
+
+def _as_prediction(forecast: tuple[float, ...]) -> Prediction:
+    return forecast[1] if len(forecast) == 2 else forecast
+
+
+def _unused_name(stem: str, *taken: Container[str]) -> str:
+    names = (f"{stem}_{number}" for number in count(2))
+    return next(name for name in names if not any(name in each for each in taken))
