@@ -2,22 +2,20 @@
 
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
 from dgprune.cli.output import csv_lines, header_line
 from dgprune.cli.terminal import stopping_on_signals
 from dgprune.files.threads import ahead
+from dgprune.jobs.daily import started
 from dgprune.jobs.runs import Job, Run
 
 
 def predict_all(job: Job, state: str | None) -> None:
-    if state is None:
-        _print(Run(job, job.fresh_predictor(hindsight=False)))
-        return
-    from dgprune.jobs.states import saved_run
-
-    with stopping_on_signals(), saved_run(job, state) as run:
+    """Print the job's forecasts. With a state, a signal ends the run as Ctrl-C does, so that it can be saved."""
+    with nullcontext() if state is None else stopping_on_signals(), started(job, state) as run:
         _print(run)
 
 
@@ -29,7 +27,8 @@ def _print(run: Run) -> None:
 
 def _writers(run: Run) -> Iterator[Callable[[], Any]]:
     """Functions that format the output, so that other threads can."""
-    for number, (symbols, experts, first, outcomes, forecasts, keys) in enumerate(run.answers()):
+    for number, (symbols, experts, first, outcomes, forecasts, keys, groups) in enumerate(run.answers()):
         if not number:
-            yield partial(header_line, symbols, experts if run.job.weights else (), run.job.source.roles.key)
-        yield partial(csv_lines, symbols, first, outcomes, forecasts, keys)
+            roles, weighted = run.job.source.roles, experts if run.job.weights else ()
+            yield partial(header_line, symbols, weighted, roles.key, None if groups is None else roles.group)
+        yield partial(csv_lines, symbols, first, outcomes, forecasts, keys, groups)
