@@ -21,7 +21,7 @@ def pruned_graph(hindsight: Hindsight, cut: Cut, freeze: bool) -> Graph:
     graph, interior, prefixes = compiled.graph, set(cut.interior), fresh_prefixes(compiled.graph)
     if graph.generator:
         graph.generator.check_writable(pruned=True)
-    shapes, tree_numbers = hindsight.forest.shapes(cut.chains), defaultdict[int, list[int]](list)
+    pruned_trees, tree_numbers = hindsight.forest.pruned_trees(cut.chains), defaultdict[int, list[int]](list)
     for number, tree in enumerate(compiled.trees):
         tree_numbers[tree.edge].append(number)
     nodes: dict[str, Node] = {}
@@ -43,7 +43,7 @@ def pruned_graph(hindsight: Hindsight, cut: Cut, freeze: bool) -> Graph:
                 head = _unused_name(head, nodes, graph.nodes)
             nodes[head] = Node(head, says)
         elif freeze or not head.only_leaves_predict:
-            prefix, trees = next(prefixes), [shapes[number] for number in tree_numbers[edge]]
+            prefix, trees = next(prefixes), [pruned_trees[number] for number in tree_numbers[edge]]
             nodes.update((node.name, node) for node in _tree_nodes(hindsight, head, trees, prefix, freeze))
             head = prefix
         targets[parent].append(head)

@@ -100,11 +100,8 @@ class Pruning(Comparator):
             if index < len(written):
                 edge = int(written[index])
                 _, _, head = hindsight.compiled.edges[edge]
-                when, node, end = (
-                    self.routes.along(edge),
-                    head if isinstance(head, str) else None,
-                    hindsight.at_edge(edge),
-                )
+                node = head if isinstance(head, str) else None
+                when, end = self.routes.along(edge), hindsight.at_edge(edge)
             else:
                 chain = int(cut.chains[index - len(written)])
                 tree, context = hindsight.forest.tree_of(chain), hindsight.forest.context(chain)
@@ -127,7 +124,7 @@ class Pruning(Comparator):
         compiled = self._hindsight.compiled
         if compiled.graph.generator is None or len(compiled.trees) > 1 or self.terminal_edges > _MOST_CONTEXTS:
             return None
-        tree, (ends, interior) = compiled.trees[0], self._hindsight.forest.shapes(self._cut.chains)[0]
+        tree, (ends, interior) = compiled.trees[0], self._hindsight.forest.pruned_trees(self._cut.chains)[0]
         queue, leaves = list[Context]([()]), []
         for context in queue:
             if context in ends:

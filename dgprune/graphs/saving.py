@@ -89,11 +89,7 @@ def learned_arrays(compiled: CompiledGraph, state: State) -> dict[str, Array]:
         "chain_start_leaves": chains.has_start_leaf,
         **_counts("chain_counts", compiled, state, chains.rows + COUNTER),
         **_specialists("chain", compiled, state, chains.rows),
-        **(
-            {"chain_priors": _slots(state.pool, chains.rows + compiled.tables.prior_at, 2)}
-            if compiled.tables.prior_at
-            else {}
-        ),
+        **_chain_priors(compiled, state, chains.rows),
         **_contexts(compiled, state, chains),
         **_history(compiled, state),
     }
@@ -130,6 +126,11 @@ def _specialists(kind: str, compiled: CompiledGraph, state: State, rows: Array) 
         arrays[f"{kind}_losses"] = _slots(state.pool, rows + loss_at, 2)
         arrays |= _counts(f"{kind}_tallies", compiled, state, rows + compiled.tables.tally_at)
     return arrays
+
+
+def _chain_priors(compiled: CompiledGraph, state: State, rows: Array) -> dict[str, Array]:
+    prior_at = compiled.tables.prior_at
+    return {"chain_priors": _slots(state.pool, rows + prior_at, 2)} if prior_at else {}
 
 
 def _counts(name: str, compiled: CompiledGraph, state: State, counters: Array) -> dict[str, Array]:
@@ -169,9 +170,8 @@ def _contexts(compiled: CompiledGraph, state: State, chains: Chains) -> dict[str
 
 
 def _history(compiled: CompiledGraph, state: State) -> dict[str, Array]:
-    entries = state.history[1 : state.status["history_end"][0] + 1].astype(np.uint8) & (
-        2**compiled.history_entry_bits - 1
-    )
+    words = state.history[1 : state.status["history_end"][0] + 1]
+    entries = words.astype(np.uint8) & (2**compiled.history_entry_bits - 1)
     return {
         "history": mirrored(entries) if compiled.style == BYTE_TREES else entries,
         "history_start": state.status["history_start"].copy(),

@@ -77,3 +77,11 @@ def move_on(progress: Progress) -> None:
     counts = progress.counts[0]
     counts.rows += 1
     counts.position += 1
+
+
+@inlined
+def move_on_by(progress: Progress, rounds: int) -> None:
+    """End several rounds at once, for a tight loop. None of them may have had an infinite loss."""
+    counts = progress.counts[0]
+    counts.rows += rounds
+    counts.position += rounds

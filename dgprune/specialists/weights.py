@@ -168,7 +168,7 @@ def loss_under(rule: int) -> int:
 def apply_rule(pool: Array, awake: Awake, count: int, prior: int, rule: int, eta: float, outcome: float) -> float:
     """The forecast under any rule but BAYES. Fills in the factors for `outcome`, which lies in [0, 1].
 
-    ABSOLUTE is SAbs and GRADIENT is SEG (Freund, Schapire, Singer and Warmuth 1997, Figures 3 and 4).
+    ABSOLUTE is SAbs (Freund, Schapire, Singer and Warmuth 1997, Figure 3).
     """
     find_shares(pool, awake, count, prior)
     forecast = shared_mean(awake.shares, awake.says, count)

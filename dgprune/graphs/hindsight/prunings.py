@@ -120,9 +120,8 @@ class Hindsight:
         written = ends & self._counted
         reached = [(tree, pruned) for tree, pruned in zip(compiled.trees, trees, strict=True) if ends[tree.edge]]
         terminals = int(written.sum()) + sum(pruned.terminals for _, pruned in reached)
-        depths = int(compiled.depths[written].sum()) + sum(
-            t.depth * p.terminals + p.terminal_levels for t, p in reached
-        )
+        depths = int(compiled.depths[written].sum())
+        depths += sum(tree.depth * pruned.terminals + pruned.terminal_levels for tree, pruned in reached)
         loss = math.fsum(losses[ends].tolist())
         if self.tree_prior is None:
             bound = self._bound(loss, terminals, depths)

@@ -85,9 +85,8 @@ class Forest:
     def start_depths(self) -> Array:
         """The depth in the whole graph of each start leaf that was visited."""
         leaves = self.chains[self.chains["link"] >> HIGH_HALF == AT_START]
-        depths: Array = (
-            np.array([tree.depth for tree in self._compiled.trees], np.int64)[leaves["tree"]] + leaves["top"]
-        )
+        root_depths = np.array([tree.depth for tree in self._compiled.trees], np.int64)
+        depths: Array = root_depths[leaves["tree"]] + leaves["top"]
         return depths
 
     def full_losses(self) -> Array:
@@ -104,7 +103,7 @@ class Forest:
         rows: Array = self.chains["link"][chains] & LOW_HALF_MASK
         return rows
 
-    def shapes(self, chains: Array) -> defaultdict[int, PrunedTree]:
+    def pruned_trees(self, chains: Array) -> defaultdict[int, PrunedTree]:
         """By number, the trees of a pruning that ends at these chains."""
         trees = defaultdict[int, PrunedTree](lambda: PrunedTree({}, set()))
         for chain in chains.tolist():
@@ -123,11 +122,8 @@ class Forest:
         chain = leaf = self.chains[index]
         while leaf["children"]:
             leaf = self.chains[leaf["first_child"]]
-        tree, row, words = (
-            self._compiled.tables.trees[chain["tree"]],
-            int(leaf["link"]) & LOW_HALF_MASK,
-            self._state.words,
-        )
+        tree, words = self._compiled.tables.trees[chain["tree"]], self._state.words
+        row = int(leaf["link"]) & LOW_HALF_MASK
         bits, key, floor = int(tree["bits"]), int(words[row + LEAF_CONTEXT]), int(words[row + LEAF_FLOOR])
         if bits > 64:
             source, stride = (words, 1) if tree["columns"] else (self._state.history, int(tree["stride"]))

@@ -1,4 +1,8 @@
-"""Context-tree weighting along one path. Each row holds its chances of stopping and of passing through."""
+"""Context-tree weighting along one path.
+
+In place of a weight and a prior, each row holds its chances of stopping and of passing through. `passing` is the
+offset of the second.
+"""
 
 from dgprune.jit.compiling import Array, inlined, signed, unsigned
 from dgprune.specialists.weights import Awake, reweigh

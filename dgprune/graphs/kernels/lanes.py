@@ -5,12 +5,12 @@ from dgprune.graphs.kernels.layout import FAST, GENERAL, Batch, Path, State, Tab
 from dgprune.graphs.kernels.plain_tree import run_plain_rounds
 from dgprune.graphs.kernels.prefetching import PREFETCHED_ROUNDS, SLOTS_IN_CACHE, prefetch_paths
 from dgprune.graphs.kernels.rounds import run_any_rounds
-from dgprune.jit.compiling import many_array_kernel
+from dgprune.jit.compiling import kernel
 
 _ROUNDS_BETWEEN_SIZE_CHECKS = 2**14
 
 
-@many_array_kernel
+@kernel
 def run_rounds(graph: Tables, state: State, path: Path, batch: Batch, first: int, last: int, mode: int) -> None:
     """What `run_any_rounds` does, with prefetching and the fast lane where the graph allows them."""
     if graph.lane == GENERAL:

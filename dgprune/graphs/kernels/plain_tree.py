@@ -10,8 +10,8 @@ from dgprune.graphs.kernels.contexts import pushed
 from dgprune.graphs.kernels.counters import observe
 from dgprune.graphs.kernels.layout import COUNTER, FIRST_ROOT, LEAF_CONTEXT, Batch, State, Tables, bits_of, row_of
 from dgprune.graphs.kernels.tries import child
-from dgprune.jit.compiling import flag, helper, index, inlined, log, signed, unsigned
-from dgprune.specialists.rounds import LEARN, PEEK, is_scored, move_on, score_log_loss
+from dgprune.jit.compiling import flag, index, inlined, log, signed, unsigned
+from dgprune.specialists.rounds import LEARN, PEEK, move_on_by, score_log_loss
 from dgprune.specialists.weights import Awake, redraw, reweigh
 from dgprune.specialists.wide import SAFE, scale
 
@@ -46,7 +46,7 @@ def _run(graph: Tables, state: State, awake: Awake, batch: Batch, first: int, la
         total = zero + one
         if len(batch.p):
             batch.p[index(row), 0] = one / total
-        if is_scored(progress, mode, outcome >= 0, graph.warmup):
+        if outcome >= 0 and mode != PEEK:
             outcome &= 1
             kept = one if outcome else zero
             if mode == LEARN:
@@ -67,14 +67,14 @@ def _run(graph: Tables, state: State, awake: Awake, batch: Batch, first: int, la
             known += 1
         elif len(batch.losses):
             batch.losses[row] = math.nan
-        if mode != PEEK:
-            move_on(progress)
         row += 1
     status.context, status.byte_so_far, status.known = context, byte, known
+    if mode != PEEK:
+        move_on_by(progress, row - first)
     return row
 
 
-@helper
+@inlined
 def run_plain_rounds(graph: Tables, state: State, awake: Awake, batch: Batch, first: int, last: int, mode: int) -> int:
     """Run rounds of one sequence until one is not plain, and return its row.
 

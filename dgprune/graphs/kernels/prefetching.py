@@ -5,14 +5,14 @@ from typing import Any
 from dgprune.graphs.kernels.contexts import pushed
 from dgprune.graphs.kernels.layout import FIRST_ROOT, Tables, bits_of, row_of
 from dgprune.graphs.kernels.tries import child
-from dgprune.jit.compiling import Array, helper, prefetch, signed, unsigned
+from dgprune.jit.compiling import Array, inlined, prefetch, signed, unsigned
 
 PREFETCHED_ROUNDS = 32
 # Smaller trees stay in the cache, where prefetching costs more than it saves.
 SLOTS_IN_CACHE = 2**19
 
 
-@helper
+@inlined
 def prefetch_paths(
     graph: Tables, words: Array, status: Any, outcomes: Array, first: int, last: int, walks: Array
 ) -> None:
