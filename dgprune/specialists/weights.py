@@ -12,7 +12,7 @@ from dgprune.jit.compiling import Array, exp, helper, inlined, log, signed, unsi
 from dgprune.specialists.losses import ABSOLUTE_LOSS, LOG_LOSS, SQUARE_LOSS, loss_of
 from dgprune.specialists.wide import SAFE, SUNK, Wide, deposit, load, over, plain, plus, scale, store, times, wide
 
-BAYES, ABSOLUTE, AGGREGATING, GRADIENT, MAJORITY = range(5)
+BAYES, ABSOLUTE, AGGREGATING = range(3)
 
 
 class Awake(NamedTuple):
@@ -161,7 +161,7 @@ def loss_under(rule: int) -> int:
     """The loss that a rule is for."""
     if rule == BAYES:
         return LOG_LOSS
-    return ABSOLUTE_LOSS if rule in (ABSOLUTE, MAJORITY) else SQUARE_LOSS
+    return ABSOLUTE_LOSS if rule == ABSOLUTE else SQUARE_LOSS
 
 
 @helper
@@ -176,8 +176,6 @@ def apply_rule(pool: Array, awake: Awake, count: int, prior: int, rule: int, eta
         floor = exp(-eta)
         if_zero, if_one = log(1.0 - forecast + forecast * floor), log((1.0 - forecast) * floor + forecast)
         forecast = abs(if_zero / (if_zero + if_one))
-    elif rule == MAJORITY:
-        forecast = 1.0 if forecast >= 0.5 else 0.0
     elif rule == AGGREGATING:
         if_zero, if_one = 0.0, 0.0
         for i in range(count):
@@ -187,8 +185,5 @@ def apply_rule(pool: Array, awake: Awake, count: int, prior: int, rule: int, eta
         forecast = 0.5 + log(if_one / if_zero) / (2.0 * eta)
     forecast = 0.0 if forecast < 0.0 else 1.0 if forecast > 1.0 else forecast
     for i in range(count):
-        if rule == GRADIENT:
-            awake.factors[i] = exp(-2.0 * eta * (awake.says[i] - forecast) * (forecast - outcome))
-        else:
-            awake.factors[i] = exp(-eta * loss_of(loss_under(rule), awake.says[i], outcome))
+        awake.factors[i] = exp(-eta * loss_of(loss_under(rule), awake.says[i], outcome))
     return forecast

@@ -43,6 +43,7 @@ class DenseCurvature:
         self._lower += np.tril(rows.T @ rows)
 
     def diagonal(self) -> Array:
+        """The diagonal of R'R."""
         return self._lower.diagonal()
 
     def solve(self, extra: Array, target: Array, weights: Array) -> Array:
@@ -74,6 +75,7 @@ class SparseCurvature:
         self._diagonal += np.bincount(roots.who, roots.values**2, len(self._diagonal))
 
     def diagonal(self) -> Array:
+        """The diagonal of R'R."""
         return self._diagonal
 
     def solve(self, extra: Array, target: Array, weights: Array) -> Array:
@@ -84,6 +86,7 @@ class SparseCurvature:
         scales, transposes = (self._diagonal + extra) ** -0.5, [block.T for block in self._blocks]
 
         def times(free: Array) -> Array:
+            """The matrix of the reduced and scaled equations, times a vector."""
             x = _balanced(scales * free, pivot, ratios)
             product = extra * x
             for block, transpose in zip(self._blocks, transposes, strict=True):
