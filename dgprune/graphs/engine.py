@@ -16,7 +16,7 @@ from dgprune.graphs.graph import Graph
 from dgprune.graphs.hindsight.prunings import Hindsight
 from dgprune.graphs.inputs import GraphInputs
 from dgprune.graphs.kernels.contexts import restart
-from dgprune.graphs.kernels.lanes import run_rounds
+from dgprune.graphs.kernels.lanes import run_lone_tree
 from dgprune.graphs.kernels.layout import GENERAL, Batch, Path, State
 from dgprune.graphs.kernels.prefetching import PREFETCHED_ROUNDS
 from dgprune.graphs.kernels.rounds import run_any_rounds
@@ -130,8 +130,7 @@ class GraphEngine(SequenceEngine):
         batch = Batch(rounds.outcomes, rounds.inputs, starts, out.p, out.losses)
         if self.histories:
             batch, first, last = self._with_histories(batch, slice(first, last), mode), 0, last - first
-        # A written graph has no use for the lanes, so its first run need not compile them.
-        kernel = run_any_rounds if self.tables.lane == GENERAL else run_rounds
+        kernel = run_any_rounds if self.tables.lane == GENERAL else run_lone_tree
         kernel(self.tables, self.state, self.path, batch, first, last, mode)
 
     def _with_histories(self, batch: Batch, rows: slice, mode: int) -> Batch:

@@ -1,6 +1,6 @@
 """Drawing a sequence from a graph."""
 
-from dgprune.graphs.kernels.lanes import run_rounds
+from dgprune.graphs.kernels.lanes import run_stretch
 from dgprune.graphs.kernels.layout import Batch, Path, State, Tables
 from dgprune.jit.compiling import Array, kernel, signed
 from dgprune.specialists.rounds import LEARN, PEEK
@@ -23,6 +23,7 @@ def drawn_symbol(p: Array, row: int, draw: float) -> int:
 def sample_rounds(graph: Tables, state: State, path: Path, batch: Batch, draws: Array, first: int, last: int) -> None:
     """Fill in each outcome from its forecast and a uniform draw, and learn it."""
     for row in range(first, last):
-        run_rounds(graph, state, path, batch, row, row + 1, signed(PEEK))
-        batch.outcomes[row] = drawn_symbol(batch.p, row, draws[row])
-        run_rounds(graph, state, path, batch, row, row + 1, signed(LEARN))
+        for mode in (signed(PEEK), signed(LEARN)):  # a loop, so that the lanes are compiled in only once
+            run_stretch(graph, state, path, batch, row, row + 1, mode)
+            if mode == PEEK:
+                batch.outcomes[row] = drawn_symbol(batch.p, row, draws[row])

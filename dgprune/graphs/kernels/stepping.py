@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dgprune.graphs.kernels.lanes import run_rounds
+from dgprune.graphs.kernels.lanes import run_stretch
 from dgprune.jit.compiling import signed, stepping_kernel
 
 
@@ -11,5 +11,5 @@ def graph_step(box: Any, outcome: int, mode: int) -> Any:
     """Run the one row of the boxed batch. Returns its forecast, if there are two symbols."""
     graph, state, path, batch = box[0]
     batch.outcomes[0] = outcome
-    run_rounds(graph, state, path, batch, signed(0), signed(1), mode)
+    run_stretch(graph, state, path, batch, signed(0), signed(1), mode)
     return batch.p[0, 0]
