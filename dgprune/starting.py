@@ -1,4 +1,4 @@
-"""Models at work. An engine checks its input, owns the arrays that a kernel runs on, and can report."""
+"""From a model to the engine that runs it."""
 
 from dgprune.data.alphabet import Alphabet
 from dgprune.ensembles.auto import Auto
@@ -11,6 +11,7 @@ from dgprune.runs.options import Options
 
 
 def start(model: Model, options: Options) -> Engine:
+    """The model's engine, before its first round. Engines are imported here, when needed, since they need numba."""
     alphabet = Alphabet(model.alphabet) if model.alphabet else Alphabet()
     if isinstance(model, Auto):
         model = model.ensemble(len(alphabet))

@@ -26,6 +26,8 @@ def answers():
 
 def test_every_model_gives_the_same_answers_without_the_compiler():
     environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
-    done = subprocess.run([sys.executable, "-c", SCRIPT], cwd=Path(__file__).parent, env=environment, capture_output=True)
+    done = subprocess.run(
+        [sys.executable, "-c", SCRIPT], cwd=Path(__file__).parent, env=environment, capture_output=True
+    )
     assert done.returncode == 0, done.stderr.decode()
     np.testing.assert_equal(pickle.loads(done.stdout), answers())

@@ -105,7 +105,7 @@ def _refuse_units(table: Table, name: str) -> None:
         table.refuse(0, name, first, reason)
 
 
-class _Clock:
+class _TimeColumn:
     """A sample of one column that may tell the time."""
 
     def __init__(self, holds_dates: bool) -> None:
@@ -162,20 +162,20 @@ class OrderCheck:
     """
 
     def __init__(self, first: Table, key: str | None, hidden: Collection[str]) -> None:
-        self._clocks: dict[str, _Clock] = {}
+        self._time_columns: dict[str, _TimeColumn] = {}
         for name in first.names if first.matrix is None else ():
             holds_dates = name not in hidden and _holds_dates(first, name)
             if holds_dates:
                 _refuse_units(first, name)
             if holds_dates or name == key or (name not in hidden and _TIME_NAME.fullmatch(name)):
-                self._clocks[name] = _Clock(holds_dates)
+                self._time_columns[name] = _TimeColumn(holds_dates)
         self._first = first
         self._sequence, self._last_group = 0, None
         self._rows, self._next_look = 0, 1
 
     def add(self, table: Table, groups: Column | None) -> None:
         """Sample the next block."""
-        if not self._clocks or not table.rows:
+        if not self._time_columns or not table.rows:
             return
         spread = np.linspace(0, table.rows - 1, min(table.rows, _PAIRS_A_BLOCK)).astype(np.int64)
         rows = np.union1d(spread, np.minimum(spread + 1, table.rows - 1))
@@ -184,9 +184,9 @@ class OrderCheck:
             codes, labels = coded(groups)
             sequences += np.searchsorted(changes(codes), rows, "right") - (labels[codes[0]] == self._last_group)
             self._sequence, self._last_group = int(sequences[-1]), labels[codes[-1]]
-        for name, clock in self._clocks.items():
+        for name, times in self._time_columns.items():
             if table.has(name):
-                clock.add(sequences.tolist(), values_of(rows_of(table.column(name, "key"), rows)))
+                times.add(sequences.tolist(), values_of(rows_of(table.column(name, "key"), rows)))
         self._rows += table.rows
 
     def look(self) -> None:
@@ -198,7 +198,7 @@ class OrderCheck:
     def finish(self) -> str:
         """Refuse the input, or say what order its rows are in."""
         directions = self._directions(ended=True)
-        dated = [name for name, clock in self._clocks.items() if clock.holds_dates]
+        dated = [name for name, times in self._time_columns.items() if times.holds_dates]
         for name in dated:
             if directions[name] == _FORWARD:
                 return f"in order of {name}"
@@ -208,8 +208,8 @@ class OrderCheck:
         return next((f"not in order of {name}" for name in dated if directions[name] == _MIXED), "")
 
     def _directions(self, ended: bool) -> dict[str, str]:
-        directions = {name: clock.direction(ended) for name, clock in self._clocks.items()}
-        if not any(clock.holds_dates and directions[name] == _FORWARD for name, clock in self._clocks.items()):
+        directions = {name: times.direction(ended) for name, times in self._time_columns.items()}
+        if not any(times.holds_dates and directions[name] == _FORWARD for name, times in self._time_columns.items()):
             for name, direction in directions.items():
                 if direction == _BACKWARD:
                     raise _refusal(name, "run from newer to older by")

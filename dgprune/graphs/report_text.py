@@ -31,10 +31,10 @@ class Findings(NamedTuple):
 
 
 def graph_report_text(report: Report, found: Findings) -> str:
-    """The losses of the run and its rivals, the verdict, the busiest rules and the next forecast."""
+    """The losses of the run and its comparators, the verdict, the busiest rules and the next forecast."""
     generator = found.graph.generator or Generator
     compact = generator.compact_title
-    rivals = [
+    results = [
         ("dgprune, online", report.loss, None),
         ("start node alone", found.start_loss, 1),
         ("full graph", found.full_loss, None),
@@ -42,10 +42,10 @@ def graph_report_text(report: Report, found: Findings) -> str:
         (compact, found.compact.loss, found.compact.terminal_edges),
     ]
     if generator.specialists_per_edge > 1:  # it chooses a specialist for each edge, and prunes nothing
-        rivals = [rivals[0], rivals[3]]
+        results = [results[0], results[3]]
     table = [("", *text.loss_headings(report.loss_name), "rules")] + [
         (name, *text.loss_cells(report.loss_name, loss, report.rounds), text.count_text(size) if size else "")
-        for name, loss, size in rivals
+        for name, loss, size in results
         if loss is not None
     ]
     lines = [*heading(report, text.counted(found.specialists, "specialist")), "", *text.columns(table), ""]
