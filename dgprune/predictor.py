@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dgprune import limits
 from dgprune.catalogue import model as named_model
@@ -16,9 +16,12 @@ from dgprune.runs.engine import Engine, Forecasts, Rounds
 from dgprune.runs.model import Model, with_alphabet
 from dgprune.runs.options import Options
 from dgprune.runs.report import Report
-from dgprune.saving import files
 from dgprune.sizes import byte_count
 from dgprune.starting import start
+
+# Saving imports every kind of engine, which a run that saves nothing should not wait for.
+if TYPE_CHECKING:
+    from dgprune.saving.files import State
 
 
 class Predictor:
@@ -196,6 +199,8 @@ class Predictor:
         >>> with tempfile.TemporaryDirectory() as folder:
         ...     dgprune.Predictor("auto").save(f"{folder}/new.state")
         """
+        from dgprune.saving import files
+
         files.save(files.State(self.engine, self.consumed, self.revisions), path)
 
     @staticmethod
@@ -219,10 +224,12 @@ class Predictor:
         ...     dgprune.Predictor.load(f"{folder}/new.state").model.name
         'markov:2'
         """
+        from dgprune.saving import files
+
         return Predictor.resumed(files.load(path, None if model is None else named_model(model), byte_count(memory)))
 
     @staticmethod
-    def resumed(state: files.State) -> "Predictor":
+    def resumed(state: "State") -> "Predictor":
         """The predictor that goes on from a state that has been read."""
         predictor = Predictor.__new__(Predictor)
         predictor.__setstate__((state.engine, state.consumed))

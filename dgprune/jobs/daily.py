@@ -14,7 +14,6 @@ from dgprune.data.columns import Array, Column, occurring
 from dgprune.errors import DgpruneError
 from dgprune.files.sources import Source
 from dgprune.jobs.runs import Job, Run
-from dgprune.jobs.states import saved_run
 from dgprune.runs.model import Model
 from dgprune.sizes import byte_count
 
@@ -41,6 +40,8 @@ def started(job: Job, state: str | None) -> Iterator[Run]:
     if state is None:
         yield Run(job, job.fresh_predictor(hindsight=False))
         return
+    from dgprune.jobs.states import saved_run  # slow to import
+
     with saved_run(job, state) as run:
         yield run
 
