@@ -195,7 +195,9 @@ def test_a_closed_pipe_is_quiet_and_saves_nothing(folder):
 @pytest.mark.parametrize("key", [[], ["--key", "k"]])
 @pytest.mark.parametrize(("ending", "code"), [("SIGTERM", 143), ("SIGHUP", 129), ("closed output", 141)])
 def test_a_pipe_is_saved_however_it_is_stopped(folder, key, ending, code):
-    with subprocess.Popen([*DGPRUNE, "predict", "markov:0", "-", "--state", "state", *key], **PIPES) as process:
+    line = [*DGPRUNE, "predict", "markov:0", "-", "--state", "state", *key]
+    # Under nohup, the command would inherit a SIGHUP that is ignored.
+    with subprocess.Popen(line, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL), **PIPES) as process:
         print("k,y\n1,1\n2,0", file=process.stdin, flush=True)
         assert [process.stdout.readline() for _ in range(3)][-1].split(",")[-2] == "0"
         if ending == "closed output":
@@ -203,7 +205,7 @@ def test_a_pipe_is_saved_however_it_is_stopped(folder, key, ending, code):
             print("3,1", file=process.stdin, flush=True)
         else:
             process.send_signal(getattr(signal, ending))
-        assert process.wait() == code
+        assert process.wait(timeout=120) == code
     assert dgprune.Predictor.load("state").rows == (3 if ending == "closed output" else 2)
 
 

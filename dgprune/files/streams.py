@@ -3,7 +3,10 @@
 import bz2
 import codecs
 import gzip
+import io
 import lzma
+import os
+import select
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -14,6 +17,7 @@ from dgprune.errors import DataError
 
 BLOCK = 2**17
 STDIN = "-"
+_WAIT_SECONDS = 0.25
 UNZIPPERS: dict[str, Callable[[str], Any]] = {".gz": gzip.open, ".bgz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
@@ -21,14 +25,27 @@ def chunks(path: str, size: int = BLOCK, unzip: bool = True) -> Iterator[bytes]:
     """A pipe's chunks are whatever has arrived, so that a line is answered as it comes."""
     try:
         if path == STDIN:
-            yield from iter(lambda: sys.stdin.buffer.read1(size), b"")  # type: ignore[union-attr]
+            yield from iter(lambda: _arrived(sys.stdin.buffer, size), b"")
             return
         unzipper = UNZIPPERS.get(Path(path).suffix.lower()) if unzip else None
         with unzipper(path) if unzipper else Path(path).open("rb") as stream:
-            read = stream.read if Path(path).is_file() else stream.read1
-            yield from iter(lambda: read(size), b"")
+            is_file = Path(path).is_file()
+            yield from iter(lambda: stream.read(size) if is_file else _arrived(stream, size), b"")
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise DataError(f"cannot read it: {getattr(error, 'strerror', None) or error}") from None
+
+
+def _arrived(stream: Any, size: int) -> bytes:
+    """What a pipe holds, once it holds anything.
+
+    A signal that comes just before a read does not interrupt it, and would be handled only after the next line.
+    So the wait is made of short ones. Windows cannot wait on a pipe in this way.
+    """
+    if os.name == "posix" and isinstance(stream, io.BufferedReader):
+        while not select.select([stream], [], [], _WAIT_SECONDS)[0]:
+            pass
+    part: bytes = stream.read1(size)
+    return part
 
 
 def with_whole_line_ends(parts: Iterable[bytes]) -> Iterator[bytes]:
