@@ -15,7 +15,7 @@ from dgprune.runs.continuations import continuations
 from dgprune.runs.engine import Engine, Forecasts, Rounds
 from dgprune.runs.model import Model, with_alphabet
 from dgprune.runs.options import Options
-from dgprune.runs.report import Report
+from dgprune.runs.report import Report, squeezed
 from dgprune.sizes import byte_count
 from dgprune.starting import start
 
@@ -128,7 +128,7 @@ class Predictor:
         >>> dgprune.Predictor("markov:0").run([1, 0]).tolist()
         [0.5, 0.75]
         """
-        return self._squeezed(self.feed(self.read(named_for(as_table(y, X, self.alphabet), self.model.needs))))
+        return squeezed(self.feed(self.read(named_for(as_table(y, X, self.alphabet), self.model.needs))).p)
 
     def predict_many(self, X: Any) -> Array:
         """Forecast each row as if it came next. Changes nothing, so threads may share it.
@@ -146,7 +146,7 @@ class Predictor:
         """
         table = named_for(as_table(None, X), self.model.needs)
         with self._peeking:  # the engine's scratch space is for one at a time
-            return self._squeezed(self.engine.peek(table))
+            return squeezed(self.engine.peek(table).p)
 
     def restart(self) -> None:
         """Begin another sequence: learning carries over and the history starts again.
@@ -246,10 +246,6 @@ class Predictor:
         out = self.engine.forecasts(len(rounds), p, losses, weights)
         self.engine.feed(rounds, out)
         return out
-
-    @staticmethod
-    def _squeezed(out: Forecasts) -> Array:
-        return out.p[:, 0] if out.p.shape[1] == 1 else out.p
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self.engine, self.consumed

@@ -19,3 +19,10 @@ def close(value):
 
 def run(kind, rows, ys, prior=None, **chosen):
     return dgprune.evaluate(dgprune.combine(kind, prior=prior, **chosen), ys, np.array(rows, float))
+
+
+def losses_of(name, forecasts, outcomes):
+    """Each forecast's loss, by its definition."""
+    if name == "log":
+        return -np.log(np.where(outcomes == 1, forecasts, 1 - forecasts))
+    return np.abs(forecasts - outcomes) ** (2 if name == "square" else 1)

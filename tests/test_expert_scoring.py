@@ -8,9 +8,9 @@ from dgprune.data.arrays import as_table
 from dgprune.ensembles.auto import Auto
 from dgprune.ensembles.ensemble import Ensemble
 from dgprune.experts.method import Method
-from dgprune.specialists.losses import losses_of
 from dgprune.specialists.rounds import SCORE
 
+from helpers import losses_of
 from zoo import MODELS, data_for
 
 PROGRESS = {"rounds", "scored_rounds", "all_asleep_rounds", "first_infinite_round", "rounds_in_sequence"}

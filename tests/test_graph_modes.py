@@ -6,10 +6,9 @@ import pytest
 import dgprune
 from dgprune.data.arrays import as_table
 from dgprune.graphs.graph import Graph
-from dgprune.specialists.losses import losses_of
 from dgprune.specialists.rounds import SCORE
 
-from helpers import close
+from helpers import close, losses_of
 from zoo import MODELS, data_for
 
 GRAPHS = {name: model for name, model in MODELS.items() if isinstance(model, Graph)}

@@ -10,11 +10,12 @@ import numpy as np
 from dgprune import limits
 from dgprune.catalogue import model as named_model
 from dgprune.data.arranging import Roles
-from dgprune.data.columns import Array, Column, occurring
+from dgprune.data.columns import Array, Column, values_of
 from dgprune.errors import DgpruneError
 from dgprune.files.sources import Source
 from dgprune.jobs.runs import Job, Run
 from dgprune.runs.model import Model
+from dgprune.runs.report import squeezed
 from dgprune.sizes import byte_count
 
 PathName = str | os.PathLike[str]
@@ -94,7 +95,7 @@ def predict(
         t=np.concatenate([answer.first + np.arange(len(answer.outcomes)) for answer in answers]),
         keys=_listed([answer.keys for answer in answers]),
         groups=_listed([answer.groups for answer in answers]),
-        p=p[:, 0] if p.shape[1] == 1 else p,
+        p=squeezed(p),
         losses=np.concatenate([answer.forecasts.losses[: len(answer.outcomes)] for answer in answers]),
         alphabet=answers[0].symbols,
         notes=notes,
@@ -102,5 +103,5 @@ def predict(
 
 
 def _listed(columns: list[Column | None]) -> list[Any] | None:
-    parts = [occurring(column) for column in columns if column is not None]
-    return [values[code] for codes, values in parts for code in codes.tolist()] if parts else None
+    parts = [values_of(column) for column in columns if column is not None]
+    return [value for part in parts for value in part] if parts else None

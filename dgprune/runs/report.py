@@ -138,8 +138,7 @@ class Report(ABC):
     @cached_property
     def p(self) -> Array:
         """Each round's forecast: the probability of the second symbol, or a row for a larger alphabet."""
-        p = self._replayed("p")
-        return p[:, 0] if p.shape[1] == 1 else p
+        return squeezed(self._replayed("p"))
 
     @cached_property
     def losses(self) -> Array:
@@ -220,6 +219,11 @@ class Report(ABC):
 
     def __repr__(self) -> str:
         return f"<dgprune report on {self.model.name!r}: {self.rounds:,} rounds, loss {self.loss:.6g}>"
+
+
+def squeezed(p: Array) -> Array:
+    """Forecasts as users get them: a number for each round, or a row if there are more than two symbols."""
+    return p[:, 0] if p.shape[1] == 1 else p
 
 
 def strict_json(value: Any) -> Any:

@@ -12,7 +12,7 @@ import numpy as np
 
 from dgprune.jit.compiling import Array, inlined, record, signed
 from dgprune.specialists.rounds import LEARN, SCORE, Progress
-from dgprune.specialists.weights import Awake, find_shares, mean_factor, predict_and_update, shared_mean
+from dgprune.specialists.weights import Awake, apply_rule, find_shares, mean_factor, predict_and_update, shared_mean
 from dgprune.specialists.wide import Wide, stored_from_logs
 
 WIDTH = 4  # of a specialist in the pool
@@ -131,6 +131,13 @@ def update_weights(state: State, count: int, mode: int) -> tuple[float, Wide]:
     if mode == SCORE:
         chance = mean_factor(state.pool, state.awake, count, signed(PRIOR))
     return mean, chance
+
+
+@inlined
+def shared_rule(state: State, count: int, outcome: float, mode: int, rule: int) -> tuple[float, Wide]:
+    """A round under one of the rules that graphs use too, as `Update.forecast` gives it."""
+    forecast = apply_rule(state.pool, state.awake, count, signed(PRIOR), rule, state.settings[0].eta, outcome)
+    return forecast, update_weights(state, count, mode)[1]
 
 
 class Update(NamedTuple):

@@ -3,21 +3,19 @@
 import math
 
 from dgprune.experts.comparators import Best, Hindsight
-from dgprune.experts.kernels.state import PRIOR, State, Update, mean_advice, update_weights
+from dgprune.experts.kernels.state import State, Update, mean_advice, shared_rule, update_weights
 from dgprune.experts.method import Method, Setting, learning_rate
 from dgprune.jit.compiling import Array, exp, inlined, signed
 from dgprune.specialists.bounds import absolute_loss_bound
 from dgprune.specialists.losses import ABSOLUTE_LOSS, loss_of
-from dgprune.specialists.weights import ABSOLUTE, apply_rule
+from dgprune.specialists.weights import ABSOLUTE
 from dgprune.specialists.wide import Wide
 
 
 @inlined
 def _sabs_rule(state: State, count: int, outcome: float, mode: int) -> tuple[float, Wide]:
     """The rule that graphs use under absolute loss."""
-    eta = state.settings[0].eta
-    forecast = apply_rule(state.pool, state.awake, count, signed(PRIOR), signed(ABSOLUTE), eta, outcome)
-    return forecast, update_weights(state, count, mode)[1]
+    return shared_rule(state, count, outcome, mode, signed(ABSOLUTE))
 
 
 class SAbs(Method):

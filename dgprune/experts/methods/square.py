@@ -2,19 +2,17 @@
 
 from dgprune.errors import ModelError
 from dgprune.experts.comparators import Best, Hindsight
-from dgprune.experts.kernels.state import PRIOR, State, Update, mean_advice, update_weights
+from dgprune.experts.kernels.state import State, Update, mean_advice, shared_rule, update_weights
 from dgprune.experts.method import RANGE, Method, learning_rate
 from dgprune.jit.compiling import Array, exp, inlined, signed
-from dgprune.specialists.weights import AGGREGATING, apply_rule
+from dgprune.specialists.weights import AGGREGATING
 from dgprune.specialists.wide import Wide
 
 
 @inlined
 def _aggregating_rule(state: State, count: int, outcome: float, mode: int) -> tuple[float, Wide]:
     """The rule that graphs use under square loss."""
-    eta = state.settings[0].eta
-    forecast = apply_rule(state.pool, state.awake, count, signed(PRIOR), signed(AGGREGATING), eta, outcome)
-    return forecast, update_weights(state, count, mode)[1]
+    return shared_rule(state, count, outcome, mode, signed(AGGREGATING))
 
 
 class Aggregating(Method):
