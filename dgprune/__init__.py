@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from dgprune.evaluation import evaluate
     from dgprune.experts.methods.hmm import hmm
     from dgprune.experts.methods.plug_in import specialist_version
-    from dgprune.graphs.built_in import ctw, markov, vlmm
+    from dgprune.graphs.built_in import ctw, each, markov, vlmm
     from dgprune.graphs.language.parser import load, parse
     from dgprune.integrations.networkx import from_networkx, to_networkx
     from dgprune.integrations.sklearn_trees import from_sklearn
@@ -25,6 +25,7 @@ _HOMES = {
     "combine": "catalogue",
     "compare": "comparison",
     "ctw": "graphs.built_in",
+    "each": "graphs.built_in",
     "evaluate": "evaluation",
     "from_networkx": "integrations.networkx",
     "from_sklearn": "integrations.sklearn_trees",
@@ -42,7 +43,7 @@ _HOMES = {
 
 __all__ = [
     "DataError", "DgpruneError", "LimitError", "MemoryLimitError", "ModelError", "Predictor", "StateError", "combine",
-    "compare", "ctw", "evaluate", "from_networkx", "from_sklearn", "hmm", "load", "markov", "model", "parse",
+    "compare", "ctw", "each", "evaluate", "from_networkx", "from_sklearn", "hmm", "load", "markov", "model", "parse",
     "predict", "simulate", "specialist_version", "to_networkx", "vlmm",
 ]  # fmt: skip
 

@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 from dgprune import limits, text
 from dgprune.catalogue import model as named_model
 from dgprune.data.arranging import Roles
+from dgprune.data.arrays import as_table
 from dgprune.errors import DataError, DgpruneError, MissingExtraError, ModelError
-from dgprune.evaluation import evaluate_source, evaluate_tables, tables_of
+from dgprune.evaluation import evaluate_source, evaluate_table
 from dgprune.files.sources import Source
 from dgprune.runs.model import Model, with_alphabet
 from dgprune.runs.options import Options
@@ -67,7 +68,9 @@ def _score(name: str, data: Any, model: Model, roles: Roles, options: dict[str, 
             report = evaluate_source(model, data, hindsight=False, **options)
         else:
             y, x = data if isinstance(data, tuple) else (None, data) if _is_table(data) else (data, None)
-            report = evaluate_tables(model, tables_of(model, y, x, roles), hindsight=False, **options)
+            report = evaluate_table(
+                model, as_table(y, x, model.needs.known_alphabet), roles, hindsight=False, **options
+            )
     except DgpruneError as error:
         return Score(name, model.name, error=str(error))
     return Score(name, model.name, report.loss_name, report.rounds, report.loss, report.bits_per_symbol)
@@ -133,6 +136,8 @@ def compare(
     memory: int | str = limits.DEFAULT_MEMORY,
     order_by: str | None = None,
     keep_order: bool = False,
+    group: str | None = None,
+    delay: int | str = 0,
 ) -> Scores:
     """Run each model on each data set.
 
@@ -145,6 +150,8 @@ def compare(
         memory: The limit for a growing tree: bytes, or a size such as "500M".
         order_by: A column to sort the rows by.
         keep_order: Take the rows as they come. Otherwise a table whose dates run backwards is refused.
+        group: A column whose values each have a history of their own.
+        delay: Learn each outcome only after so many more rows or, given a column, once its value changes.
 
     Returns:
         For each data set, a score for each model, best first. A run that fails gets an `error`, and the rest go on.
@@ -153,8 +160,8 @@ def compare(
     >>> [score.model for score in dgprune.compare({"beat": "001" * 50}, ["markov:0", "markov:2"])]
     ['markov:2', 'markov:0']
     """
-    roles, options = Roles(order_by=order_by, keep_order=keep_order), {"warmup": warmup, "memory": byte_count(memory)}
-    Options(warmup, byte_count(memory))
+    roles, options = Roles(group, None, order_by, keep_order, delay), {"warmup": warmup, "memory": byte_count(memory)}
+    Options(warmup, byte_count(memory), group=group, delay=delay)
     if jobs is not None and jobs < 1:
         raise DgpruneError("jobs must be at least 1")
     if not isinstance(data, Mapping):

@@ -14,7 +14,7 @@ from dgprune.catalogue import model as named_model
 from dgprune.data.alphabet import infer_alphabet
 from dgprune.data.arranging import Roles, arranged
 from dgprune.data.arrays import as_table, with_column
-from dgprune.data.groups import Groups
+from dgprune.data.groups import GIVEN_GROUPS
 from dgprune.data.sequences import sequences_table
 from dgprune.data.symbols import BINARY
 from dgprune.data.tables import Table
@@ -33,8 +33,6 @@ if TYPE_CHECKING:
 
 # So many rounds of 0 and 1 settle the alphabet without a second pass over the data.
 _CONVINCING = 100_000
-# Stands for the labels in groups=, among the columns.
-_GROUPS = "groups="
 
 
 def suited(model: Model, tables: Iterable[Table], where: str = "") -> Model:
@@ -78,6 +76,8 @@ def _run_all(predictor: Predictor, tables: Iterable[Table], where: str, blocks: 
             blocks.append(rounds)
     if not predictor.rows:
         raise DataError(f"{where}the data is empty: there are no rounds")
+    if predictor.engine.options.group is not None:
+        census.sequences = predictor.engine.groups_begun
     report = predictor.engine.report()
     report.last_row, report.read = last_row, census.reading(report.model, report.alphabet, report.columns)
     if keep_p:
@@ -93,9 +93,14 @@ def _kept_blocks(blocks: list[Rounds], fresh: Predictor) -> Iterator[Rounds]:
     return iter(blocks)
 
 
+def predictor_for(model: Model, roles: Roles, **options: Any) -> Predictor:
+    """A fresh predictor for data whose columns have these roles."""
+    return Predictor(model, group=roles.group, delay=roles.delay, **options)
+
+
 def evaluate_source(model: Model, source: "Source", **options: Any) -> Report:
     """`evaluate` for files. Reads in blocks and keeps none of them."""
-    return run_source(Predictor(suited_to_source(model, source), **options), source)
+    return run_source(predictor_for(suited_to_source(model, source), source.roles, **options), source)
 
 
 def run_source(predictor: Predictor, source: "Source") -> Report:
@@ -105,27 +110,12 @@ def run_source(predictor: Predictor, source: "Source") -> Report:
     return report
 
 
-def evaluate_tables(model: Model, tables: list[Table], **options: Any) -> Report:
+def evaluate_table(model: Model, table: Table, roles: Roles, **options: Any) -> Report:
     """`evaluate` for data that is in memory already."""
-    blocks: list[Rounds] = []
-    report = _run_all(Predictor(suited(model, tables), **options), tables, "", blocks)
+    tables, blocks = list(arranged([table], model.needs, roles)), list[Rounds]()
+    report = _run_all(predictor_for(suited(model, tables), roles, **options), tables, "", blocks)
     report.replay = Rerun(partial(_kept_blocks, blocks))
     return report
-
-
-def tables_of(model: Model, y: Any, x: Any, roles: Roles, groups: Any = None) -> list[Table]:
-    """`groups` is a column's name, or a label for each row."""
-    table = as_table(y, x, model.needs.known_alphabet)
-    if isinstance(groups, str):
-        roles = replace(roles, group=groups)
-    elif groups is not None:
-        table, roles = with_column(table, _GROUPS, groups), replace(roles, group=_GROUPS)
-    tables = []
-    for block in arranged([table], model.needs, roles):
-        labels = roles.groups(block)
-        block = block if labels is None else replace(block, starts=Groups().starts(block, labels))
-        tables.append(replace(block, names=[name for name in block.names if name != _GROUPS]))
-    return tables
 
 
 def evaluate(
@@ -135,6 +125,7 @@ def evaluate(
     *,
     sequences: Iterable[Any] | None = None,
     groups: Any = None,
+    delay: int | str = 0,
     alphabet: Iterable[object] | None = None,
     warmup: int = 0,
     memory: int | str = limits.DEFAULT_MEMORY,
@@ -149,7 +140,8 @@ def evaluate(
             missing. Leave it out if X holds the outcome.
         X: A dict of columns, a pandas, polars or Arrow table, a list of dicts, or a matrix.
         sequences: Several independent sequences, in place of y.
-        groups: What splits a table into independent sequences: a column's name, or a label for each row.
+        groups: A column's name, or a label for each row. Each group has its own history, and they may interleave.
+        delay: Learn each outcome only after so many more rows or, given a column, once its value changes.
         alphabet: The symbols, in order. Default: the model's, or those of the data.
         warmup: How many rounds at the start of each sequence are history only.
         memory: The limit for a growing tree: bytes, or a size such as "500M".
@@ -165,10 +157,13 @@ def evaluate(
     (6.44, 5.74, True)
     """
     model = with_alphabet(named_model(model), alphabet)
+    roles = Roles(groups if isinstance(groups, str) else None, None, order_by, keep_order, delay)
     if sequences is None:
-        tables = tables_of(model, y, X, Roles(order_by=order_by, keep_order=keep_order), groups)
+        table = as_table(y, X, model.needs.known_alphabet)
     elif y is None and X is None and groups is None and order_by is None:
-        tables = [sequences_table(sequences, model.needs.known_alphabet)]
+        table = sequences_table(sequences, model.needs.known_alphabet)
     else:
         raise DataError("sequences goes in place of y; with X, give one table and groups=")
-    return evaluate_tables(model, tables, warmup=warmup, memory=memory)
+    if groups is not None and roles.group is None:
+        table, roles = with_column(table, GIVEN_GROUPS, groups), replace(roles, group=GIVEN_GROUPS)
+    return evaluate_table(model, table, roles, warmup=warmup, memory=memory)

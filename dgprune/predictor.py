@@ -34,6 +34,8 @@ class Predictor:
         memory: The limit for a growing tree: bytes, or a size such as "500M".
         hindsight: False keeps nothing that only `report` needs.
         absent_is_missing: Whether one round's `x` may leave out columns. If not, that is an error.
+        group: A column whose values each have a history of their own. Their rounds may come in any order.
+        delay: Learn each outcome only after so many more rounds or, given a column, once its value changes.
 
     >>> import dgprune
     >>> predictor = dgprune.Predictor(dgprune.markov(1))
@@ -53,10 +55,12 @@ class Predictor:
         memory: int | str = limits.DEFAULT_MEMORY,
         hindsight: bool = True,
         absent_is_missing: bool = False,
+        group: str | None = None,
+        delay: int | str = 0,
     ) -> None:
         self.engine: Engine = start(
             with_alphabet(named_model(model), alphabet),
-            Options(warmup, byte_count(memory), hindsight, absent_is_missing),
+            Options(warmup, byte_count(memory), hindsight, absent_is_missing, group, delay),
         )
         self.consumed: dict[str, Any] = {}  # what a job has recorded of its input
         self.revisions: dict[str, str] = {}  # of each file that this predictor came from or went to
@@ -128,7 +132,7 @@ class Predictor:
         >>> dgprune.Predictor("markov:0").run([1, 0]).tolist()
         [0.5, 0.75]
         """
-        return squeezed(self.feed(self.read(named_for(as_table(y, X, self.alphabet), self.model.needs))).p)
+        return squeezed(self.feed(self.read(self._named(as_table(y, X, self.alphabet)))).p)
 
     def predict_many(self, X: Any) -> Array:
         """Forecast each row as if it came next. Changes nothing, so threads may share it.
@@ -144,12 +148,15 @@ class Predictor:
         >>> dgprune.Predictor(graph).predict_many({"x": [0, 5]}).tolist()
         [0.2, 0.9]
         """
-        table = named_for(as_table(None, X), self.model.needs)
+        table = self._named(as_table(None, X))
         with self._peeking:  # the engine's scratch space is for one at a time
             return squeezed(self.engine.peek(table).p)
 
+    def _named(self, table: Table) -> Table:
+        return named_for(table, self.model.needs, self.engine.options.labels)
+
     def restart(self) -> None:
-        """Begin another sequence: learning carries over and the history starts again.
+        """Begin another sequence: learning carries over and the history starts again, in every group.
 
         >>> import dgprune
         >>> predictor = dgprune.Predictor("markov:1")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -35,7 +36,8 @@ class Rerun:
 
 
 def _fresh_predictor(report: Report) -> Predictor:
-    return Predictor(report.settled_model(), warmup=report.options.warmup, memory=report.options.memory)
+    options: dict[str, Any] = vars(report.options) | {"hindsight": True}
+    return Predictor(report.settled_model(), **options)
 
 
 def _traced(report: Report, predictor: Predictor, blocks: Iterator[Rounds]) -> Trace:

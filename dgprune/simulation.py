@@ -40,10 +40,8 @@ def sampled(model: Model, tables: Iterable[Table], seed: int | None) -> tuple[Ar
     if not isinstance(model, Graph) or model.loss != "log":
         raise ModelError(f"only a graph or generator under log loss can be sampled, not {model.name}")
     for operand in model.operands:
-        if set(operand.columns) & set(outcome_columns(model.outcome)):
-            model.fail(
-                operand.position, f"a sample has outcomes but no column {quoted(operand.name)}; test y[-k] instead"
-            )
+        for name in set(operand.columns) & set(outcome_columns(model.outcome)):
+            model.fail(operand.position, f"a sample has outcomes but no column {quoted(name)}; test y[-k] instead")
     engine = GraphEngine(_source(model), Alphabet(model.alphabet or BINARY), Options(hindsight=False))
     random, samples = np.random.default_rng(seed), [np.zeros(0, np.int16)]
     for table in tables:

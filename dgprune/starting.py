@@ -1,17 +1,28 @@
 """From a model to the engine that runs it."""
 
+from dgprune.conditions.tests import outcome_columns
 from dgprune.data.alphabet import Alphabet
 from dgprune.ensembles.auto import Auto
 from dgprune.ensembles.ensemble import Ensemble
+from dgprune.errors import ModelError, quoted
 from dgprune.experts.method import Method
 from dgprune.graphs.graph import Graph
+from dgprune.runs.delay import DelayedEngine
 from dgprune.runs.engine import Engine
 from dgprune.runs.model import Model
 from dgprune.runs.options import Options
 
 
 def start(model: Model, options: Options) -> Engine:
-    """The model's engine, before its first round. Engines are imported here, when needed, since they need numba."""
+    """The model's engine, before its first round."""
+    for name in set(options.labels) & set(outcome_columns(model.outcome)):
+        raise ModelError(f"{quoted(name)} is the outcome, so groups or a delay by it would give the answer away")
+    engine = _prompt_engine(model, options)
+    return DelayedEngine(engine) if options.delay else engine
+
+
+def _prompt_engine(model: Model, options: Options) -> Engine:
+    """Each kind of engine is imported only when it is needed."""
     alphabet = Alphabet(model.alphabet) if model.alphabet else Alphabet()
     if isinstance(model, Auto):
         model = model.ensemble(len(alphabet))

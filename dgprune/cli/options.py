@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 import csv
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
@@ -35,6 +36,12 @@ def _all(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return decorate
 
 
+def _delay(text: str) -> int | str:
+    if re.fullmatch(r"[+-]?[0-9.,]*[0-9][0-9.,]*|\s*", text) and not text.isdecimal():
+        raise click.BadParameter(f"{text!r} is neither a whole number of rows nor a column")
+    return int(text) if text.isdecimal() else text
+
+
 graph_options = _all(
     click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="A setting, such as decay=0.75."),
     click.option("--alphabet", metavar="A,B,...", help="The symbols, in order: ACGT, or rain,sun."),
@@ -56,7 +63,14 @@ run_options = _all(
     click.option("--prior", metavar="A=2,B=1,...", help="The experts' prior weights, by name or in order."),
     click.option("--format", "form", type=click.Choice(_FORMATS), help="How to read DATA."),
     data_options,
-    click.option("--group", metavar="COLUMN", help="A column that marks independent sequences."),
+    click.option("--group", metavar="COLUMN", help="A column whose values each have their own history."),
+    click.option(
+        "--delay",
+        default="0",
+        type=_delay,
+        metavar="N|COLUMN",
+        help="Learn each outcome N rows late, or once the column's value changes.",
+    ),
     click.option("--warmup", type=click.IntRange(0), help="Rounds of each sequence that are history only."),
     click.option(
         "--memory",

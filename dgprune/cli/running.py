@@ -63,13 +63,12 @@ def report(
     check_outputs([html, pruned], [model, *data])
     if html:
         import dgprune.pictures.charts  # noqa: F401  (a missing extra is reported before the run)
-    from dgprune.evaluation import run_source, suited_to_source
-    from dgprune.predictor import Predictor
+    from dgprune.evaluation import predictor_for, run_source, suited_to_source
     from dgprune.runs.continuations import continuations_text
 
     explain_compiling()
     with source.rereadable() as source:
-        predictor = Predictor(suited_to_source(chosen, source), warmup=warmup or 0, memory=memory)
+        predictor = predictor_for(suited_to_source(chosen, source), source.roles, warmup=warmup or 0, memory=memory)
         with progress_bar(source.paths) as progress:
             result: Any = run_source(predictor, replace(source, progress=progress))
         if penalty is not None:

@@ -5,9 +5,11 @@ Parsing a graph imports this module, so NumPy is imported only once there is a t
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from dgprune.data import cells
+from dgprune.data import cells, dates
+from dgprune.errors import DataError
 
 if TYPE_CHECKING:
     from dgprune.data.columns import Array, Column
@@ -64,7 +66,7 @@ class TextRank(Feature):
     def read(self, table: "Table") -> "Array":
         ranks = self.reader
         if ranks.on_dates:
-            column = _dates(table, self.column, not ranks.zoned, ranks.moments)
+            column = _dates(table, self.column, 1 if ranks.zoned else dates.DAY, ranks.moments)
         else:
             column = table.column(self.column, "text")
         return table.convert(column, self.column, ranks)
@@ -75,7 +77,7 @@ class DatePart(Feature):
     """A number made from each date."""
 
     part: Reader
-    day_suffices: bool  # if so, each day is read only once
+    resolution: int  # each stretch of so many seconds is read only once
 
     keeps_numbers = False
 
@@ -84,14 +86,95 @@ class DatePart(Feature):
         return self.part
 
     def read(self, table: "Table") -> "Array":
-        return table.convert(_dates(table, self.column, self.day_suffices), self.column, self.part)
+        return table.convert(_dates(table, self.column, self.resolution), self.column, self.part)
 
 
-def _dates(table: "Table", name: str, merge_days: bool, *compared_with: Any) -> "Column":
-    """A column of dates. With `merge_days`, times of one day share a cell, unless they are compared with that day."""
-    from dgprune.data.date_columns import by_day, in_bulk, year_first
+@dataclass(frozen=True)
+class Identity(Feature):
+    """A cell as a label, such as a plane's. data/identities.py says how that is a double."""
+
+    keeps_numbers = False
+
+    @property
+    def reader(self) -> Reader:
+        from dgprune.data.identities import identity
+
+        return identity
+
+    def read(self, table: "Table") -> "Array":
+        from dgprune.data.identities import identities
+
+        return identities(table.column(self.column, "key"))
+
+
+@dataclass(frozen=True)
+class Label(Feature):
+    """The identity of a row's group, or of its day under a delay. No row may lack one."""
+
+    role: str  # for the message
+    keeps_numbers = False
+
+    @cached_property
+    def reader(self) -> Reader:
+        from dgprune.data.identities import group_identity
+
+        return group_identity
+
+    def read(self, table: "Table") -> "Array":
+        from dgprune.data.identities import identities
+
+        labels = identities(table.column(self.column, "key"), of_groups=True)
+        if (empty := labels != labels).any():
+            error = DataError(f"{table.locate(int(empty.argmax()))} has no {self.role}")
+            error.row = int(empty.argmax())
+            raise error
+        return labels
+
+
+@dataclass(frozen=True)
+class Value(Feature):
+    """A cell that is to equal another, as a number or else as text."""
+
+    keeps_numbers = False
+
+    @property
+    def reader(self) -> Reader:
+        from dgprune.data.identities import number_or_identity
+
+        return number_or_identity
+
+    def read(self, table: "Table") -> "Array":
+        from dgprune.data.identities import are_own_identities
+
+        column = table.column(self.column, "number")
+        if are_own_identities(column):
+            return super().read(table)
+        return table.convert(table.column(self.column, "text"), self.column, self.reader)
+
+
+@dataclass(frozen=True)
+class Magnitude(Feature):
+    """A cell that is to come before or after another, as a number or else as a time."""
+
+    @property
+    def reader(self) -> Reader:
+        return cells.number_or_time
+
+    def read(self, table: "Table") -> "Array":
+        from dgprune.data.columns import Moments
+        from dgprune.data.date_columns import instants
+
+        if all(map(cells.is_number, table.head(self.column))):
+            return super().read(table)
+        column = _dates(table, self.column, 1)
+        return instants(column) if isinstance(column, Moments) else table.convert(column, self.column, self.reader)
+
+
+def _dates(table: "Table", name: str, resolution: int, *compared_with: Any) -> "Column":
+    """A column of dates. Times within one stretch of `resolution` seconds share a cell, unless compared with it."""
+    from dgprune.data.date_columns import in_bulk, rounded_down, year_first
 
     column = table.column(name, "key")
     if (moments := in_bulk(column)) is None:
         return year_first(table, name, column)
-    return by_day(moments, *compared_with) if merge_days else moments
+    return rounded_down(moments, resolution, *compared_with) if resolution > 1 else moments

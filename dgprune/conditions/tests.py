@@ -1,5 +1,6 @@
 """The tests that route a round."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -33,10 +34,20 @@ class Comparison:
 
 @dataclass(frozen=True, slots=True)
 class Membership:
-    """Holds if the operand equals one of the values."""
+    """Holds if the operand equals one of the values or, if `inverted`, has a value that is none of them."""
 
     operand: Operand
     values: tuple[Value, ...]
+    inverted: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Relation:
+    """The operand against another, by <, <=, >, >=, == or !=."""
+
+    operand: Operand
+    comparator: str
+    other: Operand
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,10 +65,19 @@ class Junction:
     parts: tuple["Condition", ...]
 
 
-Atom = Truth | Missing | Comparison | Membership
+Atom = Truth | Missing | Comparison | Membership | Relation
 Condition = Atom | Not | Junction
 
 DEFAULT_OUTCOME = Truth(Cell("y"))
+
+
+def span_of(comparator: str, value: float) -> tuple[float, float]:
+    """The least and the greatest double that compare so with `value`. For != they are those of ==."""
+    if comparator in ("==", "!="):
+        return value, value
+    if comparator[0] == "<":
+        return -math.inf, value if comparator == "<=" else math.nextafter(value, -math.inf)
+    return value if comparator == ">=" else math.nextafter(value, math.inf), math.inf
 
 
 def negated(condition: Condition) -> Condition:
@@ -66,7 +86,7 @@ def negated(condition: Condition) -> Condition:
 
 
 def atoms(condition: Condition) -> Iterator[Atom]:
-    """The tests on single operands that a test is made of."""
+    """The tests without not, and or or that a test is made of."""
     if isinstance(condition, Junction):
         for part in condition.parts:
             yield from atoms(part)
@@ -76,8 +96,16 @@ def atoms(condition: Condition) -> Iterator[Atom]:
         yield condition
 
 
+def operands_of(condition: Condition) -> Iterator[Operand]:
+    """What each of a test's atoms reads, on either side."""
+    for atom in atoms(condition):
+        yield atom.operand
+        if isinstance(atom, Relation):
+            yield atom.other
+
+
 def values_of(atom: Atom) -> tuple[Value, ...]:
-    """What the operand is compared with."""
+    """The constants that the operand is compared with."""
     if isinstance(atom, Comparison):
         return (atom.value,)
     return atom.values if isinstance(atom, Membership) else ()
@@ -85,7 +113,7 @@ def values_of(atom: Atom) -> tuple[Value, ...]:
 
 def outcome_columns(outcome: Condition | None) -> list[str]:
     """The columns that an outcome is made from."""
-    return list(dict.fromkeys(name for atom in atoms(outcome or DEFAULT_OUTCOME) for name in atom.operand.columns))
+    return list(dict.fromkeys(name for operand in operands_of(outcome or DEFAULT_OUTCOME) for name in operand.columns))
 
 
 def plain_column(outcome: Condition | None) -> str | None:

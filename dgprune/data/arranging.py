@@ -6,7 +6,7 @@ from itertools import chain
 
 from dgprune.data.columns import Column
 from dgprune.data.needs import Needs
-from dgprune.data.order import OrderCheck, sorted_rows
+from dgprune.data.order import OrderCheck, each_day_once, sorted_rows
 from dgprune.data.tables import Table, joined
 from dgprune.data.wide import columns_between, range_ends, unrolled
 from dgprune.errors import DataError
@@ -20,6 +20,7 @@ class Roles:
     key: str | None = None
     order_by: str | None = None
     keep_order: bool = False
+    delay: int | str = 0  # a column, or else a number of rows
 
     def __post_init__(self) -> None:
         if self.order_by is not None and self.keep_order:
@@ -28,11 +29,16 @@ class Roles:
     @property
     def labels(self) -> list[str]:
         """The names of those columns, each once."""
-        return list(dict.fromkeys(name for name in (self.key, self.group, self.order_by) if name))
+        return list(dict.fromkeys(name for name in (self.key, self.group, self.order_by, self.days) if name))
+
+    @property
+    def days(self) -> str | None:
+        """The column of a delay, if it has one."""
+        return self.delay if isinstance(self.delay, str) else None
 
     def groups(self, table: Table) -> Column | None:
         """The table's column of groups, if it has one."""
-        return table.column(self.group, "text") if self.group else None
+        return table.column(self.group, "key") if self.group else None
 
 
 def named_for(table: Table, needs: Needs, labels: Iterable[str] = ()) -> Table:
@@ -50,24 +56,29 @@ def arranged(blocks: Iterable[Table], needs: Needs, roles: Roles, live: bool = F
     if (first := next(tables, None)) is None:
         return
     outcome = needs.outcome_columns
+    for name in filter(None, (roles.group, roles.days)):
+        if not first.has(name):
+            raise DataError(first.unknown(name))
     in_order: Iterable[Table] = chain([first], tables)
     if roles.order_by is not None:
         whole = joined(list(in_order))
-        rows = sorted_rows(whole, roles.order_by, roles.groups(whole))
+        rows = sorted_rows(whole, roles.order_by)
         in_order = [replace(whole.select(rows), note=f"sorted by {roles.order_by}")]
     elif first.names and not roles.keep_order:
-        in_order = _checked(first, tables, OrderCheck(first, roles.key, outcome), roles, live)
+        in_order = _checked(first, tables, OrderCheck(first, (roles.key, roles.days), outcome, roles.group), live)
+    if roles.days and not roles.keep_order:
+        in_order = each_day_once(in_order, roles.days)
     ends = range_ends(outcome[0]) if first.outcomes is None and not first.has(outcome[0]) else []
-    if ends and roles.group:
-        raise DataError(f"with the outcome {outcome[0]}, each row is a sequence already, so there are no groups")
+    if ends and (roles.group or roles.days):
+        raise DataError(f"with the outcome {outcome[0]}, each row is a sequence already, so it has no group or day")
     for table in in_order:
         yield unrolled(table, columns_between(table, *ends), outcome[0]) if ends else table
 
 
-def _checked(table: Table, rest: Iterator[Table], check: OrderCheck, roles: Roles, live: bool) -> Iterator[Table]:
+def _checked(table: Table, rest: Iterator[Table], check: OrderCheck, live: bool) -> Iterator[Table]:
     """A file's blocks are held back by one, so that a small file is refused before any of it is answered."""
     while True:
-        check.add(table, roles.groups(table))
+        check.add(table)
         if live:
             check.look()
             yield table

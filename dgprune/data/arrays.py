@@ -233,13 +233,13 @@ def as_table(y: Any, x: Any = None, alphabet: Sequence[str] | None = None) -> Ta
 
 
 def with_column(table: Table, name: str, values: Any) -> Table:
-    """The table with one more column."""
-    column = as_column(values, name, "text")
+    """The table with one more column, of labels, which is not among its names."""
+    column = as_column(values, name, "key")
     if length(column) != table.rows:
         raise DataError(f"{name} has {length(column):,} rows but the data has {table.rows:,}")
     return replace(
         table,
-        names=[*table.names, name],
+        unlisted=[*table.unlisted, name],
         fetch=lambda asked, form: column if asked == name else table.fetch(asked, form),
         fetch_head=lambda asked: [] if asked == name else table.head(asked),
     )

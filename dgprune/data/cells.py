@@ -92,6 +92,31 @@ def weekday(value: Any) -> float:
     return math.nan if is_missing(value) else dates.moment(symbol_text(value), day_suffices=True).clock.weekday()
 
 
+def hour(value: Any) -> float:
+    """The hour of a time, with or without its date, from 0 to 23."""
+    if is_missing(value):
+        return math.nan
+    if time := dates.time_alone(text := symbol_text(value)):
+        return int(time[:2]) % 24
+    # It is the same whether the day or the month comes first.
+    for moment in dates.readings(text).values():
+        return moment.clock.hour
+    raise ValueError("is not a time; write times as 2024-01-31 09:30, or as 09:30")
+
+
+def number_or_time(value: Any) -> float:
+    """For telling which of two cells comes first: a number, or the seconds of a date or a time of day."""
+    if is_number(value):
+        return number(value)
+    text = symbol_text(value)
+    if time := dates.time_alone(text):
+        text = f"1970-01-01 {time}"
+    if not dates.readings(text):
+        raise ValueError("is neither a number nor a date, so it cannot come before or after another column")
+    moment = dates.moment(text).in_utc()
+    return moment.seconds + moment.nanoseconds / 1e9
+
+
 def spelling(value: Any) -> str:
     """One text for all the ways to write a value: 7 and 7.0, TRUE and True, 2024/1/31 and 2024-01-31."""
     text = symbol_text(value)

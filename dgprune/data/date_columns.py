@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from dgprune.data import dates
-from dgprune.data.columns import NO_TIME, Coded, Column, Moments, Strings, coded
+from dgprune.data.columns import NO_TIME, NO_ZONE, Array, Coded, Column, Moments, Strings, coded
 from dgprune.data.tables import Table
 
 # With so few, interpreting each cell is quicker than setting out to read them in bulk.
@@ -22,14 +22,20 @@ def in_bulk(column: Column) -> Moments | None:
     return column if isinstance(column, Moments) else None
 
 
-def by_day(column: Moments, exact: Sequence[dates.Moment] = ()) -> Coded:
-    """The dates without their times, which leaves few to interpret. On the days of `exact`, the times stay."""
-    seconds = column.records["seconds"]
-    days, codes = np.unique(seconds // dates.DAY, return_inverse=True)
-    values = np.where(days == NO_TIME // dates.DAY, "", np.datetime_as_string(days.view("M8[D]"))).tolist()
-    kept = np.flatnonzero(np.isin(days, [moment.seconds // dates.DAY for moment in exact])[codes])
-    codes[kept] = len(values) + np.arange(len(kept))
-    return Coded(codes, values + column[kept].tolist())
+def rounded_down(column: Moments, unit: int, exact: Sequence[dates.Moment] = ()) -> Coded:
+    """The times in whole units of so many seconds, which leaves few to interpret. The units of `exact` keep theirs."""
+    starts, codes = np.unique(column.records["seconds"] // unit, return_inverse=True)
+    missing = starts == NO_TIME // unit
+    times = np.where(missing, NO_TIME, starts * unit).view("M8[s]")
+    kept = np.flatnonzero(np.isin(starts, [moment.seconds // unit for moment in exact])[codes])
+    codes[kept] = len(starts) + np.arange(len(kept))
+    return Coded(codes, Moments.of(times).tolist() + column[kept].tolist())
+
+
+def instants(column: Moments) -> Array:
+    """The seconds since 1970, as `cells.number_or_time` gives them."""
+    seconds, nanoseconds, offsets = (column.records[name] for name in ("seconds", "nanoseconds", "offset"))
+    return np.where(seconds == NO_TIME, np.nan, seconds - np.where(offsets == NO_ZONE, 0, offsets) + nanoseconds / 1e9)
 
 
 def open_cells(values: Sequence[Any], orders: Collection[str] = dates.ORDERS) -> list[int]:

@@ -8,7 +8,8 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 ORDERS = ("dmy", "mdy", "ymd")
-DAY = 86_400
+HOUR = 3600
+DAY = 24 * HOUR
 EPOCH = datetime.datetime(1970, 1, 1)
 OPEN_ORDER = "could be read with the day or the month first; say which with --dates, or write it as 2024-01-31"
 NOT_A_DATE = "is not a date; write dates as 2024-01-31"

@@ -2,17 +2,18 @@
 
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from itertools import filterfalse
 from typing import Any
 
 import numpy as np
 
 from dgprune.data import cells, dates
-from dgprune.data.columns import Array, Column, coded, occurring, rows_of, values_of
+from dgprune.data.columns import Array, occurring, rows_of, values_of
 from dgprune.data.date_columns import in_bulk, open_cells, year_first
 from dgprune.data.groups import changes
-from dgprune.data.keys import Ranking, group_numbers, ranking
+from dgprune.data.identities import identities
+from dgprune.data.keys import Ranking, ranking
 from dgprune.data.symbols import symbol_text
 from dgprune.data.tables import Table
 from dgprune.errors import DataError, quoted
@@ -23,6 +24,7 @@ _TIME_NAME = re.compile(
     re.IGNORECASE,
 )
 _PAIRS_A_BLOCK = 64
+_GROUPS_A_BLOCK = 16
 _MOST_SAMPLED = 4096
 _FORWARD, _BACKWARD, _MIXED, _LEVEL = "forward", "backward", "mixed", "level"
 
@@ -45,15 +47,14 @@ def _ranked(table: Table, name: str) -> Ranking:
     return ranking(settled)
 
 
-def sorted_rows(table: Table, name: str, groups: Column | None) -> Array:
-    """The rows in order of a column, with ties as they came. Each group's stay together, the earliest group first."""
+def sorted_rows(table: Table, name: str) -> Array:
+    """The rows in order of a column, with ties as they came."""
     ranks, kind = _ranked(table, name)
     for row in np.flatnonzero(ranks < 0)[:1].tolist():
         raise DataError(f"{table.locate(row)} has no {quoted(name)} to order it by")
     if kind == "text":
         _check_sorts_as_text(table, name)
-    rows = np.argsort(ranks, kind="stable")
-    return rows if groups is None else rows[groups_together(group_numbers(groups)[rows])]
+    return np.argsort(ranks, kind="stable")
 
 
 def _check_sorts_as_text(table: Table, name: str) -> None:
@@ -66,10 +67,22 @@ def _check_sorts_as_text(table: Table, name: str) -> None:
         table.refuse(row, name, values[codes[row]], reason)
 
 
-def groups_together(groups: Array) -> Array:
-    """The rows with each group's moved up to its first."""
-    _, firsts, numbers = np.unique(groups, return_index=True, return_inverse=True)
-    return np.argsort(firsts[numbers], kind="stable")
+def each_day_once(tables: Iterable[Table], name: str) -> Iterator[Table]:
+    """Pass the tables on, unless a day comes back: its later rows would be forecast after its earlier were learned."""
+    seen, latest = set[float](), None
+    for table in tables:
+        days = identities(table.column(name, "key"), of_groups=True)
+        firsts = changes(days)
+        for row, day in zip(firsts.tolist(), days[firsts].tolist(), strict=True):
+            if day != latest and day in seen:
+                value = quoted(values_of(rows_of(table.column(name, "key"), slice(row, row + 1)))[0])
+                raise OrderError(
+                    f"{table.locate(row)}: {value} comes back in {quoted(name)}, after the outcomes of its first rows"
+                    f" have arrived; sort the rows with --order-by {name} or, if each run of equal values is a day"
+                    " of its own, give --keep-order (order_by= and keep_order= in Python)"
+                )
+            seen.add(latest := day)
+        yield table
 
 
 def _meanings(value: Any) -> dict[str, dates.Moment]:
@@ -113,7 +126,7 @@ class _TimeColumn:
         self._orders = set(dates.ORDERS)
         self._sample: list[tuple[float, ...]] = []  # the sequence, then the time under each order of day and month
 
-    def add(self, sequences: list[int], values: list[Any]) -> None:
+    def add(self, sequences: list[float], values: list[Any]) -> None:
         for sequence, value in zip(sequences, values, strict=True):
             if self.holds_dates and (meanings := _meanings(value)):
                 self._orders &= meanings.keys()
@@ -130,7 +143,8 @@ class _TimeColumn:
     def direction(self, ended: bool) -> str:
         if len(self._sample) < 2:
             return _LEVEL
-        sequences, *times = np.array(self._sample).T
+        sample = np.array(self._sample)
+        sequences, *times = sample[np.argsort(sample[:, 0], kind="stable")].T
         found = {
             self._direction(sequences, each, ended)
             for order, each in zip(dates.ORDERS, times, strict=True)
@@ -139,7 +153,7 @@ class _TimeColumn:
         return next((way for way in (_FORWARD, _BACKWARD, _LEVEL) if way in found), _MIXED)
 
     def _direction(self, sequences: Array, times: Array, ended: bool) -> str:
-        steps = np.diff(times)[np.diff(sequences) == 0]
+        steps = np.diff(times)[sequences[1:] == sequences[:-1]]
         ups, downs = int((steps > 0).sum()), int((steps < 0).sum())
         if not downs:
             return _FORWARD if ups else _LEVEL
@@ -155,35 +169,48 @@ class _TimeColumn:
         return _MIXED
 
 
+def _spread(rows: int, count: int) -> Array:
+    return np.linspace(0, rows - 1, min(rows, count)).astype(np.int64)
+
+
+def _pairs(rows: int) -> Array:
+    """A sample of so many rows, each with the one after it."""
+    spread = _spread(rows, _PAIRS_A_BLOCK)
+    return np.union1d(spread, np.minimum(spread + 1, rows - 1))
+
+
 class OrderCheck:
     """Watches the blocks of one input, and refuses it if its dates run backwards.
 
-    It reads a sample of each column of dates, of each that is named like a time, and of the key.
+    It reads a sample of each column of dates, of each that is named like a time, and of the `labels`. With a
+    `group`, only the rows within each need be in order.
     """
 
-    def __init__(self, first: Table, key: str | None, hidden: Collection[str]) -> None:
+    def __init__(
+        self, first: Table, labels: Collection[str | None], hidden: Collection[str], group: str | None
+    ) -> None:
         self._time_columns: dict[str, _TimeColumn] = {}
         for name in first.names if first.matrix is None else ():
             holds_dates = name not in hidden and _holds_dates(first, name)
             if holds_dates:
                 _refuse_units(first, name)
-            if holds_dates or name == key or (name not in hidden and _TIME_NAME.fullmatch(name)):
+            if holds_dates or name in labels or (name not in hidden and _TIME_NAME.fullmatch(name)):
                 self._time_columns[name] = _TimeColumn(holds_dates)
-        self._first = first
-        self._sequence, self._last_group = 0, None
+        self._first, self._group = first, group
         self._rows, self._next_look = 0, 1
 
-    def add(self, table: Table, groups: Column | None) -> None:
+    def add(self, table: Table) -> None:
         """Sample the next block."""
         if not self._time_columns or not table.rows:
             return
-        spread = np.linspace(0, table.rows - 1, min(table.rows, _PAIRS_A_BLOCK)).astype(np.int64)
-        rows = np.union1d(spread, np.minimum(spread + 1, table.rows - 1))
-        sequences = np.full(len(rows), self._sequence)
-        if groups is not None:
-            codes, labels = coded(groups)
-            sequences += np.searchsorted(changes(codes), rows, "right") - (labels[codes[0]] == self._last_group)
-            self._sequence, self._last_group = int(sequences[-1]), labels[codes[-1]]
+        if self._group is None:
+            rows = _pairs(table.rows)
+            sequences = np.zeros(len(rows))
+        else:
+            groups = identities(table.column(self._group, "key"), of_groups=True)
+            rows = np.flatnonzero(np.isin(groups, groups[_spread(table.rows, _GROUPS_A_BLOCK)]))
+            rows = rows[np.argsort(groups[rows], kind="stable")][_pairs(len(rows))]
+            sequences = groups[rows]
         for name, times in self._time_columns.items():
             if table.has(name):
                 times.add(sequences.tolist(), values_of(rows_of(table.column(name, "key"), rows)))
@@ -217,7 +244,7 @@ class OrderCheck:
 
     def _is_shuffled(self, name: str) -> bool:
         """Whether the dates, once sorted, would be an evenly spaced series."""
-        if self._sequence or not 20 <= self._first.rows <= 10**5:
+        if self._group or not 20 <= self._first.rows <= 10**5:
             return False
         column = year_first(self._first, name, self._first.column(name, "key"))
         moments = [dates.only(_meanings(value)) for value in values_of(column)]

@@ -59,6 +59,7 @@ class Table:
     fetch_head: Callable[[str], Sequence[Any]] | None = None  # a quicker way to a column's first HEAD cells
     dates: DateOrders = field(default_factory=DateOrders)
     outcome_name: str | None = None  # the name that `outcomes` came with
+    unlisted: Sequence[str] = ()  # columns that came beside the table, and are no part of its names
     unrolled: bool = False  # whether each row of a table became a sequence
     note: str = ""  # how the rows were read or ordered, for the report
 
@@ -110,7 +111,7 @@ class Table:
 
     @cached_property
     def _known(self) -> frozenset[str]:
-        return frozenset(self.names)
+        return frozenset([*self.names, *self.unlisted])
 
     def unknown(self, name: str) -> str:
         """The message for a column that is not there."""

@@ -1,28 +1,30 @@
 """Models at work as the experts of a method."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from dgprune.conditions.lookback import NO_STARTS
 from dgprune.data.alphabet import UNKNOWN, Alphabet
 from dgprune.data.symbols import BINARY
 from dgprune.data.tables import Array, Table
 from dgprune.ensembles.ensemble import Ensemble
 from dgprune.ensembles.growth import Growth, Stop
-from dgprune.ensembles.kernels.blending import blend, find_scored, multiply_chances
+from dgprune.ensembles.kernels.blending import blend, multiply_chances
 from dgprune.ensembles.report import AutoReport, EnsembleReport
 from dgprune.errors import ModelError, StateError
 from dgprune.experts.advice import Advice
 from dgprune.experts.engine import ExpertEngine
 from dgprune.graphs.engine import GraphEngine
-from dgprune.graphs.sequences import NO_STARTS, SequenceEngine
+from dgprune.graphs.sequences import SequenceEngine
 from dgprune.runs.engine import Engine, Forecasts, Rounds, stored
 from dgprune.runs.options import Options
-from dgprune.runs.outcomes import one_symbol, symbol_numbers
-from dgprune.specialists.rounds import LEARN, PEEK, Progress
+from dgprune.runs.outcomes import one_symbol, symbol_numbers, waiting_symbols
+from dgprune.runs.waiting import Arrivals, Queue
+from dgprune.specialists.rounds import DEFER, LEARN, PEEK, at_once
 from dgprune.specialists.wide import stored_nats
 
 # The members' forecasts for this many cells stay in the cache.
@@ -47,15 +49,25 @@ class EnsembleEngine(SequenceEngine):
         self.members = [GraphEngine(graph, alphabet, each, member=True) for graph in members]
         self.growth = Growth(model, self.members, options.memory)
         # The combiner knows nothing of sequences: it is not shown the outcomes of their warmup.
-        recorded = replace(options, warmup=0, hindsight=options.hindsight and not model.auto)
+        recorded = replace(options, warmup=0, group=None, hindsight=options.hindsight and not model.auto)
         self.combiner = ExpertEngine(replace(model.method, alphabet=BINARY), Alphabet(), recorded)
         self.exponents = np.full(len(self.members), 1 / len(self.members))  # of the blend
         self.blended_rounds = np.zeros(1, np.int64)
         # Each expert's probability of all the scored outcomes, as a wide number.
         self.likelihoods = np.tile([1.0, 0.0], len(self.experts))
         self._odds, self._chances = np.zeros((len(self.members), len(alphabet))), np.zeros(len(alphabet))
-        self._ahead = Progress.at_start()  # scratch, for walking a block before the members do
         self._columns = 1 if self._binary else len(alphabet)
+        # Under a delay, the blend learns from the members' forecasts as they were made.
+        self._waiting_said = Queue.empty(len(self.members), self._columns)
+        self._waiting_outcomes = Queue.empty(dtype=np.int16)
+
+    @property
+    def waiting(self) -> int:
+        return self.combiner.waiting
+
+    @property
+    def groups_begun(self) -> int:
+        return self.members[0].groups_begun
 
     @property
     def experts(self) -> tuple[str, ...]:
@@ -67,9 +79,8 @@ class EnsembleEngine(SequenceEngine):
 
     def read(self, table: Table, peek: bool = False) -> Rounds:
         outcomes = symbol_numbers(self.model, self.alphabet, table, peek)
-        return Rounds(
-            outcomes, [member.inputs.features(table, outcomes, peek) for member in self.members], list(table.starts)
-        )
+        features = [member.inputs.features(table, outcomes, peek) for member in self.members]
+        return Rounds(outcomes, features, list(table.starts), groups=self.members[0].inputs.groups(features[0]))
 
     def make_room(self, rows: int) -> int:
         rows = min(
@@ -84,41 +95,60 @@ class EnsembleEngine(SequenceEngine):
     def run(
         self, rounds: Rounds, first: int, last: int, out: Forecasts, mode: int = LEARN, starts: Array = NO_STARTS
     ) -> None:
-        outcomes, starts = rounds.outcomes[first:last], starts[first:last]
-        scored = self._scored(outcomes, starts, mode)
-        said = np.empty((len(self.experts), last - first, self._columns))
-        for member, features, p in zip(
-            self.members, self._inputs_between(rounds.inputs, first, last), said, strict=False
-        ):
-            member.run(Rounds(outcomes, features), 0, last - first, member.forecasts(0)._replace(p=p), mode, starts)
+        said, scored = self._consult(
+            rounds, first, last, partial(GraphEngine.run, mode=mode, starts=starts[first:last])
+        )
         self._combine(said, scored, Forecasts(*(array[first:last] for array in out)), mode)
 
-    def _scored(self, outcomes: Array, starts: Array, mode: int) -> Array:
-        """The outcomes of the next rounds, with UNKNOWN for those that are not scored."""
-        if mode == PEEK:
-            return np.full_like(outcomes, UNKNOWN)
-        if not self.options.warmup:
-            return outcomes
-        scored = np.empty(len(outcomes), np.bool_)
-        self._ahead.counts["position"] = self.members[0].position
-        find_scored(self._ahead, outcomes, starts, mode, int(self.options.warmup), scored)
-        return np.where(scored, outcomes, UNKNOWN)
+    def run_late(
+        self, rounds: Rounds, first: int, last: int, out: Forecasts, arrivals: Arrivals, starts: Array
+    ) -> None:
+        run = partial(GraphEngine.run_late, arrivals=arrivals, starts=starts[first:last])
+        said, scored = self._consult(rounds, first, last, run)
+        self._combine(said, scored, Forecasts(*(array[first:last] for array in out)), DEFER, arrivals)
 
-    def _combine(self, said: Array, scored: Array, out: Forecasts, mode: int) -> None:
-        """Run the blend and the method on the members' forecasts, which are said[member, row]."""
-        if self.model.blend:
-            blend(said, scored, self.exponents, self.blended_rounds, *self.model.blend, self._odds, self._chances, mode)
+    def _consult(self, rounds: Rounds, first: int, last: int, run: Callable[..., None]) -> tuple[Array, Array]:
+        """Have each member `run` some rounds.
+
+        Returns their forecasts as said[member, row], and the outcomes with UNKNOWN for those in a warmup.
+        """
+        outcomes, rows = rounds.outcomes[first:last], last - first
+        said, losses = np.empty((len(self.experts), rows, self._columns)), np.empty(rows if self.options.warmup else 0)
+        inputs = self._inputs_between(rounds.inputs, first, last)
+        for member, features, p in zip(self.members, inputs, said, strict=False):
+            run(member, Rounds(outcomes, features), 0, rows, member.forecasts(0)._replace(p=p, losses=losses))
+        return said, np.where(np.isnan(losses), UNKNOWN, outcomes) if len(losses) else outcomes
+
+    def _blend(self, said: Array, scored: Array, schedule: Array) -> None:
+        if steps := self.model.blend:
+            blend(said, scored, self.exponents, self.blended_rounds, *steps, self._odds, self._chances, schedule)
+
+    def _blend_late(self, said: Array, scored: Array, arrivals: Arrivals) -> None:
+        members = self._waiting_said.passing(said[:-1].transpose(0, 2, 1), arrivals).transpose(0, 2, 1)
+        block = np.empty((len(said), *members.shape[1:]))
+        block[:-1] = members
+        self._blend(block, self._waiting_outcomes.passing(scored, arrivals), arrivals.schedule)
+        said[-1] = block[-1, arrivals.waited :]
+
+    def _combine(self, said: Array, scored: Array, out: Forecasts, mode: int, arrivals: Arrivals | None = None) -> None:
+        """Run the blend and the method on the members' forecasts."""
+        if arrivals is None:
+            self._blend(said, scored, at_once(len(scored), mode))
+            run = partial(self.combiner.run, mode=mode)
+        else:
+            if self.model.blend:
+                self._blend_late(said, scored, arrivals)
+            run = partial(self.combiner.run_late, arrivals=arrivals, starts=NO_STARTS)
         if mode != PEEK:
             multiply_chances(said, scored, self.likelihoods)
         if self._binary:
-            rounds = Rounds(np.where(scored < 0, np.nan, scored), Advice(said[:, :, 0].T))
-            self.combiner.run(rounds, 0, len(rounds), out, mode)
+            run(Rounds(np.where(scored < 0, np.nan, scored), Advice(said[:, :, 0].T)), 0, len(scored), out)
             return
         # Under log loss the weights depend on the outcome's probability alone, so the combiner bets on that.
         advice = np.minimum(said[:, np.arange(len(scored)), np.maximum(scored, 0)], 1.0)
         weights = out.weights if len(out.weights) else np.zeros((len(out.p), len(self.experts)))
         rounds = Rounds(np.where(scored < 0, np.nan, 1.0), Advice(advice.T))
-        self.combiner.run(rounds, 0, len(rounds), Forecasts(np.zeros((0, 1)), out.losses, weights), mode)
+        run(rounds, 0, len(rounds), Forecasts(np.zeros((0, 1)), out.losses, weights))
         if len(out.p):
             out.p[:] = 0.0
             for p, weight in zip(said, weights.T, strict=True):
@@ -132,10 +162,10 @@ class EnsembleEngine(SequenceEngine):
             member.restart()
 
     def _one_round(self, forecasts: list[Any], symbol: int, mode: int) -> Array:
-        """The forecast from the members' own. They must not have moved on to the next round yet."""
+        """The forecast from the members' own."""
         said, out = np.empty((len(self.experts), 1, self._columns)), self.forecasts(1)
         said[: len(forecasts)] = np.reshape(forecasts, (-1, 1, self._columns))
-        self._combine(said, self._scored(np.array([symbol], np.int16), NO_STARTS, mode), out, mode)
+        self._combine(said, np.array([symbol], np.int16), out, mode)
         forecast: Array = out.p[0]
         return forecast
 
@@ -154,16 +184,23 @@ class EnsembleEngine(SequenceEngine):
         self.combiner.make_room(self.growth.allow(1))
         for member in self.members:
             member.steps.check(symbol, x)
-        self._one_round([member.steps.predict(x) for member in self.members], symbol, LEARN)
+        forecasts, scored = [member.steps.predict(x) for member in self.members], self.members[0].scored
         for member in self.members:
             member.steps.update(outcome, x)
+        self._one_round(forecasts, symbol if self.members[0].scored > scored else UNKNOWN, LEARN)
+
+    def as_block(self, outcome: Any, x: Any) -> Rounds:
+        """One round, checked."""
+        blocks = [member.steps.as_block(outcome, x) for member in self.members]
+        return Rounds(blocks[0].outcomes, [block.inputs for block in blocks])
 
     def next_forecast(self) -> Array | None:
         forecasts = [member.next_forecast() for member in self.members]
         return None if any(p is None for p in forecasts) else self._one_round(forecasts, UNKNOWN, PEEK)
 
     def fingerprint(self, rounds: Rounds) -> Array:
-        return np.column_stack([rounds.outcomes, *(row for features in rounds.inputs for row in features)])
+        read = (member.inputs.without_groups(each) for member, each in zip(self.members, rounds.inputs, strict=True))
+        return np.column_stack([rounds.outcomes, *(row for features in read for row in features)])
 
     def report(self) -> EnsembleReport:
         summary, run = self.summary(self.combiner.progress, self.model.method.loss), self.combiner.expert_summary()
@@ -190,17 +227,21 @@ class EnsembleEngine(SequenceEngine):
         return parts | self._own_arrays()
 
     def _own_arrays(self) -> dict[str, Array]:
-        return {
+        arrays = {
             "likelihoods": self.likelihoods.reshape(-1, 2),
             "blend_exponents": self.exponents,
             "blend_rounds": self.blended_rounds,
             "growth_stop": np.array(self.growth.stop or (), np.int64),
         }
+        if self.options.delay and self.model.blend:
+            arrays["waiting_forecasts"] = self._waiting_said.rows.copy()
+            arrays["waiting_outcomes"] = self._waiting_outcomes.rows.copy()
+        return arrays
 
     def restore(self, arrays: Mapping[str, Array], trusted: bool = False) -> None:
         for name, part in self.parts().items():
             part.restore(arrays_of_part(arrays, name), trusted)
-        if len({part.rows for part in self.parts().values()}) > 1:
+        if len({(part.rows, part.waiting) for part in self.parts().values()}) > 1:
             raise StateError("its members have not all seen the same rounds")
         self._restore_own(arrays)
 
@@ -210,6 +251,10 @@ class EnsembleEngine(SequenceEngine):
         self.blended_rounds = stored(arrays, "blend_rounds", np.int64, (1,))
         if not (np.isfinite(self.exponents).all() and self.blended_rounds[0] >= 0 and (self.likelihoods >= 0).all()):
             raise StateError("its weights are not weights")
+        if self.options.delay and self.model.blend:
+            shape = len(self.members), self._columns, self.waiting
+            self._waiting_said = Queue(stored(arrays, "waiting_forecasts", np.float64, shape))
+            self._waiting_outcomes = Queue(waiting_symbols(arrays, len(self.alphabet), self.waiting))
         if self.model.auto and len(stored(arrays, "growth_stop", np.int64, (None,))):
             self.growth.resume(Stop(*stored(arrays, "growth_stop", np.int64, (2,)).tolist()))
 

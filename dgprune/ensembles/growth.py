@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from dgprune.ensembles.ensemble import Ensemble
 from dgprune.errors import DgpruneWarning
-from dgprune.graphs.engine import GraphEngine, memory_limit_error, memory_limit_text
+from dgprune.graphs.engine import GraphEngine
+from dgprune.runs.memory import memory_limit_error, memory_limit_text
 
 _MOST_ROUNDS_BETWEEN_CHECKS = 1024
 
@@ -41,15 +42,19 @@ class Growth:
         self.stop: Stop | None = None  # None while the trees grow
 
     def allow(self, rows: int) -> int:
-        """How many of the next `rows` rounds can run before the limit needs another look."""
+        """How many of the next `rows` rounds can run before the limit needs another look.
+
+        Under a delay, a round counts once when it is forecast and once when it is learned.
+        """
         if self.stop or not self._round_slots:
             return rows
-        done, interval = self._members[0].rows, self._interval
+        first, interval = self._members[0], self._interval
+        done = 2 * first.rows - first.waiting if first.options.delay else first.rows
         free = self._limit // 8 - sum(member.grown_slots for member in self._members)
         # Every check up to this many rounds from now is sure to pass.
         safe = free // self._round_slots - interval
         if safe < 0 and done % interval == 0:
-            self._meet_limit(done)
+            self._meet_limit(first.rows)
             return rows
         return min(rows, ((done + max(safe, 0)) // interval + 1) * interval - done)
 

@@ -16,10 +16,12 @@ from dgprune.experts.kernels.rounds import Block, kernels_for
 from dgprune.experts.kernels.state import State
 from dgprune.experts.method import PROBABILITIES, Method
 from dgprune.experts.methods.plug_in import PlugIn
+from dgprune.experts.waiting import WaitingAdvice
 from dgprune.jit.compiling import bind
 from dgprune.runs.options import Options
+from dgprune.runs.waiting import Arrivals
 from dgprune.specialists.losses import LOSS_NUMBERS
-from dgprune.specialists.rounds import LEARN, PEEK
+from dgprune.specialists.rounds import LEARN, PEEK, at_once
 
 
 class Combination:
@@ -33,8 +35,9 @@ class Combination:
     def __init__(self, method: Method, options: Options) -> None:
         self.method, self.options = method, options
         self.history = History() if options.hindsight else None
+        self.waiting = WaitingAdvice()
         self.allowed = method.real_range() if method.real else PROBABILITIES
-        self.hidden = outcome_columns(method.outcome)  # the columns that the outcome is made from
+        self.hidden = [*outcome_columns(method.outcome), *options.labels]  # the columns that are no experts
         self.experts: tuple[str, ...] = ()
         self.numbers: dict[str, int] = {}
         self._kernels = kernels_for(method.update(), LOSS_NUMBERS[method.loss])
@@ -80,8 +83,22 @@ class Combination:
         said = values[first * row_step :], advice.who, advice.starts[first:]
         self._run_block(Block(outcomes, *said, row_step, expert_step, p, losses, weights), mode)
         if history is not None:
-            scored = np.where(np.isnan(losses), np.nan, outcomes)
-            history.add(PastRounds(scored, advice.rows(first, first + len(outcomes)), losses.copy()))
+            history.add(outcomes, advice.rows(first, first + len(outcomes)), losses)
+
+    def run_late(
+        self, outcomes: Array, advice: Advice, p: Array, losses: Array, weights: Array, arrivals: Arrivals
+    ) -> None:
+        """The same under a delay, for all the rows of the advice."""
+        all_outcomes, said = self.waiting.passing(outcomes, advice, arrivals)
+        results = [arrivals.padded(result) for result in (p, np.empty(len(outcomes)), weights)]
+        self._run_schedule(Block(all_outcomes, *said, 0, 1, *results), arrivals.schedule)
+        new_p, new_losses, new_weights = (result[arrivals.waited :] for result in results)
+        p[:], losses[:], weights[:] = new_p, new_losses[: len(losses)], new_weights
+        if self.history is not None and len(outcomes):
+            self.history.add(outcomes, advice, new_losses)
+
+    def _run_schedule(self, block: Block, schedule: Array) -> None:
+        self._kernels.run_schedule(self.state, block, schedule)
 
     def _run_block(self, block: Block, mode: int) -> None:
         self._kernels.run_block(self.state, block, 0, len(block.outcomes), mode)
@@ -123,15 +140,18 @@ class _PlugInCombination(Combination):
     method: PlugIn
 
     def _run_block(self, block: Block, mode: int) -> None:
+        self._run_schedule(block, at_once(len(block.outcomes), mode))
+
+    def _run_schedule(self, block: Block, schedule: Array) -> None:
         everyone = np.arange(len(self.experts))
-        for row, outcome in enumerate(block.outcomes.tolist()):
+        for row, mode in ((row, mode) for first, last, mode in schedule.tolist() for row in range(first, last)):
             if len(block.starts):
                 cells = slice(block.starts[row], block.starts[row + 1])
                 who, says = block.who[cells], block.advice[cells]
             else:
                 said = block.advice[row * block.row_step + everyone * block.expert_step]
                 who, says = everyone[said == said], said[said == said]
-            self.method.consult(self.state, who, says, outcome, mode, self.allowed)
+            self.method.consult(self.state, who, says, float(block.outcomes[row]), mode, self.allowed)
             self._kernels.run_block(self.state, block, row, row + 1, mode)
 
     def run_one(self, outcome: float, who: Sequence[int], values: Sequence[float], mode: int) -> float:

@@ -7,6 +7,9 @@ from functools import cached_property, partial
 import numpy as np
 
 from dgprune.conditions.features import Feature
+from dgprune.conditions.lookback import NO_STARTS
+from dgprune.conditions.saving import history_arrays, restored_history
+from dgprune.conditions.tests import outcome_columns
 from dgprune.data import cells
 from dgprune.data.alphabet import Alphabet
 from dgprune.data.tables import Array, Table
@@ -17,17 +20,25 @@ from dgprune.experts.combination import replayed_weights, start_combination
 from dgprune.experts.method import Method
 from dgprune.experts.report import ExpertReport, ExpertSummary
 from dgprune.experts.saving import expert_arrays, restore_experts
-from dgprune.experts.steps import ExpertSteps
-from dgprune.runs.engine import Engine, Forecasts, Rounds
+from dgprune.experts.steps import ExpertSteps, GroupedSteps
+from dgprune.experts.warmup import Warmup
+from dgprune.runs.engine import Engine, Forecasts, Rounds, stored
+from dgprune.runs.groups import groups_in
+from dgprune.runs.memory import make_history_room
 from dgprune.runs.options import Options
 from dgprune.runs.outcomes import outcome_column, symbol_numbers
-from dgprune.specialists.rounds import LEARN, Progress
+from dgprune.runs.waiting import Arrivals
+from dgprune.specialists.rounds import LEARN, PEEK, Progress
 
 
 def _is_silent_or_outcome(table: Table, name: str, outcomes: Array) -> bool:
     """Whether a column that is no expert may be passed over: it holds no advice, or it repeats the outcome."""
     values = Feature(name).read(table)
     return bool(((values != values) | (values == outcomes)).all())
+
+
+def _results(out: Forecasts, rows: slice) -> tuple[Array, Array, Array]:
+    return out.p[rows, 0] if len(out.p) else np.empty(0), out.losses[rows], out.weights[rows]
 
 
 class ExpertEngine(Engine):
@@ -37,7 +48,10 @@ class ExpertEngine(Engine):
         super().__init__(model, alphabet, options)
         if len(alphabet) > 2:
             raise ModelError(f"{model.name} combines forecasts of two symbols, and the alphabet has {len(alphabet)}")
-        self.method, self.combination = model, start_combination(model, options)
+        needs_positions = options.group is not None or (options.delay and options.warmup)
+        self.warmup = Warmup(options) if needs_positions else None
+        self.method = model
+        self.combination = start_combination(model, replace(options, warmup=0) if self.warmup else options)
 
     @property
     def experts(self) -> tuple[str, ...]:
@@ -52,13 +66,21 @@ class ExpertEngine(Engine):
     def rows(self) -> int:
         return int(self.progress.counts["rows"][0]) if self.experts else 0
 
+    @property
+    def waiting(self) -> int:
+        return len(self.combination.waiting)
+
+    @property
+    def groups_begun(self) -> int:
+        return self.warmup.groups_begun if self.warmup else 0
+
     def _trial(self, names: tuple[str, ...]) -> "ExpertEngine":
         """A fresh engine with these experts, for a forecast before the first round has settled them."""
         return ExpertEngine(replace(self.method, experts=names), self.alphabet, self.options)
 
     def read(self, table: Table, peek: bool = False) -> Rounds:
         outcomes = self._read_outcomes(table, peek)
-        if leaked := set(self.method.experts or ()) & set(self.combination.hidden):
+        if leaked := set(self.method.experts or ()) & set(outcome_columns(self.method.outcome)):
             raise ModelError(f"{quoted(leaked.pop())} is the outcome, so it cannot be an expert")
         names = self._experts_in(table, outcomes)
         if table.matrix is not None and not set(names) <= set(table.names) and len(names) == len(table.names):
@@ -73,7 +95,10 @@ class ExpertEngine(Engine):
                 refuse_unlike_forecasts(names, advice.values, outcomes, listed=bool(self.method.experts))
         if not names:
             raise DataError(f"{self.method.name} needs a table with a column of numbers for each expert")
-        return Rounds(outcomes, advice, list(table.starts), names)
+        groups = (
+            groups_in(table, self.warmup.groups) if self.warmup and self.warmup.groups and not peek else np.zeros(0)
+        )
+        return Rounds(outcomes, advice, list(table.starts), names, groups)
 
     def _experts_in(self, table: Table, outcomes: Array) -> tuple[str, ...]:
         unnamed = table.is_sparse or (table.matrix is not None and len(table.names) == len(self.experts))
@@ -116,22 +141,40 @@ class ExpertEngine(Engine):
         return outcomes
 
     def make_room(self, rows: int) -> int:
+        if self.warmup:
+            rows = make_history_room(self.warmup.lookback, rows, self.model.name, self.options.memory, self.rows)
         return self.combination.make_room(rows)
 
     def run(self, rounds: Rounds, first: int, last: int, out: Forecasts, mode: int = LEARN) -> None:
-        p = out.p[first:last, 0] if len(out.p) else np.empty(0)
-        outcomes, losses, weights = rounds.outcomes[first:last], out.losses[first:last], out.weights[first:last]
-        self.combination.run(outcomes, rounds.inputs, first, p, losses, weights, mode)
+        rows = slice(first, last)
+        outcomes = rounds.outcomes[rows] if mode == PEEK else self._scored(rounds, rows, NO_STARTS)
+        self.combination.run(outcomes, rounds.inputs, first, *_results(out, rows), mode)
+
+    def run_late(
+        self, rounds: Rounds, first: int, last: int, out: Forecasts, arrivals: Arrivals, starts: Array
+    ) -> None:
+        rows = slice(first, last)
+        outcomes = self._scored(rounds, rows, starts)
+        self.combination.run_late(outcomes, rounds.inputs.rows(first, last), *_results(out, rows), arrivals)
+
+    def _scored(self, rounds: Rounds, rows: slice, starts: Array) -> Array:
+        """The outcomes, without those of a warmup that the kernel cannot see for itself."""
+        outcomes = rounds.outcomes[rows]
+        return self.warmup.scored(outcomes, rounds.groups[rows], starts[rows]) if self.warmup else outcomes
 
     def _inputs_between(self, inputs: Advice, first: int, last: int) -> Advice:
         return inputs.rows(first, last)
 
     def restart(self) -> None:
-        if self.experts:
+        if self.warmup:
+            self.warmup.lookback.restart()
+        elif self.experts and not self.options.delay:
             self.progress.counts["position"][0] = 0
 
     @cached_property
     def steps(self) -> ExpertSteps:
+        if self.warmup and self.warmup.groups:
+            return GroupedSteps(self, self.combination, self.warmup.groups)
         return ExpertSteps(self.combination, self.alphabet)
 
     def fingerprint(self, rounds: Rounds) -> Array:
@@ -155,7 +198,14 @@ class ExpertEngine(Engine):
         return ExpertReport(self.summary(self.progress, self.method.loss, self.method.real), self.expert_summary())
 
     def arrays(self) -> dict[str, Array]:
-        return expert_arrays(self.combination)
+        arrays = expert_arrays(self.combination)
+        if self.warmup:
+            arrays |= history_arrays(self.warmup.lookback)
+        return arrays | self.combination.waiting.arrays() if self.options.delay else arrays
 
     def restore(self, arrays: Mapping[str, Array], trusted: bool = False) -> None:
         restore_experts(self.combination, arrays, trusted)
+        if self.warmup:
+            self.warmup.lookback = restored_history(self.warmup.lookback.plan, partial(stored, arrays))
+        if self.options.delay:
+            self.combination.waiting.restore(arrays, len(self.experts), trusted)

@@ -37,10 +37,10 @@ class History:
         self._blocks: list[PastRounds] = []
         self.steps: list[tuple[float, float, Sequence[int], Sequence[float]]] = []  # rounds not yet in a block
 
-    def add(self, past: PastRounds) -> None:
-        """Keep a block of rounds."""
+    def add(self, outcomes: Array, advice: Advice, losses: Array) -> None:
+        """Keep a block of rounds. Those with no loss were not scored."""
         self._gather_steps()
-        self._blocks.append(past)
+        self._blocks.append(PastRounds(np.where(np.isnan(losses), np.nan, outcomes), advice, losses.copy()))
 
     def copy(self) -> "History":
         """A history that later rounds do not change. It shares the blocks, which are never written to."""
@@ -57,9 +57,8 @@ class History:
                 np.fromiter(chain.from_iterable(who), np.int32),
                 np.cumsum([0, *map(len, who)]),
             )
-            scored = np.where(np.isnan(losses), np.nan, outcomes)
-            self._blocks.append(PastRounds(scored, advice, np.array(losses)))
             self.steps.clear()
+            self.add(np.array(outcomes), advice, np.array(losses))
 
     def pages(self) -> Iterator[PastRounds]:
         """Every round, in blocks of a fixed size, so that sums over them ignore how the rounds arrived."""
@@ -86,34 +85,44 @@ class History:
     def arrays(self) -> dict[str, Array]:
         """The history as the arrays of a state file."""
         outcomes, advice, losses = self.whole()
-        return {
-            "outcomes": outcomes,
-            "losses": losses,
-            "awake_counts": np.diff(advice.starts).astype(np.int32),
-            "awake_experts": advice.who,
-            "advice": advice.values,
-        }
+        return {"outcomes": outcomes, "losses": losses, **advice_arrays(advice)}
 
     def restore(self, arrays: Mapping[str, Array], rows: int, experts: int, trusted: bool) -> None:
         """Take over a saved history of so many rows and experts. Unless it is trusted, check every cell."""
         outcomes = stored(arrays, "outcomes", np.float64, (rows,))
         losses = stored(arrays, "losses", np.float64, (rows,))
-        starts = np.append(0, stored(arrays, "awake_counts", np.int32, (rows,)).cumsum(dtype=np.int64))
-        who = stored(arrays, "awake_experts", np.int32, (starts[-1],))
-        past = PastRounds(outcomes, Advice(stored(arrays, "advice", np.float64, who.shape), who, starts), losses)
-        if not trusted:
-            _check(past, experts)
-        self._blocks = [past]
+        unscored = np.isnan(outcomes)
+        if not trusted and (np.isinf(outcomes).any() or (np.isnan(losses) != unscored).any()):
+            raise StateError("its record of advice holds impossible numbers")
+        self._blocks = [PastRounds(outcomes, stored_advice(arrays, rows, experts, trusted), losses)]
 
 
-def _check(past: PastRounds, experts: int) -> None:
-    values, who, starts = past.advice
+def advice_arrays(advice: Advice, prefix: str = "") -> dict[str, Array]:
+    """Sparse advice as the arrays of a state file."""
+    return {
+        f"{prefix}awake_counts": np.diff(advice.starts).astype(np.int32),
+        f"{prefix}awake_experts": advice.who,
+        f"{prefix}advice": advice.values,
+    }
+
+
+def stored_advice(arrays: Mapping[str, Array], rows: int, experts: int, trusted: bool, prefix: str = "") -> Advice:
+    """The reverse of `advice_arrays`. Unless the arrays are trusted, check every cell."""
+    starts = np.append(0, stored(arrays, f"{prefix}awake_counts", np.int32, (rows,)).cumsum(dtype=np.int64))
+    who = stored(arrays, f"{prefix}awake_experts", np.int32, (starts[-1],))
+    advice = Advice(stored(arrays, f"{prefix}advice", np.float64, who.shape), who, starts)
+    if not trusted:
+        _check(advice, experts)
+    return advice
+
+
+def _check(advice: Advice, experts: int) -> None:
+    values, who, starts = advice
     if (np.diff(starts) < 0).any() or ((who < 0) | (who >= experts)).any():
         raise StateError("its record of advice does not fit its experts")
     opens_round = np.zeros(len(who) + 1, np.bool_)
     opens_round[starts] = True
     if not (opens_round[1:-1] | (who[1:] > who[:-1])).all():
         raise StateError("its record of advice does not list each round's experts in order")
-    unscored = np.isnan(past.outcomes)
-    if not np.isfinite(values).all() or np.isinf(past.outcomes).any() or (np.isnan(past.losses) != unscored).any():
+    if not np.isfinite(values).all():
         raise StateError("its record of advice holds impossible numbers")

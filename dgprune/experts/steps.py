@@ -2,16 +2,21 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from dgprune.conditions.features import Label
 from dgprune.data import cells
 from dgprune.data.alphabet import Alphabet
 from dgprune.data.tables import respelled_names
 from dgprune.errors import DataError, quoted
+from dgprune.experts.advice import Advice
 from dgprune.experts.columns import holds_forecasts
 from dgprune.experts.combination import Combination
+from dgprune.runs.engine import Engine, Rounds
+from dgprune.runs.groups import group_in
 from dgprune.runs.outcomes import one_symbol
 from dgprune.runs.packing import NOT_PLAIN, are_doubles
 from dgprune.specialists.rounds import LEARN, PEEK
@@ -46,6 +51,15 @@ class ExpertSteps:
         _, who, values = self._round(number, x, LEARN)
         if combination.history is not None:
             combination.history.steps.append((number, combination.latest_loss[0], who, values))
+
+    def as_block(self, outcome: Any, x: Any) -> Rounds:
+        """One round, checked. If it is the first, it settles the experts."""
+        number = self._outcome(outcome)
+        if not self._combination.experts:
+            self._settle(x)
+        who, values = self._awake(x)
+        advice = Advice(np.array(values, np.float64), np.array(who, np.int32), np.array([0, len(who)]))
+        return Rounds(np.array([number]), advice)
 
     def _first_experts(self, x: Any) -> tuple[str, ...]:
         """Those in x, and any others that the prior names."""
@@ -120,3 +134,18 @@ class ExpertSteps:
                 said.append((expert, forecast))
         said.sort()
         return [expert for expert, _ in said], [value for _, value in said]
+
+
+class GroupedSteps(ExpertSteps):
+    """Each round goes to the engine as a block, to be counted in its group."""
+
+    def __init__(self, engine: Engine, combination: Combination, groups: Label) -> None:
+        super().__init__(combination, engine.alphabet)
+        self._engine, self._groups = engine, groups
+
+    def update(self, outcome: Any, x: Any = None) -> None:
+        self._engine.feed(self.as_block(outcome, x), self._engine.forecasts(0))
+
+    def as_block(self, outcome: Any, x: Any) -> Rounds:
+        groups = np.array([group_in(x, self._groups)])
+        return replace(super().as_block(outcome, x), groups=groups)

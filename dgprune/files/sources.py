@@ -1,7 +1,7 @@
 """The data named on a command line, as tables for a given model."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -13,7 +13,6 @@ from typing import Any
 from dgprune.data.arranging import Roles, arranged, named_for
 from dgprune.data.columns import coded
 from dgprune.data.dates import DateOrders
-from dgprune.data.groups import Groups
 from dgprune.data.needs import Needs
 from dgprune.data.tables import Form, Table
 from dgprune.data.wide import range_ends
@@ -84,21 +83,12 @@ class Source:
                         copy.writelines(chunks(path, unzip=False))
             yield replace(self, paths=tuple(paths), shown=self.paths)
 
-    def tables(
-        self,
-        needs: Needs,
-        groups: Groups | None = None,
-        keep: Callable[[Table], Iterable[Table]] = lambda table: [table],
-    ) -> Iterator[Table]:
-        """`groups` carries on from an earlier run, and `keep` picks the rows to use from each block."""
+    def tables(self, needs: Needs) -> Iterator[Table]:
+        """The blocks of all the files."""
         required = needs.outcome_columns
         for number in range(len(self.paths)):
-            fresh, groups = number > 0, groups if groups and not number else Groups()
-            for block in self._arranged(number, needs, range_ends(required[0]) or required):
-                for table in keep(replace(block, starts=sorted({0, *block.starts})) if fresh else block):
-                    labels = self.roles.groups(table)
-                    yield table if labels is None else replace(table, starts=groups.starts(table, labels))
-                fresh = False
+            for place, block in enumerate(self._arranged(number, needs, range_ends(required[0]) or required)):
+                yield replace(block, starts=sorted({0, *block.starts})) if number and not place else block
 
     def features(self, needs: Needs) -> Iterator[Table]:
         """The blocks of a table that need not hold the outcome."""
@@ -219,7 +209,7 @@ class Source:
         from dgprune.files.csv_tables import csv_tables
 
         wanted: dict[str, Form] = dict.fromkeys([*required, *(needs.columns or ())], "number")
-        wanted |= {name: "text" if name == self.roles.group else "key" for name in self.roles.labels}
+        wanted |= dict.fromkeys(self.roles.labels, "key")
         live = _is_pipe(self.paths[number])
         return csv_tables(
             parts, self.name(number), required, wanted, every_column=needs.columns is None, decimal=decimal, live=live

@@ -68,3 +68,24 @@ def ctw(depth: int, *columns: str, **settings: Any) -> Graph:
     ['0', '1', '^']
     """
     return generated("ctw", depth, columns, **settings)
+
+
+def each(*operands: str, **settings: Any) -> Graph:
+    """A node for every value of the first operand, then for every pair with the second, and so on.
+
+    Args:
+        *operands: Columns, or operands of the language such as "y[-1]" or "hour(time)".
+        **settings: Any of decay, alpha, discount, share, loss and eta.
+
+    Returns:
+        The graph. A rare value's forecast leans on the nodes above it.
+
+    >>> import dgprune
+    >>> report = dgprune.evaluate(dgprune.each("shop"), [1, 0] * 20, {"shop": ["north", "south"] * 20})
+    >>> report.best.terminal_edges
+    2
+    """
+    from dgprune.graphs.language.parser import parse_operand
+
+    start = generator_named("each").called_with([parse_operand(str(operand)) for operand in operands])
+    return Graph(name=f"each:{','.join(map(str, operands))}", nodes={}, start=start).with_settings(**settings)

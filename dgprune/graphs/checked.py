@@ -1,20 +1,23 @@
 """A graph's edges, trees and tests, checked against an alphabet. Nothing here needs numba."""
 
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from dgprune import limits
 from dgprune.conditions.comparisons import Comparisons
-from dgprune.conditions.operands import OUTCOME, Operand, RoundNumber
-from dgprune.conditions.tests import Comparison, Condition, Missing, Truth, atoms
+from dgprune.conditions.features import Feature, Identity
+from dgprune.conditions.kernels.kinds import NO_COLUMN, WHOLE_BYTES
+from dgprune.conditions.operands import OUTCOME, Named, Outcome
+from dgprune.conditions.tests import outcome_columns
 from dgprune.data.alphabet import Alphabet
-from dgprune.errors import LimitError, quoted
+from dgprune.errors import quoted
 from dgprune.graphs.dag import Node, Prediction, StartLeaf
 from dgprune.graphs.generators.base import Generator
 from dgprune.graphs.graph import Graph
+from dgprune.graphs.kernels.styles import BYTE_TREES
+
+_VALUE_SHIFT = 6  # a value takes a whole word
 
 
 class Tree(NamedTuple):
@@ -26,34 +29,63 @@ class Tree(NamedTuple):
     arity: int
     root: int  # which of the generator's trees it is
 
+    @property
+    def shift(self) -> int:
+        """A level takes 2^shift bits of context."""
+        return _VALUE_SHIFT if self.generator.on_values else _shift(self.arity)
 
-def _before_start(lagged: Operand) -> Condition:
-    """Holds when a lag reaches before the start. A column can be missing for other reasons, but y cannot."""
-    return Missing(lagged) if lagged.is_symbol else Comparison(RoundNumber(), "<", float(lagged.lag))
+
+class Level(NamedTuple):
+    """The column that one level of a generated tree reads."""
+
+    column: int
+    reach: int  # the column of how far back its lag could reach
+    lag: int
+    counted_under: int  # these three are as in a comparison
+    counted: bool
+    in_own_row: bool
+
+
+def _shift(symbols: int) -> int:
+    """A symbol takes 2^shift bits, so that symbols never straddle words."""
+    return ((symbols - 1).bit_length() - 1).bit_length()
 
 
 class CheckedGraph:
     """The first half of compiling a graph, which finds all that can be wrong with it.
 
-    Edges are numbered in the order of `graph.edges()`.
+    Edges are numbered in the order of `graph.edges()`. With a `group`, or if `delayed`, each row comes with its place
+    in its sequence and with its context, since the kernel cannot tell them from the rounds before it.
     """
 
-    def __init__(self, graph: Graph, alphabet: Alphabet) -> None:
+    def __init__(self, graph: Graph, alphabet: Alphabet, group: str | None = None, delayed: bool = False) -> None:
         self.graph, self.alphabet = graph, alphabet
         self.edges = list(graph.edges())
         self.depths = np.array([0 if tail is None else graph.distances[tail.name] + 1 for tail, _, _ in self.edges])
         self.trees = self._find_trees()
         self._check_alphabet()
         nodes = [graph.nodes[name] for name in graph.distances]
-        context = [Truth(replace(column, lag=1)) for tree in self.trees for column in tree.generator.columns]
-        tested = [atom for node in nodes for test in node.tests for atom in atoms(test)]
-        self.comparisons = Comparisons([*tested, *context], alphabet, graph.fail, graph.pads_history)
-        self.columns = self.comparisons.columns
-        self.features = self.columns.features
-        column_depths = [max(tree.generator.depth, 1) for tree in self.trees if not tree.generator.on_outcomes]
-        self.longest_lag = max([*(atom.operand.recent_rounds for atom in tested), *column_depths], default=0)
-        self.recent_size = self._recent_size()
+        self.comparisons = Comparisons(
+            (test for node in nodes for test in node.tests),
+            alphabet,
+            graph.fail,
+            operands=[operand for tree in self.trees if tree.generator.on_values for operand in tree.generator.columns],
+            hidden=outcome_columns(graph.outcome),
+            padded=graph.pads_history,
+            group=group,
+        )
+        generators = dict.fromkeys(tree.generator for tree in self.trees)
+        self.levels = {each: self._levels(each) for each in generators if not each.on_outcomes}
         self.jumps = self._first_comparisons(nodes)
+        self.symbol_bits = (
+            WHOLE_BYTES if graph.generator and graph.generator.style == BYTE_TREES else 1 << _shift(len(alphabet))
+        )
+        self.position_column = self.packed_column = NO_COLUMN
+        if group is not None or delayed:
+            self.position_column = self.comparisons.columns.round_numbers()
+            if bits := [tree.generator.levels << tree.shift for tree in self.trees if tree.generator.on_outcomes]:
+                self.packed_column = self.comparisons.columns.context(max(-(-max(bits) // 64), 1), self.symbol_bits)
+        self.features = self.comparisons.columns.features
         self.distributions = {
             owner.prediction: self._distribution(node, owner.prediction)
             for node in nodes
@@ -64,7 +96,7 @@ class CheckedGraph:
 
     @property
     def specialist_count(self) -> int:
-        """Without the start leaves, which count only once they are visited."""
+        """Without the start leaves and the nodes for values, which count only once they are visited."""
         count = sum(isinstance(head, str) and self.graph.nodes[head].prediction != "none" for _, _, head in self.edges)
         for tree in self.trees:
             arity, depth = tree.arity, tree.generator.levels
@@ -80,8 +112,8 @@ class CheckedGraph:
                 missing = otherwise if len(node.tests) > 1 else None
                 jump = self.comparisons.add(node.tests[branch], ~(first_edge + branch), jump, missing)
             if node.start_leaf:
-                for operand in node.furthest_back:
-                    jump = self.comparisons.add(_before_start(operand), ~(first_edge + len(node.targets)), jump)
+                for lag in node.furthest_back:
+                    jump = self.comparisons.add_start(lag, ~(first_edge + len(node.targets)), jump)
             jumps[node.name] = jump
             first_edge += len(node.heads)
         return jumps
@@ -102,12 +134,17 @@ class CheckedGraph:
             if any(OUTCOME in tree.generator.columns and not tree.generator.on_outcomes for tree in self.trees):
                 graph.fail(None, f"a context of several columns must be binary, but y has {symbols} symbols")
 
-    def _recent_size(self) -> int:
-        """The length of the circular buffers of recent rounds."""
-        size = 1 << (self.longest_lag - 1).bit_length() if self.longest_lag else 0
-        if size * (1 + self.columns.lagged) > limits.LAGGED_CELLS:
-            raise LimitError(f"the longest lag times the lagged columns passes {limits.LAGGED_CELLS:,} cells")
-        return size
+    def _levels(self, generator: Generator) -> list[Level]:
+        """For a tree that is not on the outcomes alone. Even one of no depth reads its columns."""
+        comparisons, columns, levels = self.comparisons, self.comparisons.columns, []
+        for operand in map(generator.level_operand, range(max(generator.levels, len(generator.columns)))):
+            reach, lag = NO_COLUMN, 0
+            if isinstance(operand, Named) and not generator.on_values:
+                reach, lag = columns.lag(operand.unlagged_in(columns, Feature), 0), operand.lag
+            column = comparisons.column_of(operand, Identity if generator.on_values else Feature)
+            counted = not isinstance(operand, Outcome)
+            levels.append(Level(column, reach, lag, comparisons.counted_under(operand), counted, bool(operand.own_row)))
+        return levels
 
     def _distribution(self, node: Node, given: Prediction) -> tuple[float, ...]:
         numbers = given if isinstance(given, tuple) else (1 - float(given), float(given))

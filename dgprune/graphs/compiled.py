@@ -2,14 +2,13 @@
 
 import math
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
-from dgprune.conditions.features import Feature
-from dgprune.conditions.kernels.recent import RECALL
-from dgprune.conditions.kernels.routing import COMPARISON
-from dgprune.conditions.operands import OUTCOME, Operand
+from dgprune.conditions.kernels.kinds import NO_COLUMN
+from dgprune.conditions.programs import Plan
 from dgprune.data.alphabet import Alphabet
 from dgprune.data.tables import Array
 from dgprune.graphs.checked import CheckedGraph
@@ -18,8 +17,17 @@ from dgprune.graphs.generators.base import Generator
 from dgprune.graphs.graph import Graph
 from dgprune.graphs.kernels import layout
 from dgprune.graphs.kernels.counters import MOST_DENSE, counter_size
-from dgprune.graphs.kernels.layout import COUNTER, EDGE, FIRST_ROOT, OUTCOME_COLUMN, TREE, Tables
-from dgprune.graphs.kernels.styles import BYTE_TREES, CTW_TREE, LOOKUP_TREE, PLAIN_TREES
+from dgprune.graphs.kernels.layout import COUNTER, EDGE, FIRST_ROOT, LEVEL, TREE, Tables
+from dgprune.graphs.kernels.styles import (
+    BYTE_TREES,
+    CTW_TREE,
+    FROM_BITS,
+    FROM_PACKED,
+    FROM_STATUS,
+    FROM_VALUES,
+    LOOKUP_TREE,
+    PLAIN_TREES,
+)
 from dgprune.specialists.weights import ABSOLUTE, AGGREGATING, BAYES
 from dgprune.specialists.wide import from_logs, stored_from_logs
 
@@ -39,11 +47,12 @@ class _RowLayout(NamedTuple):
 class CompiledGraph(CheckedGraph):
     """A graph's `tables`, and where its state keeps each thing. It never changes, so runs share it."""
 
-    def __init__(self, graph: Graph, alphabet: Alphabet, hindsight: bool) -> None:
-        super().__init__(graph, alphabet)
+    def __init__(self, graph: Graph, alphabet: Alphabet, hindsight: bool, group: str | None, delayed: bool) -> None:
+        super().__init__(graph, alphabet, group, delayed)
+        self.plan, self.delayed = Plan(self.comparisons), delayed
         self.style = graph.generator.style if graph.generator else PLAIN_TREES
         self.longest_path = (
-            len(self.jumps) + 1 + max(((t.generator.levels << _shift(t.arity)) + 2 for t in self.trees), default=0)
+            len(self.jumps) + 1 + max(((t.generator.levels << t.shift) + 2 for t in self.trees), default=0)
         )
         row = self._row_layout(hindsight)
         edges, fixed, self.fixed_slots = self._edge_table(row.width)
@@ -59,19 +68,20 @@ class CompiledGraph(CheckedGraph):
             if tree.generator.levels and not graph.pads_history:
                 extremes.append(tree.depth + 1)  # the root's start leaf
         self._heaviest = max(extremes) if self._log_decay > 0 else min(extremes)
-        trees, context_columns = self._tree_tables()
+        trees, levels = self._tree_tables()
         powers, sums = self._powers()
         self.tables = Tables(
-            comparisons=np.array(self.comparisons.rows, COMPARISON),
-            recalls=np.array(self.columns.recalls, RECALL),
+            comparisons=self.plan.program.comparisons,
             edges=edges,
             fixed=fixed,
             trees=trees,
-            context_columns=context_columns,
+            levels=levels,
             powers=powers,
             sums=sums,
             symbols=len(alphabet),
-            symbol_bits=1 << _shift(len(alphabet)),
+            symbol_bits=self.symbol_bits,
+            position_column=int(self.plan.places[self.position_column]),
+            packed_column=int(self.plan.places[self.packed_column]),
             **row._asdict(),
             reserve=self._reserve(row.width),
             padded=int(graph.pads_history),
@@ -89,7 +99,7 @@ class CompiledGraph(CheckedGraph):
     def in_history(self) -> Array:
         """For each tree, whether its contexts are too long for a word, and are read from the history."""
         trees = self.tables.trees
-        in_history: Array = (trees["bits"] > 64) & (trees["columns"] == 0)
+        in_history: Array = (trees["bits"] > 64) & (trees["source"] == FROM_STATUS)
         return in_history
 
     @cached_property
@@ -104,9 +114,9 @@ class CompiledGraph(CheckedGraph):
 
     @cached_property
     def context_words(self) -> Array:
-        """For each tree, the slots of the pool that a leaf's context takes: 0 unless it is a long one of columns."""
+        """For each tree, the slots of the pool that a leaf's context takes: 0 unless it is a long one from columns."""
         trees = self.tables.trees
-        return np.where((trees["bits"] > 64) & (trees["columns"] > 0), trees["bits"] // 64 + 1, 0)
+        return np.where((trees["bits"] > 64) & (trees["source"] != FROM_STATUS), trees["bits"] // 64 + 1, 0)
 
     def specialist_priors(self) -> Array:
         """The prior of each written specialist, as a stored wide number."""
@@ -121,7 +131,8 @@ class CompiledGraph(CheckedGraph):
         loss_follows_from_counts = self.style == LOOKUP_TREE or (
             not graph.distances and settings.discount == 1 and graph.loss == "log"
         )
-        if hindsight and not loss_follows_from_counts:
+        # Under a delay, the counts lag behind the forecasts that were scored.
+        if hindsight and (self.delayed or not loss_follows_from_counts):
             loss_at, tally_at, width = width, width + _WIDE_SLOTS, width + _WIDE_SLOTS + counter
         return _RowLayout(width, prior_at, loss_at, tally_at)
 
@@ -134,7 +145,7 @@ class CompiledGraph(CheckedGraph):
 
     def _lane(self) -> int:
         start = self.graph.start
-        if not isinstance(start, Generator) or not start.on_outcomes:
+        if not isinstance(start, Generator) or not start.on_outcomes or self.delayed:
             return layout.GENERAL
         plain = (
             start.style in (PLAIN_TREES, BYTE_TREES)
@@ -175,18 +186,22 @@ class CompiledGraph(CheckedGraph):
 
     def _tree_tables(self) -> tuple[Array, Array]:
         priors = from_logs(np.array([tree.depth - self._heaviest for tree in self.trees]) * self._log_decay)
-        rows, columns = [], list[int]()
+        firsts = dict(zip(self.levels, accumulate(map(len, self.levels.values()), initial=0), strict=False))
+        rows = []
         for tree, prior in zip(self.trees, priors.tolist(), strict=True):
-            generator, shift = tree.generator, _shift(tree.arity)
-            own = [] if generator.on_outcomes else list(map(self._context_column, generator.columns))
+            generator, shift = tree.generator, tree.shift
             stride = 8 if self.style == BYTE_TREES else 64 >> shift
             first_level = generator.levels if generator.only_leaves_predict else 0
-            rows.append((*prior, generator.levels << shift, shift, stride, first_level, len(columns), len(own)))
-            columns += own
-        return np.array(rows, TREE), np.array(columns, np.int64)
+            source, first_column = self._source(generator), firsts.get(generator, 0)
+            rows.append((*prior, generator.levels << shift, shift, stride, first_level, source, first_column))
+        levels = np.array([level for each in self.levels.values() for level in each], LEVEL)
+        levels["column"], levels["reach"] = self.plan.places[levels["column"]], self.plan.places[levels["reach"]]
+        return np.array(rows, TREE), levels
 
-    def _context_column(self, operand: Operand) -> int:
-        return OUTCOME_COLUMN if operand == OUTCOME else self.columns.of_cells(Feature(operand.name))
+    def _source(self, generator: Generator) -> int:
+        if generator.on_outcomes:
+            return FROM_STATUS if self.packed_column == NO_COLUMN else FROM_PACKED
+        return FROM_VALUES if generator.on_values else FROM_BITS
 
     def _powers(self) -> tuple[Array, Array]:
         """CTW's chains split as a geometric prior's do, with the chance of passing a node for the decay."""
@@ -194,8 +209,3 @@ class CompiledGraph(CheckedGraph):
         logs = np.arange(max((tree.generator.levels for tree in self.trees), default=0) + 2) * ratio
         sums = np.concatenate([[-np.inf], np.logaddexp.accumulate(logs)])
         return from_logs(logs).ravel(), from_logs(sums).ravel()
-
-
-def _shift(symbols: int) -> int:
-    """A symbol takes 2^shift bits, so that symbols never straddle words."""
-    return ((symbols - 1).bit_length() - 1).bit_length()

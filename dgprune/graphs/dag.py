@@ -1,14 +1,14 @@
 """The structure of a decision graph. A built-in generator is a graph with no nodes, whose start is a generator call."""
 
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Literal, NoReturn, TypeVar, cast
 
 from dgprune import limits
-from dgprune.conditions.operands import Operand, Outcome
+from dgprune.conditions.operands import Lag, Named, Operand, Outcome
 from dgprune.conditions.source import Source
-from dgprune.conditions.tests import Condition, atoms, outcome_columns
+from dgprune.conditions.tests import Condition, operands_of, outcome_columns
 from dgprune.errors import LimitError, ModelError, quoted, suggestion
 from dgprune.graphs.generators import GENERATORS
 from dgprune.graphs.generators.base import Generator
@@ -55,14 +55,11 @@ class Node:
         return (*self.targets, self.start_leaf) if self.start_leaf else self.targets
 
     @property
-    def furthest_back(self) -> list[Operand]:
-        """The tests' longest lag of the outcome, and of any column. They differ because outcomes can be unknown."""
-        lagged = (atom.operand for test in self.tests for atom in atoms(test) if atom.operand.lag)
-        return list(
-            {
-                isinstance(operand, Outcome): operand for operand in sorted(lagged, key=lambda operand: operand.lag)
-            }.values()
-        )
+    def furthest_back(self) -> list[Lag]:
+        """The tests' longest lag of each thing. They may differ in how far back they can reach."""
+        lags = (lag for test in self.tests for operand in operands_of(test) for lag in operand.lags)
+        in_order = sorted(lags, key=lambda lag: lag.operand.lag)
+        return list({(type(lag.operand) is Outcome, lag.operand.name, lag.keys): lag for lag in in_order}.values())
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -143,11 +140,17 @@ class Dag(Model):
     @cached_property
     def operands(self) -> list[Operand]:
         """Everything that the reachable tests and generators read, each once."""
-        found = [atom.operand for name in self.distances for test in self.nodes[name].tests for atom in atoms(test)]
+        tests = (test for name in self.distances for test in self.nodes[name].tests)
+        found = [operand for test in tests for operand in operands_of(test)]
         for _, _, head in self.edges():
             if isinstance(head, Generator):
-                found += [replace(column, lag=max(head.depth, 1)) for column in head.columns]
+                found += head.operands
         return list(dict.fromkeys(found))
+
+    @cached_property
+    def own_row(self) -> list[Named]:
+        """What they read in the row that is being predicted."""
+        return list(dict.fromkeys(named for operand in self.operands for named in operand.own_row))
 
     @property
     def columns(self) -> list[str]:
@@ -172,7 +175,7 @@ class Dag(Model):
                 self.fail(node.position, f"terminal node {quoted(node.name)} must predict: write a number or learn")
             for target in node.targets:
                 if isinstance(target, Generator) and not target.can_be_target:
-                    allowed = " and ".join(name for name, kind in GENERATORS.items() if kind.can_be_target)
+                    allowed = ", ".join(name for name, kind in GENERATORS.items() if kind.can_be_target)
                     self.fail(node.position, f"{target.name} is a whole model; only {allowed} can be targets")
 
     def _check_acyclic(self) -> None:
@@ -200,8 +203,8 @@ class Dag(Model):
 
     def _check_no_leak(self) -> None:
         hidden = set(outcome_columns(self.outcome))
-        for operand in self.operands:
-            if not operand.lag and (isinstance(operand, Outcome) or not hidden.isdisjoint(operand.columns)):
+        for operand in self.own_row:
+            if isinstance(operand, Outcome) or operand.name in hidden:
                 self.fail(
                     operand.position,
                     f"testing {quoted(operand.name)} in its own row would leak the outcome; look back with [-1]"
@@ -211,6 +214,9 @@ class Dag(Model):
     def _check_start_leaves(self) -> None:
         for node in self.nodes.values():
             if node.start_leaf and not node.furthest_back:
-                self.fail(node.position, f"node {quoted(node.name)} tests no earlier round, so it has no start leaf")
+                self.fail(
+                    node.position,
+                    f"node {quoted(node.name)} tests no earlier round with a lag, so it has no start leaf",
+                )
             if node.start_leaf and node.start_leaf.prediction == "none":
                 self.fail(node.position, f"the start leaf of {quoted(node.name)} must predict: write a number or learn")

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from html import escape
 
 from dgprune import limits
-from dgprune.conditions.printing import condition_text
-from dgprune.conditions.spelling import value_text
+from dgprune.conditions.printing import case_text, condition_text
 from dgprune.conditions.tests import Comparison
 from dgprune.errors import LimitError, MissingExtraError
 from dgprune.graphs.dag import Dag, Node, Prediction, StartLeaf
@@ -26,7 +25,7 @@ def _question(node: Node) -> tuple[str, list[str]]:
     """What a node asks, and the answer on each branch."""
     cases = [test for test in node.tests if isinstance(test, Comparison)]
     if len(cases) > 1:
-        return f"{cases[0].operand}?", [*(value_text(case.value) for case in cases), "else"]
+        return f"{cases[0].operand}?", [*map(case_text, cases), "else"]
     return (f"{condition_text(node.tests[0])}?", ["yes", "no"]) if node.tests else ("", [])
 
 

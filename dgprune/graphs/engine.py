@@ -1,16 +1,14 @@
 """A decision graph at work."""
 
-from collections import Counter
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from dgprune.conditions.histories import Histories
-from dgprune.conditions.operands import OUTCOME
+from dgprune.conditions.lookback import NO_STARTS, Lookback
+from dgprune.conditions.saving import history_arrays, restored_history, with_offsets, without_offsets
 from dgprune.data.alphabet import UNKNOWN, Alphabet
 from dgprune.data.tables import Array, Table
-from dgprune.errors import MemoryLimitError
 from dgprune.graphs.compiled import CompiledGraph
 from dgprune.graphs.graph import Graph
 from dgprune.graphs.hindsight.prunings import Hindsight
@@ -19,33 +17,24 @@ from dgprune.graphs.kernels.contexts import restart
 from dgprune.graphs.kernels.lanes import run_lone_tree
 from dgprune.graphs.kernels.layout import GENERAL, Batch, Path, State
 from dgprune.graphs.kernels.prefetching import PREFETCHED_ROUNDS
-from dgprune.graphs.kernels.rounds import run_any_rounds
-from dgprune.graphs.kernels.sampling import drawn_symbol, sample_rounds
+from dgprune.graphs.kernels.rounds import run_any_rounds, run_scheduled_rounds
+from dgprune.graphs.kernels.sampling import sample_rounds
 from dgprune.graphs.loading import restored_state
 from dgprune.graphs.report import GraphReport
 from dgprune.graphs.saving import learned_arrays
-from dgprune.graphs.sequences import NO_STARTS, SequenceEngine
+from dgprune.graphs.sequences import SequenceEngine
 from dgprune.graphs.state import copied, first_state, trim_history, used_slots, with_history_for, with_pool
-from dgprune.graphs.steps import GraphSteps
-from dgprune.runs.engine import Forecasts, Rounds
+from dgprune.graphs.steps import GraphSteps, rows_of
+from dgprune.runs.engine import Forecasts, Rounds, stored
+from dgprune.runs.memory import make_history_room, memory_limit_error
 from dgprune.runs.options import Options
-from dgprune.runs.outcomes import symbol_numbers
-from dgprune.specialists.rounds import LEARN, PEEK
+from dgprune.runs.outcomes import symbol_numbers, waiting_symbols
+from dgprune.runs.waiting import Arrivals, Queue
+from dgprune.specialists.rounds import LEARN, PEEK, at_once
 
 # Room is reserved generously, because pages that are never touched cost nothing.
 _LEAST_FREE = 2**17
 _MOST_RESERVED = 2**24
-
-
-def memory_limit_text(name: str, limit: int, rounds: int) -> str:
-    """The start of a message about the memory limit, which is in bytes."""
-    return f"{name} reached its memory limit of {limit / 2**20:,.0f} MiB after {rounds:,} rounds"
-
-
-def memory_limit_error(name: str, limit: int, rounds: int) -> MemoryLimitError:
-    """The error for a run that needs more than its limit."""
-    advice = "raise it with --memory (memory= in Python), or use a smaller depth"
-    return MemoryLimitError(f"{memory_limit_text(name, limit, rounds)}; {advice}")
 
 
 class GraphEngine(SequenceEngine):
@@ -54,22 +43,35 @@ class GraphEngine(SequenceEngine):
     def __init__(self, model: Graph, alphabet: Alphabet, options: Options, member: bool = False) -> None:
         super().__init__(model, alphabet, options)
         self.graph, self._member = model, member
-        self.compiled = compiled = model.compiled(
-            (alphabet, options.hindsight), lambda: CompiledGraph(model, alphabet, options.hindsight)
-        )
+        variant = alphabet, options.hindsight, options.group, bool(options.delay)
+        self.compiled = compiled = model.compiled(variant, lambda: CompiledGraph(model, *variant))
         self.tables = compiled.tables._replace(warmup=int(options.warmup))
-        self.state, self.histories = first_state(compiled), Histories(compiled.columns)
+        self.state, self._groups_begun = first_state(compiled), 0
+        self.lookback = Lookback(compiled.plan) if len(compiled.plan.program.steps) else None
+        if options.delay:
+            self._waiting_columns, self._waiting_outcomes = (
+                Queue.empty(compiled.plan.width),
+                Queue.empty(dtype=np.int16),
+            )
         self.path = Path.for_graph(self.tables, compiled.longest_path, PREFETCHED_ROUNDS)
-        self.inputs = GraphInputs(compiled)
+        self.inputs = GraphInputs(compiled, bool(options.delay))
 
     @property
     def rows(self) -> int:
         return int(self.state.progress.counts["rows"][0])
 
     @property
-    def position(self) -> int:
-        """How many rounds of the current sequence have gone by."""
-        return int(self.state.progress.counts["position"][0])
+    def scored(self) -> int:
+        """How many rounds have counted in the loss."""
+        return int(self.state.progress.counts["scored"][0])
+
+    @property
+    def waiting(self) -> int:
+        return len(self._waiting_outcomes) if self.options.delay else 0
+
+    @property
+    def groups_begun(self) -> int:
+        return self._groups_begun
 
     @property
     def grown_slots(self) -> int:
@@ -83,11 +85,15 @@ class GraphEngine(SequenceEngine):
 
     def read(self, table: Table, peek: bool = False) -> Rounds:
         outcomes = symbol_numbers(self.graph, self.alphabet, table, peek)
-        return Rounds(outcomes, self.inputs.features(table, outcomes, peek), list(table.starts))
+        features = self.inputs.features(table, outcomes, peek)
+        return Rounds(outcomes, features, list(table.starts), groups=self.inputs.groups(features))
 
     def make_room(self, rows: int) -> int:
+        if self.lookback:
+            rows = make_history_room(self.lookback, rows, self.graph.name, self.options.memory, self.rows)
         state, reserve = self.state, self.tables.reserve
         if not reserve:
+            self._moved(state)
             return rows
         rows = min(rows, max(_MOST_RESERVED // reserve, 1))
         if state.status["full"][0]:
@@ -127,41 +133,58 @@ class GraphEngine(SequenceEngine):
     def run(
         self, rounds: Rounds, first: int, last: int, out: Forecasts, mode: int = LEARN, starts: Array = NO_STARTS
     ) -> None:
-        batch = Batch(rounds.outcomes, rounds.inputs, starts, out.p, out.losses)
-        if self.histories:
-            batch, first, last = self._with_histories(batch, slice(first, last), mode), 0, last - first
-        kernel = run_any_rounds if self.tables.lane == GENERAL else run_lone_tree
-        kernel(self.tables, self.state, self.path, batch, first, last, mode)
+        kernel = partial(
+            run_any_rounds if self.tables.lane == GENERAL else run_lone_tree, self.tables, self.state, self.path
+        )
+        if self.lookback is None:
+            kernel(Batch.of(rounds.outcomes, rounds.inputs, starts, out.p, out.losses), first, last, mode)
+            return
+        for begin in range(first, last, self.compiled.plan.block_rows):
+            rows = slice(begin, min(begin + self.compiled.plan.block_rows, last))
+            outcomes, columns = rounds.outcomes[rows], self.lookback.block(rounds.inputs[:, rows])
+            self.lookback.fill(columns, outcomes, starts[rows], at_once(len(outcomes), mode))
+            if mode != PEEK:
+                self._count_groups(columns)
+            own_starts = NO_STARTS if self.options.interleaves else starts[rows]
+            kernel(Batch.of(outcomes, columns, own_starts, out.p[rows], out.losses[rows]), 0, len(outcomes), mode)
 
-    def _with_histories(self, batch: Batch, rows: slice, mode: int) -> Batch:
-        """Some rows of a batch that are about to run, with the columns of the operands that keep a history."""
-        outcomes, starts, features = batch.outcomes[rows], batch.starts[rows], len(batch.columns)
-        columns = np.empty((features + len(self.histories), len(outcomes)))
-        columns[:features] = batch.columns[:, rows]
-        self.histories.fill(columns, outcomes, starts, peek=mode == PEEK)
-        return Batch(outcomes, columns, starts, batch.p[rows], batch.losses[rows])
+    def run_late(
+        self, rounds: Rounds, first: int, last: int, out: Forecasts, arrivals: Arrivals, starts: Array
+    ) -> None:
+        assert self.lookback is not None
+        rows, new = slice(first, last), slice(arrivals.waited, None)
+        outcomes = self._waiting_outcomes.passing(rounds.outcomes[rows], arrivals)
+        columns = self.lookback.block(rounds.inputs[:, rows], self._waiting_columns.take(arrivals.waited))
+        self.lookback.fill(columns, outcomes, arrivals.padded(starts[rows]), arrivals.schedule)
+        self._waiting_columns.put(columns[:, arrivals.learned :])
+        self._count_groups(columns[:, new])
+        p, losses = arrivals.padded(out.p[rows]), arrivals.padded(out.losses[rows])
+        batch = Batch.of(outcomes, columns, NO_STARTS, p, losses)
+        run_scheduled_rounds(self.tables, self.state, self.path, batch, arrivals.schedule)
+        out.p[rows], out.losses[rows] = p[new], losses[new]
+
+    def _count_groups(self, columns: Array) -> None:
+        if self.options.group is not None:
+            self._groups_begun += int(np.count_nonzero(columns[self.tables.position_column] == 0))
 
     def sample(self, rounds: Rounds, draws: Array) -> None:
         """Fill in each round's outcome from its forecast and a uniform draw, and learn it."""
-        out, first = self.forecasts(len(rounds)), 0
-        batch = Batch(rounds.outcomes, rounds.inputs, NO_STARTS, out.p, out.losses)
+        lookback, first = self.lookback or Lookback(self.compiled.plan), 0
         while first < len(rounds):
-            last = first + self.make_room(len(rounds) - first)
-            if self.histories:  # they move on in Python, and each needs the outcome that was just drawn
-                for row in range(first, last):
-                    self.run(rounds, row, row + 1, out, PEEK)
-                    rounds.outcomes[row] = drawn_symbol(out.p, row, draws[row])
-                    self.run(rounds, row, row + 1, out)
-            else:
-                sample_rounds(self.tables, self.state, self.path, batch, draws, first, last)
-            first = last
+            rows = slice(first, first := first + self.make_room(len(rounds) - first))
+            outcomes, out = rounds.outcomes[rows], self.forecasts(rows.stop - rows.start)
+            batch = Batch.of(outcomes, lookback.block(rounds.inputs[:, rows]), NO_STARTS, out.p, out.losses)
+            history = lookback.plan.program, lookback.memory, rows_of(batch)
+            sample_rounds(self.tables, self.state, self.path, batch, *history, draws[rows])
 
     def _inputs_between(self, inputs: Array, first: int, last: int) -> Array:
         return np.ascontiguousarray(inputs[:, first:last])
 
     def restart(self) -> None:
-        restart(self.state.status, self.state.progress)
-        self.histories.restart()
+        if not self.options.interleaves:
+            restart(self.state.status, self.state.progress)
+        if self.lookback:
+            self.lookback.restart()
 
     @cached_property
     def steps(self) -> GraphSteps:
@@ -177,26 +200,41 @@ class GraphEngine(SequenceEngine):
         return None if self.state.missing["in_peeks"].any() else out.p[0]
 
     def fingerprint(self, rounds: Rounds) -> Array:
-        return np.column_stack([rounds.outcomes, *rounds.inputs])
+        return np.column_stack([rounds.outcomes, *self.inputs.without_groups(rounds.inputs)])
 
     def report(self) -> GraphReport:
         summary = self.summary(self.state.progress, self.graph.loss)
-        missing: Counter[str] = Counter()
-        names = [*(feature.column for feature in self.compiled.features), OUTCOME.name]
-        for name, count in zip(names, self.state.missing["in_rounds"].tolist(), strict=True):
-            missing[name] += count
-        hindsight = Hindsight(self.compiled, self.state)
-        return GraphReport(summary, hindsight, list(self.inputs.same_row_columns), dict(+missing))
+        counts = zip(self.compiled.comparisons.counted, self.state.missing["in_rounds"].tolist(), strict=True)
+        hindsight, missing = Hindsight(self.compiled, self.state), {name: count for name, count in counts if count}
+        return GraphReport(summary, hindsight, list(self.inputs.same_row_columns), missing)
 
     def copy(self) -> "GraphEngine":
         twin = GraphEngine(self.graph, self.alphabet, self.options, self._member)
-        twin.state = copied(self.compiled, self.state)
-        twin.histories.restore(self.histories.arrays())
+        twin.state, twin.lookback = copied(self.compiled, self.state), self.lookback and self.lookback.copy()
+        if self.options.delay:
+            twin._waiting_columns, twin._waiting_outcomes = (
+                Queue(self._waiting_columns.rows),
+                Queue(self._waiting_outcomes.rows),
+            )
         return twin
 
     def arrays(self) -> dict[str, Array]:
-        return learned_arrays(self.compiled, self.state) | self.histories.arrays()
+        arrays = learned_arrays(self.compiled, self.state)
+        if self.lookback:
+            arrays |= history_arrays(self.lookback)
+            if self.options.delay:
+                arrays["waiting_columns"] = without_offsets(self.lookback, self._waiting_columns.rows)
+                arrays["waiting_outcomes"] = self._waiting_outcomes.rows.copy()
+        return arrays
 
     def restore(self, arrays: Mapping[str, Array], trusted: bool = False) -> None:
         self._moved(restored_state(self.compiled, arrays))
-        self.histories.restore(arrays)
+        if self.lookback:
+            self.lookback = restored_history(self.compiled.plan, partial(stored, arrays))
+            if self.options.delay:
+                outcomes = waiting_symbols(arrays, len(self.alphabet))
+                words = stored(arrays, "waiting_columns", np.int64, (self.compiled.plan.width, len(outcomes)))
+                self._waiting_columns, self._waiting_outcomes = (
+                    Queue(with_offsets(self.lookback, words)),
+                    Queue(outcomes),
+                )

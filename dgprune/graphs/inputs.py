@@ -6,21 +6,25 @@ from typing import NoReturn
 import numpy as np
 
 from dgprune.conditions.features import Feature
-from dgprune.conditions.tests import plain_column
+from dgprune.conditions.operands import Cell, Outcome, RoundNumber
+from dgprune.conditions.spelling import name_text
+from dgprune.conditions.tests import Relation, atoms, outcome_columns, plain_column
 from dgprune.data.columns import begins_with, flat
 from dgprune.data.tables import Array, Table
 from dgprune.errors import DataError, quoted
 from dgprune.graphs.checked import CheckedGraph
+from dgprune.runs.groups import groups_in
 
 
 class GraphInputs:
     """Reads a graph's features, and refuses a table whose names do not suit it."""
 
-    def __init__(self, checked: CheckedGraph) -> None:
-        self._checked, self._graph, operands = checked, checked.graph, checked.graph.operands
-        self.outcome_column = plain_column(checked.graph.outcome)
-        self.same_row_columns = dict.fromkeys(name for o in operands if not o.lag for name in o.columns)
-        bare = {operand.name: operand for operand in operands if not operand.columns and operand.position}
+    def __init__(self, checked: CheckedGraph, delayed: bool) -> None:
+        self._checked, self._graph, self.group = checked, checked.graph, checked.comparisons.columns.group
+        self.outcome_column, self._delayed = plain_column(checked.graph.outcome), delayed
+        self.same_row_columns = dict.fromkeys(name for named in checked.graph.own_row for name in named.columns)
+        self._parts = [part for operand in checked.graph.operands for part in operand.walk()]
+        bare = {part.name: part for part in self._parts if isinstance(part, Outcome | RoundNumber) and part.position}
         # The built-in names that the graph uses and that a column must not have.
         self.shadowed = {name: operand for name, operand in bare.items() if name == "t" or self.outcome_column != "y"}
 
@@ -32,7 +36,9 @@ class GraphInputs:
         self._check_no_leak(table)
         features = np.empty((len(self._checked.features), table.rows))
         for row, feature in zip(features, self._checked.features, strict=True):
-            if peek and feature.column not in self.same_row_columns:
+            if feature is self.group:
+                row[:] = groups_in(table, feature)
+            elif peek and feature.column not in self.same_row_columns:
                 row[:] = np.nan
             elif table.has(feature.column):
                 row[:] = feature.read(table)
@@ -42,13 +48,27 @@ class GraphInputs:
                 self.refuse_column(feature.column, table)
         return features
 
+    def groups(self, features: Array) -> Array:
+        """The identity of each row's group, if there are groups."""
+        return features[-1] if self.group else np.zeros(0)
+
+    def without_groups(self, features: Array) -> Array:
+        """The features that the graph itself reads."""
+        return features[:-1] if self.group else features
+
     def _check_no_leak(self, table: Table) -> None:
         """As in evaluate(graph, frame.rain, frame), where the graph tests rain."""
         name = table.outcome_name
-        if table.outcomes is None or name is None or name not in self.same_row_columns or not table.has(name):
+        if table.outcomes is None or name is None or not table.has(name):
+            return
+        if name in self.same_row_columns:
+            leak = "testing it would leak; look back with [-1]"
+        elif self._delayed and name in self._graph.columns and name not in outcome_columns(self._graph.outcome):
+            leak = f"its lags would see what has not arrived; add  outcome {name_text(name)}  to the graph"
+        else:
             return
         if table.rows > 1 and begins_with(flat(table.column(name, "text")), flat(table.outcomes)):
-            raise DataError(f"column {quoted(name)} is the outcome, so testing it would leak; look back with [-1]")
+            raise DataError(f"column {quoted(name)} is the outcome, so {leak}")
 
     def from_outcomes(self, feature: Feature) -> Array:
         """The outcome's own column as a feature, by symbol number, for when only y was given."""
@@ -70,8 +90,10 @@ class GraphInputs:
 
     def refuse_column(self, name: str, table: Table) -> NoReturn:
         """Point at the test that reads a column which the table lacks."""
-        operand = next(operand for operand in self._graph.operands if name in operand.columns)
-        self._refuse(operand.position, table.unknown(name))
+        cell = next(part for part in self._parts if isinstance(part, Cell) and part.name == name)
+        tested = (atom for node in self._graph.nodes.values() for test in node.tests for atom in atoms(test))
+        may_be_text = any(isinstance(atom, Relation) and atom.other == Cell(name) for atom in tested)
+        self._refuse(cell.position, table.unknown(name) + (f'; if it is text, write "{name}"' if may_be_text else ""))
 
     def _refuse(self, position: int | None, message: str) -> NoReturn:
         raise DataError(self._graph.source.point(position, message) if self._graph.source else message)

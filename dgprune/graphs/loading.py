@@ -29,7 +29,6 @@ from dgprune.graphs.saving import (
     Chains,
     context_slots,
     mirrored,
-    recent_places,
     require,
 )
 from dgprune.graphs.state import first_state, with_pool
@@ -89,7 +88,7 @@ class _Loader:
         return self._used - slots
 
     def _read_rounds(self) -> None:
-        """The counts of rounds, the loss, and the latest history."""
+        """The counts of rounds, the loss, and the latest context."""
         compiled, arrays, state = self._compiled, self._arrays, self._state
         counts, status = state.progress.counts[0], state.status[0]
         for owner, fields in ((counts, PROGRESS_ARRAYS), (status, STATUS_ARRAYS)):
@@ -105,13 +104,6 @@ class _Loader:
         else:
             _, counts["summed_loss"] = loss
         state.missing["in_rounds"] = stored(arrays, "missing", np.int64, state.missing.shape)
-        places = recent_places(known, compiled)
-        state.recent.outcomes[places] = stored(arrays, "recent_outcomes", np.uint8, places.shape)
-        require(state.recent.outcomes < compiled.tables.symbols, "recent_outcomes")
-        places = recent_places(position, compiled)
-        state.recent.cells[:, places] = stored(
-            arrays, "recent_cells", np.float64, (compiled.columns.lagged, len(places))
-        )
 
     def _read_specialists(self, kind: str, rows: Array) -> None:
         self._read_slots(f"{kind}_weights", rows, 2)

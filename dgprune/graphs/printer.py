@@ -1,6 +1,6 @@
 """From a graph to .dg text that parses back to it."""
 
-from dgprune.conditions.printing import condition_text
+from dgprune.conditions.printing import case_text, condition_text
 from dgprune.conditions.spelling import name_text, value_text
 from dgprune.conditions.tests import Comparison
 from dgprune.graphs.dag import Dag, Node, Prediction, Target
@@ -23,7 +23,7 @@ def _branches_text(node: Node) -> str:
     if len(node.tests) == 1:
         return f"if {condition_text(node.tests[0])} then {targets[0]} else {targets[1]}"
     cases = [test for test in node.tests if isinstance(test, Comparison)]
-    labels = [*(value_text(case.value) for case in cases), "else"]
+    labels = [*map(case_text, cases), "else"]
     body = ", ".join(f"{label}: {target}" for label, target in zip(labels, targets, strict=True))
     return f"match {cases[0].operand} {{ {body} }}"
 

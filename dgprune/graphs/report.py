@@ -63,7 +63,7 @@ class GraphReport(Report):
     @cached_property
     def specialists(self) -> int:
         """How many edges predict. The edge to a start leaf counts only once it has been visited."""
-        return self.hindsight.compiled.specialist_count + self.hindsight.visited_start_leaves()
+        return self.hindsight.compiled.specialist_count + self.hindsight.visited_specialists()
 
     @cached_property
     def best(self) -> Pruning:

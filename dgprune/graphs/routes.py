@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-from dgprune.conditions.operands import Cell, Operand
+from dgprune.conditions.operands import Cell, Named, Operand
 from dgprune.conditions.printing import condition_text
 from dgprune.conditions.tests import Comparison, Condition, Membership, Not, negated
 from dgprune.data.symbols import BINARY
@@ -26,6 +26,7 @@ def _branch_condition(node: Node, branch: int) -> Condition:
 
 def _at_start(asked: Operand) -> str:
     """The step to a start leaf from a question about this lag: the sequence began one round later, or less."""
+    assert isinstance(asked, Named)
     if asked.lag == 1:
         return "at the start"
     first = Cell(asked.name, asked.lag - 1) if asked.columns else replace(asked, lag=asked.lag - 1)
@@ -35,7 +36,7 @@ def _at_start(asked: Operand) -> str:
 def _step(node: Node, branch: int) -> str:
     if branch < len(node.targets):
         return _text(_branch_condition(node, branch))
-    return _at_start(max(node.furthest_back, key=lambda operand: operand.lag))
+    return _at_start(max((lag.operand for lag in node.furthest_back), key=lambda operand: operand.lag))
 
 
 def _text(condition: Condition) -> str:

@@ -60,11 +60,6 @@ def context_slots(positions: Array, sizes: Array) -> Array:
     return slots
 
 
-def recent_places(count: int, compiled: CompiledGraph) -> Array:
-    """Where a circular buffer holds those of a sequence's `count` values that a lag can still reach, oldest first."""
-    return np.arange(max(count - compiled.longest_lag, 0), count) & (compiled.recent_size - 1)
-
-
 def mirrored(octets: Array) -> Array:
     """Bytes with their bits in reverse order: a context reads each byte from its high bit."""
     return np.packbits(np.unpackbits(octets), bitorder="little")
@@ -79,8 +74,6 @@ def learned_arrays(compiled: CompiledGraph, state: State) -> dict[str, Array]:
         **{name: np.array([status[field]]) for name, field in STATUS_ARRAYS.items()},
         "loss": state.progress.probability.copy() if log_loss else np.array([1.0, counts["summed_loss"]]),
         "missing": state.missing["in_rounds"].copy(),
-        "recent_outcomes": state.recent.outcomes[recent_places(status["known"], compiled)].astype(np.uint8),
-        "recent_cells": np.ascontiguousarray(state.recent.cells[:, recent_places(counts["position"], compiled)]),
         **_counts("node_counts", compiled, state, compiled.counters),
         **_specialists("edge", compiled, state, compiled.specialist_rows),
         "chain_trees": chains.trees.astype(np.int32),

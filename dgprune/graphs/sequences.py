@@ -1,15 +1,11 @@
 """Engines whose kernels begin new sequences themselves, so that many short ones cost no more than a long one."""
 
 from abc import abstractmethod
-from bisect import bisect_left
 
-import numpy as np
-
+from dgprune.conditions.lookback import NO_STARTS
 from dgprune.data.tables import Array
-from dgprune.runs.engine import Engine, Forecasts, Rounds
+from dgprune.runs.engine import Engine, Forecasts, Rounds, start_flags
 from dgprune.specialists.rounds import LEARN
-
-NO_STARTS = np.zeros(0, np.bool_)
 
 
 class SequenceEngine(Engine):
@@ -22,11 +18,8 @@ class SequenceEngine(Engine):
         """`starts` says whether each round begins a sequence, and is empty if none does."""
 
     def feed(self, rounds: Rounds, out: Forecasts, first: int = 0, last: int | None = None) -> None:
-        last, starts = len(rounds) if last is None else last, NO_STARTS
-        beginning = rounds.starts[bisect_left(rounds.starts, first) : bisect_left(rounds.starts, last)]
-        if len(beginning):
-            starts = np.zeros(last, np.bool_)
-            starts[beginning] = True
+        last = len(rounds) if last is None else last
+        starts = start_flags(rounds, first, last) if rounds.starts else NO_STARTS
         while first < last:
             if len(starts) and starts[first]:
                 self.restart()  # now, so that a run that stops for lack of memory goes on in the new sequence

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from dgprune.conditions.kernels.recent import Recent
 from dgprune.conditions.kernels.routing import MISSING
 from dgprune.graphs.compiled import CompiledGraph
 from dgprune.graphs.kernels.layout import STATUS, State
@@ -27,8 +26,7 @@ def first_state(compiled: CompiledGraph) -> State:
         status=status,
         progress=Progress.at_start(),
         history=np.zeros(1 if compiled.history_reach else 0, np.int64),
-        recent=Recent(np.zeros(compiled.recent_size), np.zeros((compiled.columns.lagged, compiled.recent_size))),
-        missing=np.zeros(len(compiled.features) + 1, MISSING),
+        missing=np.zeros(compiled.plan.counted, MISSING),
     )
 
 
@@ -72,6 +70,5 @@ def copied(compiled: CompiledGraph, state: State) -> State:
         status=state.status.copy(),
         progress=state.progress.copy(),
         history=state.history[: state.status["history_end"][0] + 1].copy(),
-        recent=Recent(state.recent.outcomes.copy(), state.recent.cells.copy()),
         missing=state.missing.copy(),
     )

@@ -1,7 +1,6 @@
 """A graph's rounds one at a time. A Python call costs as much as a round, so the usual path makes none."""
 
 import struct
-from collections.abc import Callable
 from functools import partial
 from operator import itemgetter
 from typing import Any, Protocol
@@ -9,22 +8,23 @@ from typing import Any, Protocol
 import numpy as np
 
 from dgprune.conditions.features import Feature
-from dgprune.conditions.histories import Histories
+from dgprune.conditions.kernels.layout import Rows
+from dgprune.conditions.lookback import NO_STARTS, Lookback
 from dgprune.conditions.tests import outcome_columns
 from dgprune.data.alphabet import UNKNOWN, Alphabet
-from dgprune.data.tables import Table, respelled_names
+from dgprune.data.tables import Table
 from dgprune.errors import DataError, quoted
 from dgprune.graphs.compiled import CompiledGraph
 from dgprune.graphs.inputs import GraphInputs
 from dgprune.graphs.kernels.layout import Batch, Path, State, Tables
-from dgprune.graphs.kernels.stepping import graph_step
-from dgprune.graphs.sequences import NO_STARTS
+from dgprune.graphs.kernels.stepping import graph_step, graph_step_with_history
 from dgprune.jit.compiling import bind
-from dgprune.runs.engine import Forecasts
+from dgprune.runs.engine import Forecasts, Rounds
+from dgprune.runs.groups import group_in
 from dgprune.runs.options import Options
 from dgprune.runs.outcomes import one_symbol
-from dgprune.runs.packing import NOT_PLAIN, are_doubles
-from dgprune.specialists.rounds import LEARN, PEEK
+from dgprune.runs.packing import NOT_PLAIN, are_doubles, other_key
+from dgprune.specialists.rounds import LEARN, PEEK, at_once
 
 _STEPS_AHEAD = 1024
 
@@ -39,7 +39,7 @@ class Stepped(Protocol):
     tables: Tables
     state: State
     path: Path
-    histories: Histories
+    lookback: Lookback | None
 
     def forecasts(self, rows: int) -> Forecasts:
         """Room for the results of so many rounds."""
@@ -51,13 +51,18 @@ class Stepped(Protocol):
         """Make room for a round that keeps nothing."""
 
 
+def rows_of(batch: Batch) -> Rows:
+    """A batch as its history takes it, one stretch at a time."""
+    return Rows(batch.columns, batch.words, batch.outcomes, NO_STARTS, at_once(1, PEEK))
+
+
 class GraphSteps:
     """Reads a round's `x` into a batch of one row, and runs the kernel on that."""
 
     def __init__(self, engine: Stepped) -> None:
         self._engine, self._inputs, features = engine, engine.inputs, engine.compiled.features
-        columns, out = np.zeros((len(features) + len(engine.histories), 1)), engine.forecasts(1)
-        self._batch = Batch(np.zeros(1, np.int16), columns, NO_STARTS, out.p, out.losses)
+        columns, out = np.zeros((engine.compiled.plan.width, 1)), engine.forecasts(1)
+        self._batch = Batch.of(np.zeros(1, np.int16), columns, NO_STARTS, out.p, out.losses)
         self._cells: Any = columns.ravel().data
         self._binary, self._reads_x = len(engine.alphabet) == 2, bool(features or self._inputs.shadowed)
         symbols = engine.alphabet.symbols
@@ -65,6 +70,8 @@ class GraphSteps:
             int(s) if s.isdecimal() and str(int(s)) == s else s: number for number, s in enumerate(symbols)
         }
         self._readers = [(feature, feature.reader, feature.keeps_numbers) for feature in features]
+        if self._inputs.group:
+            self._readers.pop()
         self._plain = len(features) > 1 and not self._inputs.shadowed and all(f.keeps_numbers for f in features)
         if self._plain:
             self._pick = itemgetter(*(feature.column for feature in features))
@@ -72,7 +79,7 @@ class GraphSteps:
         graph = engine.compiled.graph
         self._wanted = dict.fromkeys([*outcome_columns(graph.outcome), *graph.columns])
         self._packed: tuple[Any, ...] = ()  # the values that are in the cells, if they were packed as they came
-        self._bound: object = None
+        self._bound: tuple[object, object] = None, None
         self.left = 0  # updates for which there is room; the engine sets this to 0 when it runs a block
 
     def _prepare(self, learning: bool) -> None:
@@ -81,18 +88,16 @@ class GraphSteps:
             self.left = engine.make_room(_STEPS_AHEAD)
         else:
             engine.make_room_to_peek()
-        if self._bound is not engine.state:
-            contents = engine.tables, engine.state, engine.path, self._batch
-            self._step, self._box, self._owners = bind(graph_step, contents, 0, PEEK)
-            if engine.histories:
-                self._step = partial(self._step_with_histories, self._step)
-            self._bound = engine.state
-
-    def _step_with_histories(self, step: Callable[..., float], box: Any, symbol: int, mode: int) -> float:
-        batch = self._batch
-        batch.outcomes[0] = symbol
-        self._engine.histories.fill(batch.columns, batch.outcomes, NO_STARTS, peek=mode == PEEK)
-        return step(box, symbol, mode)
+        lookback = engine.lookback
+        if self._bound[0] is engine.state and self._bound[1] is (lookback and lookback.memory):
+            return
+        contents: tuple[Any, ...] = engine.tables, engine.state, engine.path, self._batch
+        if lookback:
+            contents += lookback.plan.program, lookback.memory, rows_of(self._batch)
+        self._step, self._box, self._owners = bind(
+            graph_step_with_history if lookback else graph_step, contents, 0, PEEK
+        )
+        self._bound = engine.state, lookback and lookback.memory
 
     def predict(self, x: Any = None) -> Any:
         """The forecast for the next round. Changes nothing."""
@@ -142,15 +147,23 @@ class GraphSteps:
             self._prepare(learning=True)
         self._read(x, symbol, peek=False)
 
+    def as_block(self, outcome: Any, x: Any) -> Rounds:
+        """One round, checked."""
+        symbol = one_symbol(self._engine.alphabet, outcome)
+        self._read(x, symbol, peek=False)
+        return Rounds(np.array([symbol], np.int16), self._batch.columns[: len(self._engine.compiled.features)].copy())
+
     def _read(self, x: Any, symbol: int, peek: bool) -> None:
         self._packed = ()
+        if self._inputs.group:
+            self._cells[len(self._readers)] = group_in(x, self._inputs.group)
         if self._inputs.shadowed and x is not None:
             self._inputs.check_names(x)
         for i, (feature, reader, numeric) in enumerate(self._readers):
             try:
                 value = x[feature.column]
             except (LookupError, TypeError):
-                if (key := self._other_key(feature.column, x)) is None:
+                if (key := other_key(x, feature.column, self._wanted)) is None:
                     self._cells[i] = self._absent(feature, x, symbol, peek)
                     continue
                 value = x[key]
@@ -158,13 +171,6 @@ class GraphSteps:
                 self._cells[i] = value if numeric and type(value) in (float, bool, np.float64) else reader(value)
             except ValueError as error:
                 raise DataError(f"column {quoted(feature.column)}: {quoted(value)} {error}") from None
-
-    def _other_key(self, column: str, x: Any) -> Any:
-        """The key that a table would take for this column: the number 3 for "3", or "Wind" for "wind"."""
-        if not hasattr(x, "keys"):
-            return None
-        keys = {str(key): key for key in x.keys()}  # noqa: SIM118 (a series iterates over its values)
-        return keys.get(respelled_names(list(keys), self._wanted).get(column, column))
 
     def _absent(self, feature: Feature, x: Any, symbol: int, peek: bool) -> float:
         inputs = self._inputs

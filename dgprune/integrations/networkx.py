@@ -98,9 +98,11 @@ def from_networkx(source: networkx.DiGraph) -> Graph:
         if set(heads) != set(branches) or source.out_degree(vertex) != len(branches):
             wanted = f"one edge for each branch in {branches}" if tests else "a test, or else no edges"
             raise ModelError(f"node {quoted(vertex)} needs {wanted}")
-        cases = [test.operand for test in tests if isinstance(test, Comparison) and test.comparator == "=="]
+        cases = [test.operand for test in tests if isinstance(test, Comparison) and test.comparator != "!="]
         if len(tests) > 1 and (len(cases) < len(tests) or len(set(cases)) > 1):
-            raise ModelError(f"the tests of node {quoted(vertex)} must compare one thing with ==")
+            raise ModelError(
+                f"the tests of node {quoted(vertex)} must compare one thing with constants, as the cases of a match do"
+            )
         if str(vertex) in nodes:
             raise ModelError(f"two nodes are both written {quoted(vertex)}")
         try:

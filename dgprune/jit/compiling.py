@@ -18,6 +18,7 @@ from dgprune.jit.internals import can_keep_code
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_MULTIPLIERS = (0x5851F42D4C957F2D, 0x2545F4914F6CDD1D)  # odd, with well-mixed bits
 COMPILED = not numba.config.DISABLE_JIT
 
 # Casts for use inside kernels. numba compiles a function again for each literal or narrow argument type, and
@@ -107,6 +108,14 @@ def inlined(function: Function) -> Function:
 def helper(function: Function) -> Function:
     """A step that kernels call."""
     return cast(Function, internals.compiled_step(function)) if COMPILED else function
+
+
+@inlined
+def scrambled(word: int) -> int:
+    """A one-to-one map of 64-bit words, in which each bit of the result depends on all of theirs."""
+    for multiplier in _MULTIPLIERS:
+        word = signed(word ^ (word >> 32 & 0xFFFFFFFF)) * multiplier
+    return word ^ (word >> 32 & 0xFFFFFFFF)
 
 
 class Bound(NamedTuple):

@@ -54,6 +54,7 @@ def predict(
     state: PathName | None = None,
     key: str | None = None,
     group: str | None = None,
+    delay: int | str = 0,
     append: bool = False,
     resume: bool = False,
     warmup: int | None = None,
@@ -68,7 +69,8 @@ def predict(
         data: A file, or several.
         state: A file to go on from, if it exists, and to save to.
         key: The column that tells the rows apart, so that they can come late or be corrected.
-        group: A column that marks independent sequences.
+        group: A column whose values each have a history of their own.
+        delay: Learn each outcome only after so many more rows or, given a column, once its value changes.
         append: The data adds to the rows that the state has, and drops none.
         resume: The data repeats the state's rows, and goes on from them.
         warmup: How many rounds at the start of each sequence are history only. Default: the state's, or 0.
@@ -85,7 +87,7 @@ def predict(
     (1461, 841.05)
     """
     paths = [data] if isinstance(data, str | os.PathLike) else data
-    source = Source(tuple(os.fspath(path) for path in paths), roles=Roles(group, key, order_by, keep_order))
+    source = Source(tuple(os.fspath(path) for path in paths), roles=Roles(group, key, order_by, keep_order, delay))
     notes: list[str] = []
     job = Job(named_model(model), source, append, resume, warmup=warmup, memory=byte_count(memory), say=notes.append)
     with started(job, None if state is None else os.fspath(state)) as run:

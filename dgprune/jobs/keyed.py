@@ -11,13 +11,13 @@ import numpy as np
 from dgprune import limits
 from dgprune.data import columns
 from dgprune.data.columns import Array, Flat, flat
-from dgprune.data.groups import Groups, changes
+from dgprune.data.groups import changes
 from dgprune.data.keys import has_repeats, is_empty, label
 from dgprune.data.tables import Table, joined
 from dgprune.errors import DataError, quoted
 from dgprune.jobs.matching import matched
 from dgprune.jobs.revising import Reviser, Revision, labels_of, start_flags
-from dgprune.jobs.runs import Answer, Job, Run
+from dgprune.jobs.runs import Answer, Job, Run, kept_record
 from dgprune.predictor import Predictor
 from dgprune.runs.engine import Engine, Rounds
 from dgprune.saving.history import History
@@ -133,29 +133,26 @@ class KeyedRun(Run):
                 self._unsettled.appendleft(rest)
 
     @cached_property
-    def _seen(self) -> tuple[set[tuple[str, str]], Groups]:
-        """The rows and the groups so far."""
+    def _seen(self) -> set[tuple[str, str]]:
+        """The rows so far."""
         assert self._revision is not None
         history = self._revision.history
-        groups = Groups([] if history.groups is None else map(label, history.groups.tolist()))
-        return set(_spelled(history.keys, history.groups)), groups
+        return set(_spelled(history.keys, history.groups))
 
     def _append(self, table: Table) -> Iterator[Answer]:
         """A later block of a pipe, all of whose rows must be new."""
-        (keys, groups), (seen, seen_groups) = labels_of(table, self.job), self._seen
+        (keys, groups), seen = labels_of(table, self.job), self._seen
         for row, (value, identity) in enumerate(zip(keys.tolist(), _spelled(keys, groups), strict=True)):
             if is_empty(value) or identity in seen:
                 if row:
-                    yield from self._append_new(table.select(slice(row)), seen_groups)
+                    yield from self._append_new(table.select(slice(row)))
                 problem = "is empty" if is_empty(value) else f"{quoted(value)} is there twice"
                 raise DataError(f"{table.locate(row)}: the key {problem}")
             seen.add(identity)
-        yield from self._append_new(table, seen_groups)
+        yield from self._append_new(table)
 
-    def _append_new(self, table: Table, seen_groups: Groups) -> Iterator[Answer]:
+    def _append_new(self, table: Table) -> Iterator[Answer]:
         keys, groups = labels_of(table, self.job)
-        if groups is not None:
-            table = replace(table, starts=seen_groups.starts(table, groups))
         rounds = self.predictor.read(table)
         marks = marks_of(self.predictor.engine.fingerprint(rounds))
         self._later.append(History(keys, groups, marks, rounds.known(), start_flags(table)))
@@ -181,7 +178,7 @@ class KeyedRun(Run):
             recent=joined([table for table, _ in self._unsettled] or [Table(0)]),
         ).first(self._learned)
         roles, predictor = self.job.source.roles, self.predictor
-        predictor.consumed = {"key": roles.key, "group": roles.group, "roles": roles.labels}
+        predictor.consumed = {"key": roles.key, "group": roles.group, "roles": roles.labels} | kept_record(predictor)
         predictor.consumed |= history.record(predictor.engine)
         predictor.engine = self._follower or predictor.engine
         return predictor

@@ -83,8 +83,8 @@ def _rising(ranks: Array, groups: Array | None, rows: int) -> Array | None:
         _, firsts, numbers = np.unique(groups, return_index=True, return_inverse=True)
         groups = firsts[numbers]
     ranks = _identities(ranks, groups)
-    in_order = (np.diff(ranks[rows:]) > 0) | (np.diff(groups[rows:]) != 0)
-    return ranks if (np.diff(ranks[:rows]) > 0).all() and in_order.all() else None
+    in_groups = (ranks[side][np.argsort(groups[side], kind="stable")] for side in (slice(rows), slice(rows, None)))
+    return ranks if all((np.diff(side) > 0).all() for side in in_groups) else None
 
 
 def _spelled_like_later_rows(keys: Flat, rows: int) -> Array:

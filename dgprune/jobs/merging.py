@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dgprune.data.columns import Array
-from dgprune.data.groups import changes
-from dgprune.data.order import groups_together
+from dgprune.data.groups import changes, groups_together
 from dgprune.errors import StateError
+from dgprune.jobs.interleaving import interleaved, is_sorted_by_group
 from dgprune.jobs.matching import Match, row_name
 from dgprune.jobs.runs import Job
 from dgprune.saving.history import History
@@ -39,24 +39,44 @@ def merged(history: History, match: Match, job: Job) -> Merge:
         return Merge(given, whole=True)
     if match.doubt and not job.append and not replaces:
         raise StateError(f"{job.source.prefix}{match.doubt}")
-    sources = _window(history, match, job)
-    if replaces and len(sources) == len(given):
-        return Merge(given, whole=True)
-    if match.groups is not None:
-        old_or_new = np.append(np.arange(rows), np.where(places < 0, given, places))
-        sources = sources[groups_together(match.groups[old_or_new[sources]])]
-    return Merge(sources, whole=False)
+    if match.groups is None:
+        sources = _window(history, np.arange(rows), match, job)
+    else:
+        sources = _window_of_groups(history, match, match.groups, job)
+    return Merge(given, whole=True) if replaces and len(sources) == len(given) else Merge(sources, whole=False)
 
 
-def _window(history: History, match: Match, job: Job) -> Array:
+def _window_of_groups(history: History, match: Match, groups: Array, job: Job) -> Array:
+    """Each group's rows are merged on their own, and then the groups are interleaved."""
+    rows, places = len(history), match.places
+    groups = groups[np.append(np.arange(rows), np.where(places < 0, rows + np.arange(len(places)), places))]
+    # Format 1 did not keep each row's group, but had each group's rows together.
+    old = np.arange(rows) if history.unverified else groups_together(groups[:rows])
+    new = np.arange(len(places)) if history.unverified else groups_together(groups[rows:])
+    together = np.append(old, rows + new)
+    moved = match._replace(
+        places=np.append(np.argsort(old), -1)[places[new]],
+        ranks=None if match.ranks is None else match.ranks[together],
+        groups=groups[together],
+    )
+    sources = together[_window(history, old, moved, job)]
+    if history.unverified:
+        return sources
+    sources = sources[groups_together(groups[sources])]
+    return sources if is_sorted_by_group(groups, rows, places) else interleaved(sources, groups, rows, places)
+
+
+def _window(history: History, order: Array, match: Match, job: Job) -> Array:
+    """The match is to the history's rows in this `order`, which has each group's together."""
     rows, places, roles = len(history), match.places, job.source.roles
-    given, found = rows + np.arange(len(places)), places[places >= 0]
+    given, found, is_closed = rows + np.arange(len(places)), places[places >= 0], order < history.closed
     groups = np.zeros(rows + len(places), np.int64) if match.groups is None or history.unverified else match.groups
     ranks = None if roles.keep_order or roles.order_by not in (None, roles.key) else match.ranks
     if match.kind == "numbers" and not roles.order_by and len(changes(groups[:rows])) == rows:
         ranks = None  # one id does not show that ids rise
     spans = _spans(rows, places, groups, ranks)
-    early = spans.firsts[~spans.found & (spans.firsts < np.minimum(spans.group_ends, history.closed))]
+    early = spans.firsts[~spans.found & (spans.firsts < spans.group_ends)]
+    early = order[early[is_closed[early]]]
     if len(early) and not roles.order_by:
         raise StateError(
             f"{job.source.prefix}its first key is new, and comes before {row_name(history, early[0])}, which has been"
@@ -69,9 +89,9 @@ def _window(history: History, match: Match, job: Job) -> Array:
     ends = spans.group_ends if job.resume else spans.ends
     covered = np.cumsum(np.bincount(spans.firsts, minlength=rows + 1) - np.bincount(ends, minlength=rows + 1))[:-1] > 0
     absent = np.bincount(found, minlength=rows) == 0
-    skipped = np.flatnonzero((covered & absent)[: history.closed])
+    skipped = order[covered & absent & is_closed]
     # Only the whole history takes a row out unasked: it has the first key, and most of the others.
-    takes_out = job.resume or (not absent[0] and absent[: history.closed].sum() < len(found))
+    takes_out = job.resume or (not absent[0] and absent[is_closed].sum() < len(found))
     if len(skipped) and not takes_out:
         raise StateError(
             f"{job.source.prefix}it passes over {row_name(history, skipped[0])}, which has been learned;"

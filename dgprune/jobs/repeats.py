@@ -52,7 +52,6 @@ class Consumed:
     tally: Tally = field(default_factory=Tally)
     inputs: list[Stretch] = field(default_factory=list)  # the closed rounds of each of the latest runs
     marks: Array = field(default_factory=lambda: np.zeros(0, np.uint64))  # of the latest rounds
-    groups: list[str] = field(default_factory=list)
 
     def add(self, fingerprints: Array, known: Array) -> None:
         """Take note of rounds that have been learned."""
@@ -62,7 +61,7 @@ class Consumed:
     def record(self) -> dict[str, Any]:
         """As JSON values and arrays."""
         sums = {"consumed": self.tally.whole, "closed": self.tally.closed, "inputs": self.inputs[-_INPUTS_KEPT:]}
-        return sums | {"groups": self.groups, "marks": self.marks}
+        return sums | {"marks": self.marks}
 
     @classmethod
     def of(cls, record: Mapping[str, Any]) -> "Consumed":
@@ -72,7 +71,7 @@ class Consumed:
             for rows, checksum in (record["consumed"], record["closed"], *record["inputs"])
         )
         marks = stored(record, "marks", np.uint64, (None,))
-        return cls(Tally(whole, closed), inputs, marks, list(map(str, record["groups"])))
+        return cls(Tally(whole, closed), inputs, marks)
 
 
 class Comparison:

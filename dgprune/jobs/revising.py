@@ -9,14 +9,14 @@ import numpy as np
 from dgprune import limits
 from dgprune.data import columns
 from dgprune.data.columns import Array, Flat, flat
-from dgprune.data.groups import changes
+from dgprune.data.identities import identities
 from dgprune.data.order import sorted_rows
 from dgprune.data.tables import Table, joined
 from dgprune.errors import DataError, StateError, quoted
-from dgprune.evaluation import suited
+from dgprune.evaluation import predictor_for, suited
 from dgprune.jobs.matching import Match, key_text, matched, row_name
 from dgprune.jobs.merging import merged
-from dgprune.jobs.runs import Job
+from dgprune.jobs.runs import Job, has_lost_group
 from dgprune.predictor import Predictor
 from dgprune.runs.engine import Rounds
 from dgprune.runs.model import with_alphabet
@@ -60,6 +60,7 @@ class Reviser:
         self._job, self._saved, self._old, self._table = job, saved, history, table
         self._keys, self._groups = labels_of(table, job)
         self._match: Match = matched(history, table, self._keys, self._groups)
+        self._keep_spelling_of_groups()
         self._sources, self._whole = merged(history, self._match, job)
         # The first row from which every row's cells are at hand.
         self._base = 0 if (self._sources >= history.settled).all() else history.settled
@@ -77,6 +78,9 @@ class Reviser:
         fingerprints = predictor.engine.fingerprint(rounds)
         marks = np.append(old.marks[:base], marks_of(fingerprints))
         changed = self._first_change(marks, starts, fingerprints) if predictor is self._saved else 0
+        if predictor is self._saved and not base and not old.other_rows:
+            new = predictor.engine.part(rounds, min(old.settled, len(rounds)), len(rounds))
+            changed = 0 if has_lost_group(predictor, new) else changed
         if changed < base or (old.other_rows and (changed < old.settled or predictor is not self._saved)):
             raise self._too_far(changed)
         if changed < old.settled and predictor is self._saved:
@@ -108,6 +112,20 @@ class Reviser:
             notes=list(filter(None, [self._kept_note(), self._note(history, changed, predictor)])),
         )
 
+    def _keep_spelling_of_groups(self) -> None:
+        """The saved model knows the group 01 by that name, though a spreadsheet may since have made it 1."""
+        old, numbers, name = self._old.groups, self._match.groups, self._job.source.roles.group
+        if old is None or numbers is None or self._groups is None:
+            return
+        _, firsts, places = np.unique(numbers, return_index=True, return_inverse=True)
+        groups = flat(columns.rows_of(columns.joined([old, self._groups]), firsts[places[len(old) :]]))
+        kept, given = (identities(each, of_groups=True) for each in (groups, self._groups))
+        if not np.array_equal(kept, given, equal_nan=True):
+            table, self._groups = self._table, groups
+            self._table = replace(
+                table, fetch=lambda asked, form: groups if asked == name else table.fetch(asked, form)
+            )
+
     @property
     def _old_places(self) -> Array:
         """Where each row of the new history was in the old, or -1."""
@@ -136,7 +154,7 @@ class Reviser:
 
     def _sort(self) -> None:
         roles, cells = self._job.source.roles, self._cells()
-        order = sorted_rows(cells, roles.order_by or "", roles.groups(cells)) if cells.rows else np.zeros(0, np.int64)
+        order = sorted_rows(cells, roles.order_by or "") if cells.rows else np.zeros(0, np.int64)
         self._sources[self._base :] = self._sources[self._base :][order]
         # A row that sorts before all the recent ones may belong further back still.
         if self._base and self._old.recent.rows and self._old_places[self._base] != self._base:
@@ -154,10 +172,7 @@ class Reviser:
             return start_flags(self._table)
         old, places = self._old, self._old_places
         rows = np.where(places < 0, self._sources, places)
-        starts = np.append(old.starts, start_flags(self._table))[rows]
-        if self._match.groups is not None:
-            starts[self._base :] = np.isin(np.arange(self._base, len(rows)), changes(self._match.groups[rows]))
-        return starts
+        return np.append(old.starts, start_flags(self._table))[rows]
 
     def _fresh(self, rows: Table, keep_alphabet: bool) -> Predictor:
         """The predictor that a batch run would start with."""
@@ -165,7 +180,9 @@ class Reviser:
         if keep_alphabet:
             model = with_alphabet(model, self._saved.model.alphabet)
         model = suited(model, [rows], self._job.source.prefix)
-        return Predictor(model, warmup=options.warmup, memory=options.memory, hindsight=options.hindsight)
+        return predictor_for(
+            model, self._job.source.roles, warmup=options.warmup, memory=options.memory, hindsight=options.hindsight
+        )
 
     def _read(self, rest: Table) -> tuple[Predictor, Rounds]:
         """The saved predictor, unless a batch run would have other symbols or other experts."""

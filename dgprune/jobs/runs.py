@@ -3,18 +3,23 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
+
+import numpy as np
 
 from dgprune import limits
 from dgprune.conditions.tests import outcome_columns
 from dgprune.data.columns import Array, Column, rows_of
 from dgprune.data.tables import Table
-from dgprune.errors import DataError, MemoryLimitError, listed
-from dgprune.evaluation import suited_to_source
+from dgprune.errors import DataError, MemoryLimitError, StateError, listed
+from dgprune.evaluation import predictor_for, suited_to_source
 from dgprune.files.sources import Source
 from dgprune.predictor import Predictor
 from dgprune.runs.engine import Forecasts, Rounds
 from dgprune.runs.model import Model
+
+LOST_GROUPS = "lost_groups"
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,7 @@ class Job:
     def fresh_predictor(self, hindsight: bool) -> Predictor:
         """A predictor that has learned nothing, suited to the data unless that is a pipe."""
         model = self.model if self.source.is_live else suited_to_source(self.model, self.source)
-        return Predictor(model, warmup=self.warmup or 0, memory=self.memory, hindsight=hindsight)
+        return predictor_for(model, self.source.roles, warmup=self.warmup or 0, memory=self.memory, hindsight=hindsight)
 
 
 class Answer(NamedTuple):
@@ -47,6 +52,16 @@ class Answer(NamedTuple):
     forecasts: Forecasts
     keys: Column | None
     groups: Column | None = None  # if the keys alone do not tell the rows apart
+
+
+def has_lost_group(predictor: Predictor, rounds: Rounds) -> bool:
+    """Whether some rounds are of a group that ended in a state of format 1."""
+    return LOST_GROUPS in predictor.consumed and bool(np.isin(rounds.groups, predictor.consumed[LOST_GROUPS]).any())
+
+
+def kept_record(predictor: Predictor) -> dict[str, Array]:
+    """The part of a job's record that no later run changes."""
+    return {name: value for name, value in predictor.consumed.items() if name == LOST_GROUPS}
 
 
 class Run:
@@ -67,7 +82,7 @@ class Run:
 
     def tables(self) -> Iterator[Table]:
         """The blocks to learn."""
-        return self.job.source.tables(self.predictor.model.needs, keep=self.usable)
+        return chain.from_iterable(map(self.usable, self.job.source.tables(self.predictor.model.needs)))
 
     def usable(self, table: Table) -> Iterator[Table]:
         """On a pipe, the rows before a bad one are answered even if they arrived with it."""
@@ -97,6 +112,11 @@ class Run:
         """Learn a block. If memory runs out, the rounds before that one are answered first."""
         engine, full = self.predictor.engine, None
         first = engine.rows
+        if has_lost_group(self.predictor, rounds):
+            raise StateError(
+                f"{self.job.source.prefix}it goes back to a group whose history the state, which is of format 1,"
+                " did not keep; give the whole history, with --key or to a new state file"
+            )
         with self.job.uninterrupted():
             engine.admit(rounds)
             out = engine.forecasts(len(rounds), losses=True, weights=self.job.weights)

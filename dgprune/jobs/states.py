@@ -5,15 +5,19 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
+from dgprune.data.identities import group_identity
 from dgprune.data.order import OrderError
 from dgprune.errors import DataError, LimitError, MemoryLimitError, StateError
 from dgprune.jobs.keyed import KeyedRun
 from dgprune.jobs.repeats import Consumed
-from dgprune.jobs.runs import Job, Run
+from dgprune.jobs.runs import LOST_GROUPS, Job, Run
 from dgprune.jobs.unkeyed import UnkeyedRun
 from dgprune.predictor import Predictor
 from dgprune.saving.disk import check_writable, locked
 from dgprune.saving.files import load_settled, reading_record
+from dgprune.saving.grouping import with_groups
 from dgprune.saving.history import History
 
 
@@ -56,14 +60,27 @@ def _opened(job: Job, path: str) -> Run:
     record, warmup = predictor.consumed, predictor.engine.options.warmup
     if job.warmup not in (None, warmup):
         raise StateError(f"{path} was made with --warmup {warmup}")
-    for option, column in (("key", roles.key), ("group", roles.group)):
-        if (before := record.get(option, column)) != column:
+    options = predictor.engine.options
+    # A predictor from Python may take up a key, and groups too unless some of its rows still wait.
+    group = options.group or record.get("group", None if options.delay else roles.group)
+    for option, before in (("key", record.get("key", roles.key)), ("group", group), ("delay", options.delay)):
+        if before != getattr(roles, option):
             how = f"--{option} {before}" if before else f"no --{option}"
             raise StateError(f"the state was made with {how}; give the same, or use another state file")
     with reading_record(path):
+        if roles.group and options.group is None:
+            _split_into_groups(predictor, roles.group)
         if roles.key:
             return KeyedRun(job, predictor, _history(job, predictor))
         return UnkeyedRun(job, predictor, Consumed.of(record) if record else Consumed())
+
+
+def _split_into_groups(predictor: Predictor, column: str) -> None:
+    """A job of format 1 took its groups one after another, and kept the history of the last alone."""
+    groups = [group_identity(group) for group in predictor.consumed.pop("format_1_groups", ())]
+    predictor.engine = with_groups(predictor.engine, column, groups[-1] if groups else None)
+    if groups[:-1]:
+        predictor.consumed[LOST_GROUPS] = np.array(groups[:-1])
 
 
 def _history(job: Job, predictor: Predictor) -> History:

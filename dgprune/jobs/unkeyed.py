@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import chain
 
-from dgprune.data.groups import Groups
 from dgprune.data.tables import Table
 from dgprune.jobs.repeats import Comparison, Consumed, Tally
-from dgprune.jobs.runs import Answer, Job, Run
+from dgprune.jobs.runs import Answer, Job, Run, kept_record
 from dgprune.predictor import Predictor
 from dgprune.runs.engine import Rounds
 
@@ -19,8 +18,6 @@ class UnkeyedRun(Run):
         super().__init__(job, predictor)
         self._consumed, self._comparison = consumed, Comparison(consumed)
         self._rows_before, self._own = consumed.tally.whole.rows, Tally()
-        self._groups, self._groups_before = Groups(consumed.groups), len(consumed.groups)
-        self._sequences_begun = 0
 
     def answers(self) -> Iterator[Answer]:
         """A file that repeats earlier rounds is refused before any answer, and a pipe as soon as that shows."""
@@ -39,7 +36,7 @@ class UnkeyedRun(Run):
 
     def tables(self) -> Iterator[Table]:
         """The blocks to learn, without the rounds that --resume skips."""
-        return self.job.source.tables(self.predictor.model.needs, self._groups, self._new_rows)
+        return chain.from_iterable(map(self._new_rows, self.job.source.tables(self.predictor.model.needs)))
 
     def _compare(self, table: Table) -> None:
         rounds = self.predictor.read(table)
@@ -64,16 +61,12 @@ class UnkeyedRun(Run):
         fingerprints, known = self.predictor.engine.fingerprint(rounds)[:count], rounds.known(slice(count))
         self._consumed.add(fingerprints, known)
         self._own.add(fingerprints, known)
-        self._sequences_begun += sum(start < count for start in rounds.starts)
 
     def to_save(self) -> Predictor | None:
         """The predictor with its checksums, unless it has learned nothing new."""
         if not self._own.whole.rows:
             return None
-        consumed = replace(
-            self._consumed,
-            inputs=[*self._consumed.inputs, self._own.closed],
-            groups=list(islice(self._groups.seen, self._groups_before + self._sequences_begun)),
-        )
-        self.predictor.consumed = {"key": None, "group": self.job.source.roles.group} | consumed.record()
+        consumed = replace(self._consumed, inputs=[*self._consumed.inputs, self._own.closed])
+        roles = {"key": None, "group": self.job.source.roles.group}
+        self.predictor.consumed = roles | kept_record(self.predictor) | consumed.record()
         return self.predictor

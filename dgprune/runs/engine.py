@@ -15,6 +15,7 @@ from dgprune.errors import StateError
 from dgprune.runs.model import Model
 from dgprune.runs.options import Options
 from dgprune.runs.report import Report, Summary
+from dgprune.runs.waiting import Arrivals
 from dgprune.specialists.rounds import LEARN, PEEK, Progress
 
 
@@ -26,6 +27,8 @@ class Rounds:
     inputs: Any  # in the form that the engine needs
     starts: list[int] = field(default_factory=list)
     experts: tuple[str, ...] = ()  # the columns that were taken for experts
+    groups: Array = field(default_factory=lambda: np.zeros(0))  # their identities
+    days: Array = field(default_factory=lambda: np.zeros(0))  # their identities, under a delay by a column
 
     def __len__(self) -> int:
         return len(self.outcomes)
@@ -52,6 +55,9 @@ class Steps(Protocol):
     def update(self, outcome: Any, x: Any = None) -> None:
         """Learn one round."""
 
+    def as_block(self, outcome: Any, x: Any) -> Rounds:
+        """One round, checked as `update` would, to be fed as a block."""
+
 
 class Engine(ABC):
     """A model at work: it checks input, owns the arrays that its kernel runs on, and can report."""
@@ -65,6 +71,16 @@ class Engine(ABC):
     def experts(self) -> tuple[str, ...]:
         """The names of the experts, if the model combines any."""
         return ()
+
+    @property
+    @abstractmethod
+    def waiting(self) -> int:
+        """Under a delay, how many rounds have been forecast and not yet learned."""
+
+    @property
+    @abstractmethod
+    def groups_begun(self) -> int:
+        """How many groups have had their first round since this engine was made."""
 
     def forecasts(self, rows: int, p: bool = True, losses: bool = False, weights: bool = False) -> Forecasts:
         """Room for the results that are asked for."""
@@ -106,6 +122,15 @@ class Engine(ABC):
     def run(self, rounds: Rounds, first: int, last: int, out: Forecasts, mode: int = LEARN) -> None:
         """Run rounds `first` to `last`, for which there is room, as PEEK, SCORE or LEARN."""
 
+    @abstractmethod
+    def run_late(
+        self, rounds: Rounds, first: int, last: int, out: Forecasts, arrivals: Arrivals, starts: Array
+    ) -> None:
+        """Defer rounds `first` to `last`, and learn the outcomes that arrive. Each of both takes a round's room.
+
+        `starts` says whether each round begins a sequence, and is empty if none does.
+        """
+
     def feed(self, rounds: Rounds, out: Forecasts, first: int = 0, last: int | None = None) -> None:
         """Run a block, or part of one. If memory runs out, the rounds before that one have run."""
         last = len(rounds) if last is None else last
@@ -120,8 +145,8 @@ class Engine(ABC):
     def part(self, rounds: Rounds, first: int, last: int) -> Rounds:
         """Rounds `first` to `last`, as a block of their own."""
         starts = [start - first for start in rounds.starts if first <= start < last]
-        inputs = self._inputs_between(rounds.inputs, first, last)
-        return Rounds(rounds.outcomes[first:last], inputs, starts, rounds.experts)
+        inputs, rows = self._inputs_between(rounds.inputs, first, last), slice(first, last)
+        return Rounds(rounds.outcomes[rows], inputs, starts, rounds.experts, rounds.groups[rows], rounds.days[rows])
 
     @abstractmethod
     def _inputs_between(self, inputs: Any, first: int, last: int) -> Any: ...
@@ -169,7 +194,7 @@ class Engine(ABC):
             rounds=int(counts.scored),
             unscored=int(counts.rows - counts.scored),
             first_infinite_round=int(counts.first_infinite) if counts.first_infinite >= 0 else None,
-            next_forecast=self.next_forecast(),
+            next_forecast=None if isinstance(self.options.delay, str) else self.next_forecast(),
         )
 
     @abstractmethod
@@ -183,6 +208,14 @@ class Engine(ABC):
     @abstractmethod
     def restore(self, arrays: Mapping[str, Array], trusted: bool = False) -> None:
         """Take over `arrays` in a fresh engine. Unless trusted, refuse any that a kernel could not safely read."""
+
+
+def start_flags(rounds: Rounds, first: int, last: int) -> Array:
+    """Whether each round up to `last` begins a sequence, from `first` on. Empty if none does."""
+    beginning = rounds.starts[bisect_left(rounds.starts, first) : bisect_left(rounds.starts, last)]
+    flags = np.zeros(last if len(beginning) else 0, np.bool_)
+    flags[beginning] = True
+    return flags
 
 
 def stored(arrays: Mapping[str, Array], name: str, dtype: Any, shape: tuple[int | None, ...]) -> Array:

@@ -1,18 +1,20 @@
 """Finds a table's outcomes."""
 
+from collections.abc import Mapping
 from typing import NoReturn
 
 import numpy as np
 
 from dgprune.conditions.comparisons import Comparisons
-from dgprune.conditions.kernels.routing import COMPARISON, MISSING, decide_rows
-from dgprune.conditions.tests import DEFAULT_OUTCOME, Condition, atoms, outcome_columns, plain_column
+from dgprune.conditions.lookback import NO_STARTS, Lookback
+from dgprune.conditions.programs import Plan
+from dgprune.conditions.tests import DEFAULT_OUTCOME, Condition, outcome_columns, plain_column
 from dgprune.data.alphabet import UNKNOWN, Alphabet
 from dgprune.data.tables import Array, Column, Table
-from dgprune.errors import DataError, ModelError
+from dgprune.errors import DataError, ModelError, StateError
+from dgprune.runs.engine import stored
 from dgprune.runs.model import Model
-
-_UNDECIDED = 2  # a test's answer, beside 0 and 1, where it needs a missing value
+from dgprune.specialists.rounds import PEEK, at_once
 
 
 def outcome_column(model: Model, table: Table) -> tuple[Column, str | None]:
@@ -27,17 +29,23 @@ def outcome_column(model: Model, table: Table) -> tuple[Column, str | None]:
     return _tested(model.outcome or DEFAULT_OUTCOME, table), None
 
 
-def _fail(position: int | None, message: str) -> NoReturn:
+def refuse_test(position: int | None, message: str) -> NoReturn:
+    """For a test that is no part of a graph's text."""
     raise ModelError(message)
 
 
 def _tested(test: Condition, table: Table) -> Array:
-    comparisons = Comparisons(atoms(test), Alphabet(), _fail)
-    start = comparisons.add(test, holds=~1, fails=~0, missing=~_UNDECIDED)
+    comparisons = Comparisons([test], Alphabet(), refuse_test)
+    answers = comparisons.columns.of_test(test, True)
+    plan, outcomes = Plan(comparisons), np.empty(table.rows)
     features = np.array([feature.read(table) for feature in comparisons.columns.features], np.float64)
-    edges = np.empty(table.rows, np.int16)
-    decide_rows(np.array(comparisons.rows, COMPARISON), start, features, np.zeros(len(features), MISSING), edges)
-    return np.where(edges == _UNDECIDED, np.nan, edges) if (edges == _UNDECIDED).any() else edges
+    lookback = Lookback(plan)
+    for first in range(0, table.rows, plan.block_rows):
+        columns = lookback.block(features[:, first : first + plan.block_rows])
+        rows = columns.shape[1]
+        lookback.fill(columns, np.zeros(rows, np.int16), NO_STARTS, at_once(rows, PEEK))
+        outcomes[first : first + rows] = columns[plan.places[answers]]
+    return outcomes
 
 
 def symbol_numbers(model: Model, alphabet: Alphabet, table: Table, peek: bool) -> Array:
@@ -53,3 +61,11 @@ def one_symbol(alphabet: Alphabet, outcome: object) -> int:
         return alphabet.number_of(outcome)
     except ValueError as error:
         raise DataError(f"the outcome {outcome!r} {error}") from None
+
+
+def waiting_symbols(arrays: Mapping[str, Array], symbols: int, rows: int | None = None) -> Array:
+    """The saved outcomes that have yet to arrive."""
+    outcomes = stored(arrays, "waiting_outcomes", np.int16, (rows,))
+    if ((outcomes < UNKNOWN) | (outcomes >= symbols)).any():
+        raise StateError("its waiting_outcomes do not fit its model")
+    return outcomes

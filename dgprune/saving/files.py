@@ -80,7 +80,9 @@ def load_settled(path: str | os.PathLike[str], model: Model | None, memory: int)
         header = _header(archive)
         model = rebuild(header["model"]) if model is None else matching(header["model"], model)
         flags = {name: bool(header[name]) for name in ("hindsight", "absent_is_missing")}
-        engine = start(model, Options(header["warmup"], memory, **flags))
+        engine = start(
+            model, Options(header["warmup"], memory, **flags, group=header.get("group"), delay=header.get("delay", 0))
+        )
         arrays, consumed = {}, dict(header["consumed"])
         for name in header["arrays"]:
             with archive.open(f"{name}.npy") as member:
@@ -122,6 +124,8 @@ def save(state: State, path: str | os.PathLike[str]) -> None:
         "warmup": int(options.warmup),
         "hindsight": options.hindsight,
         "absent_is_missing": options.absent_is_missing,
+        "group": options.group,
+        "delay": options.delay if isinstance(options.delay, str) else int(options.delay),
         "consumed": consumed,
         "arrays": list(arrays),
     }

@@ -12,6 +12,7 @@ import numpy as np
 from dgprune.conditions.tests import outcome_columns
 from dgprune.data.columns import Array, Column, Flat, coded
 from dgprune.data.date_columns import in_bulk, in_order
+from dgprune.data.identities import identities
 from dgprune.data.tables import Form, Table
 from dgprune.errors import StateError
 from dgprune.runs.engine import Engine, stored
@@ -47,10 +48,16 @@ class History:
 
     @property
     def open_rows(self) -> Array:
-        """Whether each row comes after the last known outcome of its sequence."""
-        ends = np.append(self.starts[1:], True)[: len(self)]
-        stops = np.flatnonzero(self.known | ends)
-        return ~np.repeat(self.known[stops], np.diff(stops, prepend=-1))
+        """Whether each row comes after the last known outcome of its sequence or group."""
+        sequences, rows = np.cumsum(self.starts), np.arange(len(self))
+        if self.groups is not None:
+            groups = np.unique(identities(self.groups, of_groups=True), return_inverse=True)[1]
+            sequences = sequences * len(self) + groups
+            sequences = np.unique(sequences, return_inverse=True)[1] if self.starts.any() else sequences
+        last_known = np.full(sequences.max(initial=0) + 1, -1)
+        np.maximum.at(last_known, sequences[self.known], rows[self.known])
+        is_open: Array = rows > last_known[sequences]
+        return is_open
 
     def first(self, rows: int) -> "History":
         """Without the later rows."""
@@ -138,4 +145,6 @@ def caught_up(engine: Engine, record: Mapping[str, Any]) -> dict[str, Any]:
     engine.admit(rounds)
     engine.feed(rounds, engine.forecasts(len(rounds), p=False), 0, rows)
     left = replace(history, settled=history.closed, recent=history.recent.select(slice(rows, None)))
-    return {name: record[name] for name in ("key", "group", "roles")} | left.record(engine)
+    return {name: record[name] for name in ("key", "group", "roles", "lost_groups") if name in record} | left.record(
+        engine
+    )

@@ -2,6 +2,9 @@
 
 A round runs in one of three modes. A peek only forecasts. A round that is scored has its loss counted and moves the
 history on, but teaches nothing. A round that is learned does all three.
+
+Under a delay, a round is learned in two passes. It is deferred when it is forecast, which does all but teach. When its
+outcome arrives it runs again, and only teaches.
 """
 
 import math
@@ -12,7 +15,8 @@ import numpy as np
 from dgprune.jit.compiling import Array, inlined, record, signed
 from dgprune.specialists.wide import Wide, multiply, nats, stored_nats
 
-PEEK, SCORE, LEARN = range(3)
+PEEK, SCORE, LEARN, DEFER, ARRIVE = range(5)
+STRETCH = record(first="i8", last="i8", mode="i8")  # a schedule is a list of these
 
 _COUNTS = record(
     rows="i8",  # rounds that have gone by, scored or not
@@ -45,10 +49,27 @@ class Progress(NamedTuple):
         return float(stored_nats(*self.probability) + self.counts[0].summed_loss)
 
 
+def at_once(rows: int, mode: int) -> Array:
+    """The schedule that runs so many rows in one mode."""
+    return np.array([(0, rows, mode)], STRETCH)
+
+
 @inlined
-def is_scored(progress: Progress, mode: int, known: bool, warmup: int) -> bool:
-    """Whether the coming round's loss counts. It is learned too if the mode is LEARN."""
-    return known and mode != PEEK and progress.counts[0].position >= warmup
+def is_scored(position: int, mode: int, known: bool, warmup: int) -> bool:
+    """Whether the outcome counts, in the round at this position of its sequence."""
+    return known and mode != PEEK and position >= warmup
+
+
+@inlined
+def teaches(mode: int) -> bool:
+    """Whether an outcome that counts is learned in this pass."""
+    return mode in (LEARN, ARRIVE)
+
+
+@inlined
+def moves_on(mode: int) -> bool:
+    """Whether a round goes by in this pass, and has its loss counted."""
+    return mode not in (PEEK, ARRIVE)
 
 
 @inlined

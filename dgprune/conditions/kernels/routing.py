@@ -1,6 +1,6 @@
 """Following comparisons. Each asks whether a double lies in a range, whatever operand it came from."""
 
-from dgprune.jit.compiling import Array, flag, index, inlined, kernel, record, signed, unsigned
+from dgprune.jit.compiling import Array, index, inlined, record, signed, unsigned
 
 # A `comparisons.RangeTest`.
 COMPARISON = record(
@@ -22,11 +22,11 @@ MISSING = record(
 
 
 @inlined
-def decide(comparisons: Array, jump: int, columns: Array, row: int, recalled: Array, missing: Array, peek: bool) -> int:
+def decide(comparisons: Array, jump: int, columns: Array, row: int, missing: Array, peek: bool) -> int:
     """Follow comparisons from `jump` until they choose an edge."""
     while jump >= 0:
         test = comparisons[unsigned(jump)]
-        value = columns[unsigned(test.column), index(row)] if test.column >= 0 else recalled[unsigned(~test.column)]
+        value = columns[unsigned(test.column), index(row)]
         # Arithmetic, because a branch here would be mispredicted half the time.
         jump = signed(test.outside + ((test.low <= value) & (value <= test.high)) * (test.inside - test.outside))
         if value != value:
@@ -36,11 +36,3 @@ def decide(comparisons: Array, jump: int, columns: Array, row: int, recalled: Ar
             elif not peek and test.counted:
                 missing[test.counted_under].in_rounds += 1
     return ~jump
-
-
-@kernel
-def decide_rows(comparisons: Array, start: int, columns: Array, missing: Array, edges: Array) -> None:
-    """Fill in the edge that a test chooses in each row. The test must read only its own row."""
-    nothing_recalled = columns[0, :0]
-    for row in range(len(edges)):
-        edges[row] = decide(comparisons, start, columns, row, nothing_recalled, missing, flag(False))

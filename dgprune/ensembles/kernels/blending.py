@@ -3,7 +3,7 @@
 import math
 
 from dgprune.jit.compiling import Array, exp, kernel, log
-from dgprune.specialists.rounds import LEARN, Progress, is_scored, move_on
+from dgprune.specialists.rounds import ARRIVE, teaches
 from dgprune.specialists.wide import scale
 
 _LEAST = 1e-12
@@ -20,7 +20,7 @@ def blend(
     early: float,
     odds: Array,
     chances: Array,
-    mode: int,
+    schedule: Array,
 ) -> None:
     """Fill in the last member's forecasts in p[member, row] with a product of the others'.
 
@@ -30,31 +30,33 @@ def blend(
     members, symbols = odds.shape
     binary = symbols == 2
     first_column = 1 if binary else 0  # the symbol that p starts at
-    for row in range(len(outcomes)):
-        for symbol in range(symbols):
-            chances[symbol] = 0.0
-        for member in range(members):
-            first = (1.0 - p[member, row, 0] if binary else p[member, row, 0]) + _LEAST
-            for symbol in range(1, symbols):
-                odds[member, symbol] = log((p[member, row, symbol - first_column] + _LEAST) / first)
-                chances[symbol] += exponents[member] * odds[member, symbol]
-        top, total = 0.0, 0.0
-        for symbol in range(symbols):
-            top = chances[symbol] if chances[symbol] > top else top
-        for symbol in range(symbols):
-            chances[symbol] = (exp(chances[symbol] - top) if chances[symbol] < top else 1.0) + _LEAST
-            total += chances[symbol]
-        for symbol in range(first_column, symbols):
-            chances[symbol] /= total
-            p[members, row, symbol - first_column] = chances[symbol]
-        if mode == LEARN and outcomes[row] >= 0:
-            step = late + early / math.sqrt(rounds[0] + _EARLY_ROUNDS)
-            rounds[0] += 1
+    for stretch in schedule:
+        for row in range(stretch.first, stretch.last):
+            for symbol in range(symbols):
+                chances[symbol] = 0.0
             for member in range(members):
-                slope = odds[member, outcomes[row]]
+                first = (1.0 - p[member, row, 0] if binary else p[member, row, 0]) + _LEAST
                 for symbol in range(1, symbols):
-                    slope -= chances[symbol] * odds[member, symbol]
-                exponents[member] += step * slope
+                    odds[member, symbol] = log((p[member, row, symbol - first_column] + _LEAST) / first)
+                    chances[symbol] += exponents[member] * odds[member, symbol]
+            top, total = 0.0, 0.0
+            for symbol in range(symbols):
+                top = chances[symbol] if chances[symbol] > top else top
+            for symbol in range(symbols):
+                chances[symbol] = (exp(chances[symbol] - top) if chances[symbol] < top else 1.0) + _LEAST
+                total += chances[symbol]
+            for symbol in range(first_column, symbols):
+                chances[symbol] /= total
+                if stretch.mode != ARRIVE:
+                    p[members, row, symbol - first_column] = chances[symbol]
+            if teaches(stretch.mode) and outcomes[row] >= 0:
+                step = late + early / math.sqrt(rounds[0] + _EARLY_ROUNDS)
+                rounds[0] += 1
+                for member in range(members):
+                    slope = odds[member, outcomes[row]]
+                    for symbol in range(1, symbols):
+                        slope -= chances[symbol] * odds[member, symbol]
+                    exponents[member] += step * slope
 
 
 @kernel
@@ -67,13 +69,3 @@ def multiply_chances(p: Array, outcomes: Array, likelihoods: Array) -> None:
         for member in range(len(p)):
             chance = p[member, row, y] if p.shape[2] > 1 else abs(1 - y - p[member, row, 0])
             scale(likelihoods, 2 * member, chance)
-
-
-@kernel
-def find_scored(progress: Progress, outcomes: Array, starts: Array, mode: int, warmup: int, scored: Array) -> None:
-    """Say whether each round is scored, moving `progress` along. `starts` marks new sequences, unless it is empty."""
-    for row in range(len(outcomes)):
-        if len(starts) and starts[row]:
-            progress.counts[0].position = 0
-        scored[row] = is_scored(progress, mode, outcomes[row] >= 0, warmup)
-        move_on(progress)

@@ -15,7 +15,18 @@ from typing import Any, NamedTuple
 from dgprune.experts.kernels.state import WIDTH, State, Update
 from dgprune.jit.compiling import Array, flag, index, inlined, many_array_kernel, signed, stepping_kernel, unsigned
 from dgprune.specialists.losses import LOG_LOSS, loss_of
-from dgprune.specialists.rounds import LEARN, PEEK, is_scored, move_on, score_log_loss, score_loss
+from dgprune.specialists.rounds import (
+    ARRIVE,
+    LEARN,
+    PEEK,
+    SCORE,
+    is_scored,
+    move_on,
+    moves_on,
+    score_log_loss,
+    score_loss,
+    teaches,
+)
 from dgprune.specialists.wide import Wide
 
 
@@ -38,6 +49,7 @@ class Kernels(NamedTuple):
 
     run_block: Callable[[State, Block, int, int, int], None]
     run_one: Callable[..., float]  # for `bind`
+    run_schedule: Callable[[State, Block, Array], None]
 
 
 @inlined
@@ -83,9 +95,11 @@ def kernels_for(update: Update, loss_number: int) -> Kernels:
         progress, counts, awake = state.progress, state.counts[0], state.awake
         sparse, layered = len(block.starts) > 0, len(state.layers) > 0
         low, span = state.settings[0].low, state.settings[0].high - state.settings[0].low
+        # A method needs to know only whether to learn.
+        step_mode, goes_by, answers = LEARN if teaches(mode) else SCORE, moves_on(mode), mode != ARRIVE
         for row in range(first, last):
             outcome = block.outcomes[row] if log_loss else (block.outcomes[row] - low) / span
-            scored = is_scored(progress, mode, outcome == outcome, state.warmup)
+            scored = is_scored(progress.counts[0].position, mode, outcome == outcome, state.warmup)
             if sparse or layered:
                 count = _gather(state, block, row, outcome, sparse, layered)
             else:  # constant arguments let the compiler strip the loop bare
@@ -97,31 +111,31 @@ def kernels_for(update: Update, loss_number: int) -> Kernels:
                     for i in range(count):
                         awake.says[i] = (awake.says[i] - low) / span
                 before_step(state, count)
-                if len(block.weights):
+                if len(block.weights) and answers:
                     shares_step(state, count)
                     for i in range(count):
                         block.weights[row, state.followed[i]] += awake.shares[i]
-                forecast, chance = forecast_step(state, count, outcome, mode if scored else PEEK)
+                forecast, chance = forecast_step(state, count, outcome, step_mode if scored else PEEK)
             else:
-                if scored:
+                if scored and goes_by:
                     counts.all_asleep += 1
                 if state.real:  # without advice, no number is a neutral guess
                     forecast, scored = math.nan, False
-            if len(block.p):
+            if len(block.p) and answers:
                 block.p[row] = low + span * forecast
 
             loss = math.nan
-            if scored and log_loss:
+            if scored and goes_by and log_loss:
                 loss = score_log_loss(progress, chance, len(block.losses) > 0)
-            elif scored:
+            elif scored and goes_by:
                 loss = score_loss(progress, loss_of(loss_number, forecast, outcome) * span * span)
-            if len(block.losses):
+            if len(block.losses) and answers:
                 block.losses[row] = loss
-            if mode != PEEK:
+            if goes_by:
                 move_on(progress)
 
             # An outcome that everyone ruled out leaves the weights as they were.
-            if scored and mode == LEARN and count and chance[0]:
+            if scored and step_mode == LEARN and count and chance[0]:
                 counts.updates += 1
                 after_step(state, count, chance)
 
@@ -135,10 +149,16 @@ def kernels_for(update: Update, loss_number: int) -> Kernels:
         compiled_block(state, block, signed(0), signed(1), mode)
         return block.p[0]
 
+    def run_schedule(state: State, block: Block, schedule: Array) -> None:
+        """Run each stretch of a schedule."""
+        for stretch in schedule:
+            compiled_block(state, block, stretch.first, stretch.last, stretch.mode)
+
     name = _name_on_disk(update, loss_number)
-    run_block.__qualname__, run_one.__qualname__ = f"run_block_{name}", f"run_one_{name}"
+    for function in (run_block, run_one, run_schedule):
+        function.__qualname__ = f"{function.__name__}_{name}"
     compiled_block = many_array_kernel(run_block)
-    return Kernels(compiled_block, stepping_kernel(run_one))
+    return Kernels(compiled_block, stepping_kernel(run_one), many_array_kernel(run_schedule))
 
 
 def _name_on_disk(update: Update, loss_number: int) -> str:

@@ -16,7 +16,7 @@ from dgprune.experts.kernels.state import PRIOR, WIDTH, State, Update, update_we
 from dgprune.experts.method import Allowed, Method, Prior, expert_names, plain_prior
 from dgprune.jit.compiling import Array, inlined, kernel
 from dgprune.runs.settings import checked
-from dgprune.specialists.rounds import LEARN, Progress, is_scored
+from dgprune.specialists.rounds import LEARN, is_scored, teaches
 from dgprune.specialists.wide import Wide, stored_from_logs, stored_nats
 
 _ROUNDING = 1e-12
@@ -44,9 +44,9 @@ def _apply_answers(state: State, count: int, outcome: float, mode: int) -> tuple
 
 
 @kernel
-def _is_learned(progress: Progress, mode: int, outcome: float, warmup: int) -> bool:
+def _is_learned(position: int, mode: int, outcome: float, warmup: int) -> bool:
     """Whether the coming round will be learned from."""
-    return mode == LEARN and is_scored(progress, mode, outcome == outcome, warmup)
+    return teaches(mode) and is_scored(position, mode, outcome == outcome, warmup)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,7 +83,7 @@ class PlugIn(Method):
         if not allowed.low - _ROUNDING <= forecast <= allowed.high + _ROUNDING:
             raise ModelError(f"the plug-in's forecast {forecast} {allowed.reason}")
         state.own.forecast[0], state.own.factors[: len(who)] = min(max(forecast, allowed.low), allowed.high), 1.0
-        if refuted or not _is_learned(state.progress, mode, outcome, state.warmup):
+        if refuted or not _is_learned(state.progress.counts["position"][0], mode, outcome, state.warmup):
             return
 
         # A weight too small for a double is shown at a floor, and then takes the factor that the floor got.

@@ -4,10 +4,11 @@ from dgprune.errors import ModelError, quoted, suggestion
 from dgprune.graphs.generators.base import Generator
 from dgprune.graphs.generators.bytes import Bytes
 from dgprune.graphs.generators.ctw import Ctw
+from dgprune.graphs.generators.each import Each
 from dgprune.graphs.generators.lookup import Lookup
 from dgprune.graphs.generators.markov import Markov, Vlmm
 
-GENERATORS: dict[str, type[Generator]] = {kind.name: kind for kind in (Vlmm, Markov, Bytes, Ctw, Lookup)}
+GENERATORS: dict[str, type[Generator]] = {kind.name: kind for kind in (Vlmm, Markov, Bytes, Ctw, Lookup, Each)}
 
 
 def generator_named(name: str) -> type[Generator]:

@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, cast
 
 from dgprune import limits
-from dgprune.conditions.operands import OUTCOME, Operand, Outcome, RoundNumber
+from dgprune.conditions.arithmetic import Number
+from dgprune.conditions.operands import OUTCOME, Cell, Named, Operand, Outcome, RoundNumber
 from dgprune.conditions.tests import Comparison, Condition, Truth, negated
 from dgprune.data.symbols import BINARY
 from dgprune.errors import LimitError, ModelError, quoted
@@ -58,6 +59,7 @@ class Generator(ABC):
     loss: ClassVar[str | None] = None  # if the loss is not a setting
     can_be_target: ClassVar[bool] = False  # of a written node
     takes_columns: ClassVar[bool] = True
+    on_values: ClassVar[bool] = False  # whether a node's children are just the values that it has seen
     two_symbols_only: ClassVar[bool] = False
     pads_history: ClassVar[bool] = False  # with the first symbol, in place of start leaves
     specialists_per_edge: ClassVar[int] = 1
@@ -75,8 +77,19 @@ class Generator(ABC):
             )
         if not (self.takes_columns or self.on_outcomes):
             raise ModelError(f"{self.name} takes its context from the outcomes alone")
-        if any(isinstance(column, RoundNumber) for column in self.columns):
-            raise ModelError("the round number cannot be a context; for a column of this name, write `t`")
+
+    @classmethod
+    def called_with(cls, arguments: Sequence[Operand]) -> "Generator":
+        """The generator of a call in a .dg file: here a depth, and then any columns."""
+        depth, *columns = arguments
+        if not (isinstance(depth, Number) and 0 <= depth.value <= limits.DEPTH and depth.value.is_integer()):
+            raise ModelError(f"a depth is a whole number from 0 to {limits.DEPTH:,}, as in {cls.name}(8)")
+        for column in columns:
+            if isinstance(column, RoundNumber):
+                raise ModelError("the round number cannot be a context; for a column of this name, write `t`")
+            if type(column) not in (Cell, Outcome) or column.lags:
+                raise ModelError(f"{cls.name} takes the names of binary columns; for {column}, use each({column})")
+        return cls(int(depth.value), tuple(columns) or (OUTCOME,))
 
     @abstractmethod
     def tree_prior(self, symbols: int) -> TreePrior | None:
@@ -97,13 +110,18 @@ class Generator(ABC):
         return self.columns == (OUTCOME,)
 
     def arity(self, symbols: int) -> int:
-        """How many children a node has, beside its start leaf."""
+        """How many children a node has, beside its start leaf. 0 if only the data can tell."""
         return symbols if self.on_outcomes else 2
 
     def level_operand(self, level: int, root: int = 0) -> Operand:
         """What the nodes of a level test, in one of the trees."""
         lag, column = divmod(level, len(self.columns))
-        return replace(self.columns[column], lag=lag + 1)
+        return replace(cast(Named, self.columns[column]), lag=lag + 1)
+
+    @property
+    def operands(self) -> list[Operand]:
+        """What it reads, as far back as it goes."""
+        return [replace(cast(Named, column), lag=max(self.depth, 1)) for column in self.columns]
 
     def root_depth(self, root: int) -> int:
         """How many routers lie above one of the trees."""

@@ -71,12 +71,12 @@ class Hindsight:
         return counted
 
     @cached_property
-    def _tree_start_depths(self) -> Array:
-        return self.forest.start_depths()
+    def _visited_tree_depths(self) -> Array:
+        return self.forest.visited_depths()
 
-    def visited_start_leaves(self) -> int:
-        """How many start leaves some round has reached."""
-        return int(self._counted[self.compiled.start_edges].sum()) + len(self._tree_start_depths)
+    def visited_specialists(self) -> int:
+        """How many start leaves, and nodes for a value, some round has reached."""
+        return int(self._counted[self.compiled.start_edges].sum()) + len(self._visited_tree_depths)
 
     @cached_property
     def _arcs(self) -> tuple[list[str], Array, Array]:
@@ -133,7 +133,7 @@ class Hindsight:
 
     def _bound(self, loss: float, terminals: int, depths: int) -> float:
         graph = self.compiled.graph
-        specialist_depths = np.concatenate([self.compiled.depths[self._counted], self._tree_start_depths])
+        specialist_depths = np.concatenate([self.compiled.depths[self._counted], self._visited_tree_depths])
         cost = prior_cost(self.compiled, specialist_depths, terminals, depths)
         cost += sharing_cost(graph.settings.share, int(self._state.progress.counts["scored"][0]))
         if graph.loss == "absolute":

@@ -19,6 +19,7 @@ from dgprune.graphs.kernels.layout import (
     LOW_HALF_MASK,
     State,
 )
+from dgprune.graphs.kernels.styles import FROM_STATUS
 from dgprune.graphs.kernels.tree_search import CHAIN, Costs
 from dgprune.graphs.state import used_slots
 
@@ -73,7 +74,9 @@ class Forest:
         for tree, total in zip(compiled.trees, totals, strict=True):
             arity, depth = tree.arity, tree.generator.levels
             interior, starts = int(total["interior"]), int(total["start_leaves"])
-            if tree.generator.only_leaves_predict or not depth:
+            if tree.generator.on_values:
+                leaves, levels, deepest = int(total["leaves"]) if interior else 1, int(total["leaf_levels"]), 0
+            elif tree.generator.only_leaves_predict or not depth:
                 leaves, levels, deepest = arity**depth, depth * arity**depth, arity**depth
             else:
                 leaves, deepest = 1 + (arity - 1) * interior, arity * int(total["last_interior"])
@@ -82,11 +85,19 @@ class Forest:
             prunings.append(TreePruning(float(total["loss"]), leaves + starts, levels, deepest, starts))
         return prunings, np.flatnonzero(marks == tree_search.TERMINAL)
 
-    def start_depths(self) -> Array:
-        """The depth in the whole graph of each start leaf that was visited."""
-        leaves = self.chains[self.chains["link"] >> HIGH_HALF == AT_START]
-        root_depths = np.array([tree.depth for tree in self._compiled.trees], np.int64)
-        depths: Array = root_depths[leaves["tree"]] + leaves["top"]
+    def visited_depths(self) -> Array:
+        """The depth in the whole graph of each node that counts only once visited.
+
+        Those are the start leaves and, in a tree on values, all but the root.
+        """
+        trees, chains = self._compiled.trees, self.chains
+        counted = chains["link"] >> HIGH_HALF == AT_START
+        if any(tree.generator.on_values for tree in trees):
+            counted |= np.array([tree.generator.on_values for tree in trees])[chains["tree"]]
+        numbers, tops, nodes = (chains[field][counted].astype(np.int64) for field in ("tree", "top", "nodes"))
+        levels = np.repeat(tops - np.cumsum(nodes) + nodes, nodes) + np.arange(nodes.sum())
+        root_depths = np.array([tree.depth for tree in trees], np.int64)
+        depths: Array = (root_depths[np.repeat(numbers, nodes)] + levels)[levels > 0]
         return depths
 
     def full_losses(self) -> Array:
@@ -126,11 +137,11 @@ class Forest:
         row = int(leaf["link"]) & LOW_HALF_MASK
         bits, key, floor = int(tree["bits"]), int(words[row + LEAF_CONTEXT]), int(words[row + LEAF_FLOOR])
         if bits > 64:
-            source, stride = (words, 1) if tree["columns"] else (self._state.history, int(tree["stride"]))
+            source, stride = (self._state.history, int(tree["stride"])) if tree["source"] == FROM_STATUS else (words, 1)
             parts = source[list(range(key, floor, -stride)[: bits // 64 + 1])]
             key = int.from_bytes(parts.astype("<i8").tobytes(), "little")
         width = 1 << int(tree["shift"])
-        last = self._compiled.trees[chain["tree"]].arity - 1
+        last = (self._compiled.trees[chain["tree"]].arity or 1 << width) - 1
         at_start = chain["link"] >> HIGH_HALF == AT_START
         levels = int(chain["top"]) - 1 if at_start else max(int(chain["top"]), int(tree["first_level"]))
         symbols = tuple(min(key >> level * width & (1 << width) - 1, last) for level in range(levels))

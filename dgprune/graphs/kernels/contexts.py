@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from dgprune.conditions.kernels.recent import earlier_cell, earlier_outcome
-from dgprune.graphs.kernels.layout import OUTCOME_COLUMN, State
-from dgprune.graphs.kernels.styles import BYTE_TREES
-from dgprune.jit.compiling import Array, inlined, kernel, signed
+from dgprune.conditions.kernels.packing import pushed
+from dgprune.graphs.kernels.layout import PACKED_KNOWN, PACKED_WORDS, Batch, State, Tables
+from dgprune.graphs.kernels.styles import FROM_BITS, FROM_PACKED
+from dgprune.jit.compiling import Array, index, inlined, kernel, signed
 from dgprune.specialists.rounds import Progress
 
 
@@ -27,22 +27,9 @@ def context_word(source: Array, position: int, floor: int, stride: int, number: 
 
 
 @inlined
-def pushed(context: int, byte: int, style: int, symbol_bits: int, outcome: int) -> tuple[int, int]:
-    """The latest 64 bits of context after an outcome, and the current byte's bits so far after a leading 1."""
-    if style != BYTE_TREES:
-        return context << symbol_bits | outcome, byte
-    byte = byte << 1 | outcome
-    if byte < 256:
-        return context, byte
-    for bit in range(8):
-        context = context << 1 | byte >> bit & 1
-    return context, 1
-
-
-@inlined
-def remember_outcome(history: Array, status: Any, style: int, symbol_bits: int, outcome: int) -> None:
+def remember_outcome(history: Array, status: Any, symbol_bits: int, outcome: int) -> None:
     """Add a known outcome to the context, and to the history if one is kept."""
-    status.context, status.byte_so_far = pushed(status.context, status.byte_so_far, style, symbol_bits, outcome)
+    status.context, status.byte_so_far = pushed(status.context, status.byte_so_far, symbol_bits, outcome)
     status.known += 1
     if len(history) and status.byte_so_far == 1:
         status.history_end += 1
@@ -71,39 +58,76 @@ def enter_sequence(statuses: Array, progress: Progress, starts: Array, row: int,
 
 
 @inlined
+def position_of(graph: Tables, state: State, batch: Batch, row: int) -> int:
+    """How many rounds of a row's sequence came before it."""
+    if graph.position_column < 0:
+        return signed(state.progress.counts[0].position)
+    return signed(batch.columns[index(graph.position_column), index(row)])
+
+
+@inlined
+def packed(graph: Tables, batch: Batch, row: int, part: int) -> int:
+    """One part of the context that comes with a row."""
+    word: int = batch.words[index(graph.packed_column + part), index(row)]
+    return word
+
+
+@inlined
+def _bits_known(tree: Any, known: int, padded: int) -> int:
+    bits: int = known << tree.shift if not padded and known < tree.bits >> tree.shift else tree.bits
+    return bits
+
+
+@inlined
 def outcome_context(status: Any, tree: Any, padded: int) -> Context:
-    """The context of a tree on the outcomes alone. Its source is the history."""
-    short = not padded and status.known < tree.bits >> tree.shift
-    bits = status.known << tree.shift if short else tree.bits
+    """The context of a tree on the outcomes that the kernel has seen. Its source is the history."""
+    bits = _bits_known(tree, status.known, padded)
     return Context(status.context, status.history_end, status.history_start, tree.stride, bits)
 
 
 @inlined
-def column_context(state: State, columns: Array, tree: Any, padded: int, peek: bool) -> Context:
-    """Spell out a context of several columns at the free end of the pool, where a new leaf can keep it."""
+def _spell_bits(graph: Tables, state: State, tree: Any, batch: Batch, row: int, position: int, peek: bool) -> int:
+    for bit in range(tree.bits):
+        level = graph.levels[index(tree.first_column + bit)]
+        if not graph.padded and level.lag > batch.columns[index(level.reach), index(row)]:
+            return bit
+        value = batch.columns[index(level.column), index(row)]
+        if value == value:
+            state.words[position - (bit >> 6)] |= signed(value != 0.0) << (bit & 63)
+        elif level.counted and not peek:
+            state.missing[level.counted_under].in_rounds += 1
+    return signed(tree.bits)
+
+
+@inlined
+def _spell_values(graph: Tables, state: State, tree: Any, batch: Batch, row: int, position: int, peek: bool) -> int:
+    for number in range(tree.bits >> 6):
+        level = graph.levels[tree.first_column + number]
+        value = batch.columns[level.column, row]
+        if value != value:
+            state.missing[level.counted_under].in_peeks += peek and level.in_own_row != 0
+            state.missing[level.counted_under].in_rounds += not peek and level.counted != 0
+            return number << 6
+        state.pool[position - number] = value + 0.0  # -0 is 0
+    return signed(tree.bits)
+
+
+@inlined
+def column_context(graph: Tables, state: State, tree: Any, batch: Batch, row: int, peek: bool) -> Context:
+    """Spell out a context from a row's columns at the free end of the pool, where a new leaf can keep it."""
     words, status = state.words, state.status[0]
-    rounds, known = state.progress.counts[0].position, status.known
     floor = status.used - 1
     position = floor + tree.bits // 64 + 1
     if tree.bits > 64:  # a leaf holds a shorter one itself
         status.used = position + 1
     for at in range(floor + 1, position + 1):
         words[at] = 0
-    bit, lag, column = signed(0), signed(1), signed(0)
-    while bit < tree.bits:
-        feature = columns[tree.first_column + column]
-        is_outcome = feature == OUTCOME_COLUMN
-        if not padded and lag > (known if is_outcome else rounds):
-            break
-        if is_outcome:
-            value = earlier_outcome(state.recent, known, lag)
-        else:
-            value = earlier_cell(state.recent, rounds, feature, lag)
-        if value == value:
-            words[position - (bit >> 6)] |= signed(value != 0.0) << (bit & 63)
-        elif not is_outcome and not peek:
-            state.missing[feature].in_rounds += 1
-        bit, column = bit + 1, column + 1
-        if column == tree.columns:
-            lag, column = lag + 1, signed(0)
-    return Context(words[position], position, floor, signed(1), bit)
+    if tree.source == FROM_PACKED:
+        for number in range((tree.bits + 63) // 64):
+            words[position - number] = packed(graph, batch, row, PACKED_WORDS + number)
+        bits = _bits_known(tree, packed(graph, batch, row, signed(PACKED_KNOWN)), graph.padded)
+    elif tree.source == FROM_BITS:
+        bits = _spell_bits(graph, state, tree, batch, row, position, peek)
+    else:
+        bits = _spell_values(graph, state, tree, batch, row, position, peek)
+    return Context(words[position], position, floor, signed(1), bits)

@@ -1,6 +1,6 @@
 """Choosing the quickest way to run each stretch of rounds."""
 
-from dgprune.graphs.kernels.contexts import enter_sequence
+from dgprune.graphs.kernels.contexts import enter_sequence, position_of
 from dgprune.graphs.kernels.layout import FAST, Batch, Path, State, Tables
 from dgprune.graphs.kernels.plain_tree import run_plain_rounds
 from dgprune.graphs.kernels.prefetching import PREFETCHED_ROUNDS, SLOTS_IN_CACHE, prefetch_paths
@@ -17,12 +17,9 @@ def run_stretch(graph: Tables, state: State, path: Path, batch: Batch, first: in
     while row < last:
         end = last
         if graph.lane == FAST:
-            # The fast lane waits for the end of the warmup, and for a whole context.
-            lacking = 0 if graph.padded else graph.trees[0].bits - state.status[0].known
-            waiting = max(graph.warmup - state.progress.counts[0].position, lacking)
-            if waiting <= 0:
+            if position_of(graph, state, batch, row) >= graph.warmup:
                 row = run_plain_rounds(graph, state, path.awake, batch, row, last, mode)
-            end = min(last, row + max(waiting, 1))
+            end = min(last, row + 1)
         if row < end:
             run_any_rounds(graph, state, path, batch, row, end, mode)
         row = end
@@ -37,6 +34,6 @@ def run_lone_tree(graph: Tables, state: State, path: Path, batch: Batch, first: 
         stretch = PREFETCHED_ROUNDS if large else _ROUNDS_BETWEEN_SIZE_CHECKS
         stop = enter_sequence(state.status, state.progress, batch.starts, row, min(last, row + stretch))
         if large and stop - row > 1:
-            prefetch_paths(graph, state.words, status, batch.outcomes, row, stop, path.walks)
+            prefetch_paths(graph, state.words, status, batch, row, stop, path.walks)
         run_stretch(graph, state, path, batch, row, stop, mode)
         row = stop

@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dgprune.conditions.kernels.recent import Recent
 from dgprune.jit.compiling import Array, inlined, record
 from dgprune.specialists.rounds import Progress
 from dgprune.specialists.weights import Awake
@@ -33,7 +32,7 @@ HIGH_HALF = 32
 LOW_HALF_MASK = 0xFFFFFFFF
 AT_START = 2**20  # more bits than any context has
 
-OUTCOME_COLUMN = -1  # stands for the outcome among a context's features
+PACKED_KNOWN, PACKED_BYTE, PACKED_WORDS = range(3)  # the columns of a context that comes with its row
 
 # The lanes. A lone tree on the outcomes can be prefetched, and the simplest of those has a fast lane too.
 GENERAL, PREFETCHED, FAST = range(3)
@@ -52,9 +51,10 @@ TREE = record(
     shift="i8",  # a level takes 2^shift bits
     stride="i8",  # entries of the history to a word of context
     first_level="i8",  # the shallowest that predicts
-    first_column="i8",
-    columns="i8",  # 0 if the context is the outcomes alone
+    source="i8",  # of its contexts, from styles.py
+    first_column="i8",  # its first among the levels
 )
+LEVEL = record(column="i4", reach="i4", lag="i4", counted_under="i4", counted="u1", in_own_row="u1")  # a `Level`
 STATUS = record(
     used="i8",  # slots of the pool
     known="i8",  # outcomes of the current sequence
@@ -72,15 +72,16 @@ class Tables(NamedTuple):
     """A compiled graph, as the kernels read it. Edge 0 is the dummy edge into the start."""
 
     comparisons: Array
-    recalls: Array
     edges: Array
     fixed: Array  # a row for each fixed prediction
     trees: Array
-    context_columns: Array  # features, or OUTCOME_COLUMN
+    levels: Array  # of the trees that read columns
     powers: Array  # decay^n as wide numbers, two slots each
     sums: Array  # the sums of the first n powers
     symbols: int
-    symbol_bits: int
+    symbol_bits: int  # or WHOLE_BYTES
+    position_column: int  # these two are -1 unless each row comes with its place in its sequence, and its context
+    packed_column: int
     width: int  # of a row
     prior_at: int  # offsets within a row, 0 if absent
     loss_at: int
@@ -106,8 +107,7 @@ class State(NamedTuple):
     status: Array  # one record
     progress: Progress
     history: Array  # the latest 64 bits of context after each outcome; empty unless a tree looks further back
-    recent: Recent
-    missing: Array  # a record for each feature, and then one for the outcome
+    missing: Array  # a record for each name that missing values are counted under
 
 
 class Path(NamedTuple):
@@ -116,7 +116,6 @@ class Path(NamedTuple):
     awake: Awake
     edges: Array  # for each written specialist, its edge
     bits: Array  # for each chain, the bits of context that it fixes
-    recalled: Array  # the values that tests read from earlier rounds
     forecast: Array  # for more than two symbols
     walks: Array  # for prefetching
 
@@ -124,18 +123,23 @@ class Path(NamedTuple):
     def for_graph(cls, graph: Tables, longest: int, walks: int) -> "Path":
         """Room for up to `longest` specialists."""
         edges, bits = np.zeros(longest, np.int32), np.zeros(longest, np.int32)
-        recalled, forecast = np.zeros(len(graph.recalls)), np.zeros(graph.symbols)
-        return cls(Awake.for_up_to(longest), edges, bits, recalled, forecast, np.zeros(walks, WALK))
+        return cls(Awake.for_up_to(longest), edges, bits, np.zeros(graph.symbols), np.zeros(walks, WALK))
 
 
 class Batch(NamedTuple):
     """A block of rounds, and room for their results."""
 
     outcomes: Array  # -1 if unknown
-    columns: Array  # a row for each feature, and then for each operand with a history of its own
+    columns: Array  # a row for each feature, and then for each column that is worked out from them
+    words: Array  # the columns as integers
     starts: Array  # whether each round begins a sequence; empty if none does
     p: Array  # filled in unless empty
     losses: Array  # likewise
+
+    @classmethod
+    def of(cls, outcomes: Array, columns: Array, starts: Array, p: Array, losses: Array) -> "Batch":
+        """A batch with both views of its columns."""
+        return cls(outcomes, columns, columns.view(np.int64), starts, p, losses)
 
 
 @inlined

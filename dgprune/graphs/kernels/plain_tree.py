@@ -6,9 +6,22 @@ depends on that round alone, so results do not depend on how the data is cut int
 
 import math
 
-from dgprune.graphs.kernels.contexts import pushed
+from dgprune.conditions.kernels.packing import pushed
+from dgprune.graphs.kernels.contexts import packed, position_of
 from dgprune.graphs.kernels.counters import observe
-from dgprune.graphs.kernels.layout import COUNTER, FIRST_ROOT, LEAF_CONTEXT, Batch, State, Tables, bits_of, row_of
+from dgprune.graphs.kernels.layout import (
+    COUNTER,
+    FIRST_ROOT,
+    LEAF_CONTEXT,
+    PACKED_BYTE,
+    PACKED_KNOWN,
+    PACKED_WORDS,
+    Batch,
+    State,
+    Tables,
+    bits_of,
+    row_of,
+)
 from dgprune.graphs.kernels.tries import child
 from dgprune.jit.compiling import flag, index, inlined, log, signed, unsigned
 from dgprune.specialists.rounds import LEARN, PEEK, move_on_by, score_log_loss
@@ -24,7 +37,18 @@ def _run(graph: Tables, state: State, awake: Awake, batch: Batch, first: int, la
     discount, share, loss_at = (1.0, 0.0, signed(0)) if bare else (graph.discount, graph.share, graph.loss_at)
     mask = (1 << bits) - 1 if bits < 64 else -1
     context, byte, known, row = status.context, status.byte_so_far, status.known, first
+    comes_packed = graph.packed_column >= 0
     while row < last:
+        if comes_packed:
+            context, byte = (
+                packed(graph, batch, row, signed(PACKED_WORDS)),
+                packed(graph, batch, row, signed(PACKED_BYTE)),
+            )
+            known = packed(graph, batch, row, signed(PACKED_KNOWN))
+            if position_of(graph, state, batch, row) < graph.warmup:
+                break
+        if known < bits and not graph.padded:
+            break
         outcome = signed(batch.outcomes[index(row)])
         link = words[unsigned(FIRST_ROOT + byte - 1)]
         if not link:
@@ -63,12 +87,13 @@ def _run(graph: Tables, state: State, awake: Awake, batch: Batch, first: int, la
             score_log_loss(progress, (kept / total, 0.0), flag(False))
             if len(batch.losses):
                 batch.losses[row] = log(total / kept)
-            context, byte = pushed(context, byte, graph.style, signed(1), outcome)
+            context, byte = pushed(context, byte, graph.symbol_bits, outcome)
             known += 1
         elif len(batch.losses):
             batch.losses[row] = math.nan
         row += 1
-    status.context, status.byte_so_far, status.known = context, byte, known
+    if not comes_packed:
+        status.context, status.byte_so_far, status.known = context, byte, known
     if mode != PEEK:
         move_on_by(progress, row - first)
     return row
@@ -76,10 +101,7 @@ def _run(graph: Tables, state: State, awake: Awake, batch: Batch, first: int, la
 
 @inlined
 def run_plain_rounds(graph: Tables, state: State, awake: Awake, batch: Batch, first: int, last: int, mode: int) -> int:
-    """Run rounds of one sequence until one is not plain, and return its row.
-
-    The warmup must be over, and the history must fill a context.
-    """
+    """Run rounds until one is not plain, and return its row. The first must be past the warmup."""
     if graph.discount == 1.0 and graph.share == 0.0 and mode == LEARN:
         # Constant arguments let the compiler strip the loops bare.
         return _run(graph, state, awake, batch, first, last, signed(LEARN), flag(True))

@@ -8,17 +8,43 @@ import math
 
 import numpy as np
 
-from dgprune.conditions.kernels.recent import recall, remember_row
 from dgprune.conditions.kernels.routing import decide
-from dgprune.graphs.kernels.contexts import column_context, enter_sequence, outcome_context, remember_outcome
+from dgprune.graphs.kernels.contexts import (
+    column_context,
+    enter_sequence,
+    outcome_context,
+    packed,
+    position_of,
+    remember_outcome,
+)
 from dgprune.graphs.kernels.counters import add_counts, count_of, observe, total_count
 from dgprune.graphs.kernels.ctw import find_stops, mix_and_update
-from dgprune.graphs.kernels.layout import AT_START, COUNTER, FIRST_ROOT, SUMMED_LOSS, Batch, Path, State, Tables
-from dgprune.graphs.kernels.styles import BYTE_TREES, CTW_TREE, LOOKUP_TREE
+from dgprune.graphs.kernels.layout import (
+    AT_START,
+    COUNTER,
+    FIRST_ROOT,
+    PACKED_BYTE,
+    SUMMED_LOSS,
+    Batch,
+    Path,
+    State,
+    Tables,
+)
+from dgprune.graphs.kernels.styles import BYTE_TREES, CTW_TREE, FROM_STATUS, LOOKUP_TREE
 from dgprune.graphs.kernels.tries import branch_off, descend, drop_silent, shared_bits
-from dgprune.jit.compiling import exp, inlined, kernel, signed, unsigned
+from dgprune.jit.compiling import Array, exp, inlined, kernel, signed, unsigned
 from dgprune.specialists.losses import loss_of
-from dgprune.specialists.rounds import LEARN, PEEK, is_scored, move_on, score_log_loss, score_loss
+from dgprune.specialists.rounds import (
+    ARRIVE,
+    DEFER,
+    LEARN,
+    is_scored,
+    move_on,
+    moves_on,
+    score_log_loss,
+    score_loss,
+    teaches,
+)
 from dgprune.specialists.weights import (
     BAYES,
     apply_rule,
@@ -34,7 +60,6 @@ from dgprune.specialists.wide import scale
 @inlined
 def _walk_graph(graph: Tables, state: State, path: Path, batch: Batch, row: int, peek: bool) -> tuple[int, int]:
     """Wake the written edges on this round's path. Returns their count, and the tree that comes next or -1."""
-    recall(graph.recalls, state.recent, state.progress.counts[0].position, state.status[0].known, path.recalled)
     count, number = signed(0), signed(0)
     while True:
         edge = graph.edges[unsigned(number)]
@@ -42,12 +67,14 @@ def _walk_graph(graph: Tables, state: State, path: Path, batch: Batch, row: int,
         count += edge.row != 0  # arithmetic, because the data decides this and a branch would be mispredicted
         if edge.next < 0:
             break
-        number = decide(graph.comparisons, signed(edge.next), batch.columns, row, path.recalled, state.missing, peek)
+        number = decide(graph.comparisons, signed(edge.next), batch.columns, row, state.missing, peek)
     return count, signed(edge.tree)
 
 
 @inlined
-def _walk_tree(graph: Tables, state: State, path: Path, number: int, written: int, grow: bool, peek: bool) -> int:
+def _walk_tree(
+    graph: Tables, state: State, path: Path, batch: Batch, row: int, number: int, written: int, grow: bool, peek: bool
+) -> int:
     """Wake the chains of a generated tree too, and return the count of all that are awake.
 
     Unless the tree may `grow`, the rows of a new context last for this round only.
@@ -55,12 +82,12 @@ def _walk_tree(graph: Tables, state: State, path: Path, number: int, written: in
     words, status, rows, bits = state.words, state.status[0], path.awake.offsets, path.bits
     used = status.used
     if graph.style == BYTE_TREES:
-        number = status.byte_so_far - 1
+        number = (status.byte_so_far if graph.packed_column < 0 else packed(graph, batch, row, signed(PACKED_BYTE))) - 1
     tree, root, source = graph.trees[number], FIRST_ROOT + number, state.history
     key = outcome_context(status, tree, graph.padded)
-    if tree.columns:
+    if tree.source != FROM_STATUS:
         source = words
-        key = column_context(state, graph.context_columns, tree, graph.padded, peek)
+        key = column_context(graph, state, tree, batch, row, peek)
     count, shared, used_with_context = written, signed(-1), status.used
     if words[root]:
         count = descend(words, root, tree.bits, source, key, rows, bits, written)
@@ -71,7 +98,7 @@ def _walk_tree(graph: Tables, state: State, path: Path, number: int, written: in
         count = branch_off(graph, state, tree, root, source, key, rows, bits, written, shared, grow)
     if status.used == used_with_context:
         status.used = used  # a context of columns that is already in the tree need not be kept
-    elif grow and tree.bits > 64 and not tree.columns:
+    elif grow and tree.bits > 64 and tree.source == FROM_STATUS:
         status.history_needed = status.history_end
     if tree.shift or tree.first_level:
         count = drop_silent(tree, rows, bits, written, count)
@@ -119,10 +146,10 @@ def _consult(
 
 @inlined
 def _consult_path(
-    graph: Tables, state: State, path: Path, written: int, count: int, symbols: int, outcome: int, learn: bool
+    graph: Tables, state: State, path: Path, written: int, count: int, symbols: int, outcome: int, mode: int
 ) -> None:
-    """Consult the head of each awake edge. If `learn`, teach it the outcome, and add to the edge's loss and tally."""
-    pool, awake = state.pool, path.awake
+    """Consult the head of each awake edge. As the mode says, teach it, and add to the edge's loss and tally."""
+    pool, awake, learn = state.pool, path.awake, outcome >= 0 and teaches(mode)
     for i in range(written):
         edge = graph.edges[unsigned(path.edges[i])]
         if edge.counter:
@@ -133,7 +160,7 @@ def _consult_path(
     for place in range(written, count):
         i = signed(unsigned(place))
         _consult(graph, state, path, i, signed(awake.offsets[i]) + COUNTER, symbols, outcome, learn)
-    if learn and graph.loss_at:
+    if graph.loss_at and outcome >= 0 and mode in (LEARN, DEFER):
         for i in range(count):
             row = signed(awake.offsets[i])
             loss_at = row + unsigned(graph.loss_at)
@@ -144,37 +171,27 @@ def _consult_path(
             observe(pool, state.words, state.status, row + unsigned(graph.tally_at), symbols, outcome, 1.0)
 
 
-@inlined
-def _remember(graph: Tables, state: State, batch: Batch, row: int) -> None:
-    """Add a round to the history that later tests and contexts read."""
-    status, outcome = state.status[0], signed(batch.outcomes[row])
-    if len(state.recent.outcomes):
-        remember_row(state.recent, state.progress.counts[0].position, status.known, batch.columns, row, outcome)
-    if outcome >= 0:
-        remember_outcome(state.history, status, graph.style, graph.symbol_bits, outcome)
-    move_on(state.progress)
-
-
 @kernel
 def run_any_rounds(graph: Tables, state: State, path: Path, batch: Batch, first: int, last: int, mode: int) -> None:
-    """Run rows `first` to `last` as PEEK, SCORE or LEARN. The caller has made room in the pool and the history."""
+    """Run rows `first` to `last` in one mode. The caller has made room in the pool and the history."""
     pool, status, progress, awake = state.pool, state.status[0], state.progress, path.awake
     symbols, prior_at, rows = graph.symbols, graph.prior_at, awake.offsets
-    log_loss, peek = graph.rule == BAYES, mode == PEEK
+    log_loss, peek = graph.rule == BAYES, not moves_on(mode)
+    wants_p, wants_losses = len(batch.p) > 0 and mode != ARRIVE, len(batch.losses) > 0 and mode != ARRIVE
     next_sequence = first
     for row in range(first, last):
         if row == next_sequence:
             next_sequence = enter_sequence(state.status, progress, batch.starts, row, last)
         used = status.used
-        scored = is_scored(progress, mode, batch.outcomes[row] >= 0, graph.warmup)
+        scored = is_scored(position_of(graph, state, batch, row), mode, batch.outcomes[row] >= 0, graph.warmup)
         outcome = signed(batch.outcomes[row]) if scored else signed(-1)
-        learn = scored and mode == LEARN
-        grow = learn and not status.full
+        learn = scored and teaches(mode)
+        grow = (learn or (scored and mode == DEFER)) and not status.full
 
         written, tree = _walk_graph(graph, state, path, batch, row, peek)
-        count = _walk_tree(graph, state, path, tree, written, grow, peek) if tree >= 0 else written
+        count = _walk_tree(graph, state, path, batch, row, tree, written, grow, peek) if tree >= 0 else written
 
-        if symbols > 2 and len(batch.p):
+        if symbols > 2 and wants_p:
             _mix_distributions(graph, state, path, written, count)
             for symbol in range(symbols):
                 batch.p[row, symbol] = path.forecast[symbol]
@@ -182,9 +199,9 @@ def run_any_rounds(graph: Tables, state: State, path: Path, batch: Batch, first:
         lead = pool[rows[0] + COUNTER + 1] - pool[rows[0] + COUNTER] if graph.style == LOOKUP_TREE else 0.0
         if symbols == 2:
             # A constant lets the compiler strip the loops bare.
-            _consult_path(graph, state, path, written, count, signed(2), outcome, learn)
+            _consult_path(graph, state, path, written, count, signed(2), outcome, mode)
         else:
-            _consult_path(graph, state, path, written, count, symbols, outcome, learn)
+            _consult_path(graph, state, path, written, count, symbols, outcome, mode)
         if graph.style == LOOKUP_TREE:
             # A context's two specialists differ in weight by e^eta for each step of the lead of ones over zeros.
             awake.says[0] = 1.0 / (1.0 + exp(-graph.eta * lead))
@@ -207,13 +224,23 @@ def run_any_rounds(graph: Tables, state: State, path: Path, batch: Batch, first:
             status.used = used
 
         loss = math.nan
-        if scored and log_loss:
-            loss = score_log_loss(progress, chance, len(batch.losses) > 0)
-        elif scored:
-            loss = score_loss(progress, loss_of(loss_under(graph.rule), forecast, np.float64(outcome)))
-        if symbols == 2 and len(batch.p):
+        if scored and not peek:
+            if log_loss:
+                loss = score_log_loss(progress, chance, wants_losses)
+            else:
+                loss = score_loss(progress, loss_of(loss_under(graph.rule), forecast, np.float64(outcome)))
+        if symbols == 2 and wants_p:
             batch.p[row, 0] = forecast
-        if len(batch.losses):
+        if wants_losses:
             batch.losses[row] = loss
         if not peek:
-            _remember(graph, state, batch, row)
+            if batch.outcomes[row] >= 0 and graph.position_column < 0:
+                remember_outcome(state.history, status, graph.symbol_bits, signed(batch.outcomes[row]))
+            move_on(progress)
+
+
+@kernel
+def run_scheduled_rounds(graph: Tables, state: State, path: Path, batch: Batch, schedule: Array) -> None:
+    """The same for each stretch of a schedule."""
+    for stretch in schedule:
+        run_any_rounds(graph, state, path, batch, stretch.first, stretch.last, stretch.mode)

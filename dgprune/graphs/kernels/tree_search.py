@@ -40,6 +40,8 @@ TOTALS = record(
     last_interior="i8",  # those whose children are at the last level
     start_leaves="i8",
     start_levels="i8",
+    leaves="i8",  # the other terminal nodes that were visited
+    leaf_levels="i8",
 )
 
 
@@ -62,7 +64,8 @@ def _row_loss(pool: Array, words: Array, graph: Tables, at: int, of_symbol: Arra
     counter, loss_at = at + COUNTER, at + graph.loss_at
     loss: float
     if graph.style == LOOKUP_TREE:
-        loss = pool[counter] if pool[counter] < pool[counter + 1] else pool[counter + 1]
+        tally = at + graph.tally_at if graph.tally_at else counter
+        loss = pool[tally] if pool[tally] < pool[tally + 1] else pool[tally + 1]
     elif graph.loss_at:
         loss = nats((pool[loss_at], pool[loss_at + SUNK])) if graph.rule == BAYES else pool[loss_at + SUMMED_LOSS]
     else:
@@ -117,23 +120,23 @@ def choose(
     """Mark the cheapest pruning of each tree, and add up its totals.
 
     A chain's value is what it costs beyond an unvisited leaf in its place. Its nodes all have the same loss, so
-    a pruning either stops at the first or passes through them all.
+    a pruning either stops at the first or passes through them all. A tree whose arity is 0 has no unvisited leaves.
     """
     for index in range(len(chains) - 1, -1, -1):
         chain = chains[index]
         tree, arity = trees[chain.tree], arities[chain.tree]
         marks[index], values[index] = TERMINAL, chain.loss
-        if bits_of(chain.link) == AT_START:
+        if bits_of(chain.link) == AT_START or not arity:
             values[index] += costs.final_leaf  # unvisited, it would cost nothing
         if chain.children:
             passing = 0.0
             for below in range(chain.first_child, chain.first_child + chain.children):
                 passing += values[below]
             if not tree.first_level:
-                passing += chain.nodes * (costs.interior + (arity - 1) * costs.leaf)
+                passing += chain.nodes * (costs.interior + max(arity - 1, 0) * costs.leaf)
             if chain.nodes and (chain.top + chain.nodes) << tree.shift == tree.bits:
                 passing += arity * (costs.final_leaf - costs.leaf)
-            if passing < chain.loss or not chain.nodes or tree.first_level:
+            if passing < values[index] or not chain.nodes or tree.first_level:
                 marks[index], values[index] = PASSED, passing
     for index in range(len(chains)):
         chain = chains[index]
@@ -143,6 +146,9 @@ def choose(
             if bits_of(chain.link) == AT_START:
                 total.start_leaves += 1
                 total.start_levels += chain.top
+            else:
+                total.leaves += 1
+                total.leaf_levels += chain.top
         elif marks[index] == PASSED:
             top, nodes = signed(chain.top), signed(chain.nodes)
             total.interior += nodes

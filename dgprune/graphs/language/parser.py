@@ -2,23 +2,25 @@
 
 import os
 import warnings
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 from lark import Token
 
 from dgprune import limits
-from dgprune.conditions.operands import Cell, Outcome, RoundNumber
+from dgprune.conditions.operands import Cell, Named, Operand, Outcome, RoundNumber
 from dgprune.conditions.source import Source
-from dgprune.conditions.tests import Comparison, Condition, Junction, Not, Truth, atoms
+from dgprune.conditions.tests import Comparison, Condition, Truth, atoms
+from dgprune.conditions.windows import By, Since, Window
 from dgprune.data.symbols import BINARY, checked_alphabet, symbol_text
 from dgprune.errors import DgpruneError, DgpruneWarning, LimitError, ModelError, listed, quoted, suggestion
 from dgprune.graphs.dag import Node, StartLeaf, Target
 from dgprune.graphs.generators.base import Generator
 from dgprune.graphs.graph import Graph
-from dgprune.graphs.language.builder import Mistake, name_of, value_of
+from dgprune.graphs.language.expressions import as_operand, as_test
 from dgprune.graphs.language.syntax import parse_rule
+from dgprune.graphs.language.tokens import Mistake, name_of, value_of
 from dgprune.runs.settings import Settings
 
 
@@ -74,32 +76,59 @@ def parse(text: str, name: str = "graph") -> Graph:
 
 def parse_test(text: str) -> Condition:
     """One test, as it would stand after `if`."""
-    condition: Condition = parse_rule(Source("test", text), "test")
-    return condition
+    source = Source("test", text)
+    try:
+        return as_test(parse_rule(source, "test"))
+    except Mistake as mistake:
+        raise mistake.kind(source.point(mistake.position, mistake.message)) from None
 
 
 def parse_outcome(text: str) -> Condition:
-    """A column's name as it is, or a test."""
+    """A column's name as it is, or a test. A name such as km/h is no calculation."""
     try:
-        return _as_outcome(parse_test(text))
+        test = parse_test(text)
+        if isinstance(test, Truth) and test.operand.parts and not _marks_a_test(text):
+            return Truth(Cell(text.strip()))
+        return _as_outcome(test)
     except Mistake as mistake:
         raise ModelError(mistake.message) from None
     except ModelError:
-        if set(text) & set("<>={`"):
+        if _marks_a_test(text):
             raise
         return Truth(Cell(text.strip()))
 
 
+def parse_operand(text: str) -> Operand:
+    """A column's name as it is, or an operand such as y[-1] or hour(time)."""
+    if set(text) & set("[(`") or text.strip() in ("y", "t"):
+        test = parse_test(text)
+        return test.operand if isinstance(test, Truth) else as_operand(test)
+    return Cell(text.strip())
+
+
+def _marks_a_test(text: str) -> bool:
+    return bool(set(text) & set("<>={`"))
+
+
 def _as_outcome(test: Condition) -> Condition:
-    """In an outcome, every name is a column."""
-    if isinstance(test, Junction):
-        return Junction(test.word, tuple(map(_as_outcome, test.parts)))
-    if isinstance(test, Not):
-        return Not(_as_outcome(test.part))
-    operand = test.operand
-    if operand.lag or (isinstance(operand, RoundNumber) and operand.modulus):
-        raise Mistake(operand.position, "an outcome is made from the columns of its own row")
-    return test if isinstance(operand, Cell) else replace(test, operand=Cell(operand.name, position=operand.position))
+    if isinstance(test, Truth) and test.operand.parts:
+        raise Mistake(test.operand.position, f"an outcome is a column or a test, such as {test.operand} > 0")
+    outcome: Condition = _of_columns(test)
+    return outcome
+
+
+def _of_columns(piece: Any) -> Any:
+    """A test, an operand or a tuple of them, in which every name is a column."""
+    if isinstance(piece, tuple):
+        return tuple(map(_of_columns, piece))
+    looks_back = (isinstance(piece, Named) and piece.lag) or (isinstance(piece, RoundNumber) and piece.modulus)
+    if looks_back or isinstance(piece, Window | Since | By):
+        raise Mistake(piece.position, "an outcome is made from the columns of its own row")
+    if isinstance(piece, Outcome | RoundNumber):
+        return Cell(piece.name, position=piece.position)
+    if not isinstance(piece, Condition | Operand):
+        return piece
+    return replace(piece, **{field.name: _of_columns(getattr(piece, field.name)) for field in fields(piece)})
 
 
 def _assemble(source: Source, statements: list[tuple[Any, ...]]) -> Graph:
@@ -151,8 +180,10 @@ def _assemble(source: Source, statements: list[tuple[Any, ...]]) -> Graph:
 def _check_covers_alphabet(tests: tuple[Condition, ...], alphabet: tuple[str, ...]) -> None:
     cases = [test for test in tests if isinstance(test, Comparison)]
     operand = cases[0].operand
-    if not isinstance(operand, Outcome) or {symbol_text(case.value) for case in cases} != set(alphabet):
-        raise Mistake(operand.position, "this match does not cover every value; end it with  else: target")
+    named = {symbol_text(case.value) if case.comparator == "==" else None for case in cases}
+    if not isinstance(operand, Outcome) or named != set(alphabet):
+        message = "this match does not cover every value, and the missing ones; end it with  else: target"
+        raise Mistake(operand.position, message)
 
 
 def _alphabet(tokens: list[Token]) -> tuple[str, ...]:

@@ -10,7 +10,8 @@ from lark import Lark, UnexpectedInput, UnexpectedToken
 from dgprune import limits
 from dgprune.conditions.source import Source
 from dgprune.errors import LimitError, ModelError, quoted
-from dgprune.graphs.language.builder import Builder, Mistake
+from dgprune.graphs.language.builder import Builder
+from dgprune.graphs.language.tokens import Mistake
 
 _TERMINALS = {
     "NAME": "a name",
@@ -18,6 +19,8 @@ _TERMINALS = {
     "NUMBER": "a number",
     "STRING": 'a "quoted string"',
     "COMPARATOR": "a comparison",
+    **dict.fromkeys(("PLUS", "MINUS", "STAR", "SLASH"), "arithmetic"),
+    "_NOT": "'not'",
     "_NEWLINE": "the end of the line",
     "$END": "the end of the line",
 }
@@ -32,7 +35,7 @@ _HINTS = (
     (r",\d", "_IF", "write decimals with a point"),
     (r",\d", "_THEN", "write decimals with a point"),
     ("%", "_IF", "write a probability from 0 to 1"),
-    (r"[^\W\d]", "STRING", "compare with a number, or put text in double quotes"),
+    (r"[^\W\d]", "STRING", "put text in double quotes"),
     (r"(?!then\b|else\b)[\w.-]", "COMPARATOR", "put a name with spaces or signs in `backticks`"),
 )
 _BRACKETS = re.compile(r'"(?:[^"\\\n]|\\.)*"?|`[^`\n]*`?|#.*|[()\n]')

@@ -15,14 +15,14 @@ def upgraded_record(engine: Engine, record: Mapping[str, Any]) -> dict[str, Any]
     """A job's record of its input, as format 2 keeps it."""
     if not record:
         return {}
-    roles, groups = {"key": record["key"], "group": record["group"]}, list(map(str, record["groups"]))
+    groups = list(map(str, record["groups"]))
+    roles = {"key": record["key"], "group": record["group"], "format_1_groups": groups}
     if not record["key"]:
         whole = [record["rows"], record["checksum"]]
         return roles | {
             "consumed": whole,
             "closed": whole,
             "inputs": [],
-            "groups": groups,
             "marks": np.zeros(0, np.uint64),
         }
     outcomes = np.array(list(record["outcomes"].values()), np.float64)

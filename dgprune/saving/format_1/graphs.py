@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dgprune.conditions.saving import history_arrays
 from dgprune.data.tables import Array
 from dgprune.graphs.engine import GraphEngine
 from dgprune.graphs.saving import learned_arrays, require
@@ -47,8 +48,24 @@ def upgraded_graph(engine: GraphEngine, arrays: Mapping[str, Array]) -> dict[str
     for name, number in numbers._asdict().items():
         owner = state.status if name in (state.status.dtype.names or ()) else state.progress.counts
         owner[name] = number
-    recent = stored(arrays, "rings", np.float64, (1 + compiled.columns.lagged, compiled.recent_size))
-    state.recent.outcomes[:], state.recent.cells[:] = recent[0], recent[1:]
-    state.missing["in_rounds"][:-1] = stored(arrays, "misses", np.int64, (len(compiled.features),))
+    misses = stored(arrays, "misses", np.int64, (len(compiled.features),))
+    for feature, count in zip(compiled.features, misses.tolist(), strict=True):
+        state.missing["in_rounds"][compiled.comparisons.counted[feature.column]] += count
     state = state._replace(history=stored(arrays, "tape", np.int64, (None,)))
-    return learned_arrays(compiled, state) | {"loss": state.pool[:_LOSS_SLOTS].copy()}
+    learned = learned_arrays(compiled, state) | {"loss": state.pool[:_LOSS_SLOTS].copy()}
+    return learned | _streams(engine, stored(arrays, "rings", np.float64, (None, None)), numbers)
+
+
+def _streams(engine: GraphEngine, rings: Array, numbers: _Numbers) -> dict[str, Array]:
+    """The first language had only lags, and the round's number."""
+    if engine.lookback is None:
+        return {}
+    arrays = history_arrays(engine.lookback)
+    for number, stream in enumerate(engine.compiled.plan.streams):
+        of_outcomes = stream["first"] >= len(engine.compiled.features)
+        count, ring = (numbers.known, 0) if of_outcomes else (numbers.position, 1 + stream["first"])
+        arrays[f"stream{number}_counts"] = np.array([count])
+        if stream["size"]:
+            places = np.arange(max(count - stream["size"], 0), count) % rings.shape[1]
+            arrays[f"stream{number}"] = rings[ring, places][:, None]
+    return arrays

@@ -1,0 +1,76 @@
+"""Working out the columns that tests read, a step at a time. None depends on anything that a model has learned."""
+
+import math
+from typing import Any
+
+from dgprune.conditions.kernels import kinds
+from dgprune.conditions.kernels.keys import find_records
+from dgprune.conditions.kernels.layout import Memory, Program, Rows
+from dgprune.conditions.kernels.routing import decide
+from dgprune.conditions.kernels.streams import run_stream
+from dgprune.jit.compiling import flag, index, inlined, kernel, signed
+from dgprune.specialists.rounds import ARRIVE, PEEK
+
+
+@inlined
+def _calculated(kind: int, a: float, b: float) -> float:
+    if kind == kinds.ADD:
+        return a + b
+    if kind == kinds.SUBTRACT:
+        return a - b
+    if kind == kinds.MULTIPLY:
+        return a * b
+    if kind == kinds.DIVIDE:
+        return a / b if b else math.nan
+    if a != a or b != b:
+        return math.nan
+    return signed(a) % signed(b) if kind == kinds.REMAINDER else signed(a > b) - signed(a < b)
+
+
+@inlined
+def _in_own_rows(program: Program, step: Any, memory: Memory, rows: Rows, first: int, last: int) -> None:
+    columns, kind, out, a, b = rows.columns, step.kind, index(step.out), index(step.first), index(step.second)
+    if kind == kinds.SEQUENCE:
+        sequence = memory.status[0].sequence
+        for row in range(first, last):
+            if len(rows.starts):
+                sequence += rows.starts[index(row)]
+            rows.words[out, index(row)] = sequence
+        memory.status[0].sequence = sequence
+    elif kind == kinds.OUTCOME:
+        for row in range(first, last):
+            columns[out, index(row)] = rows.outcomes[index(row)] if rows.outcomes[index(row)] >= 0 else math.nan
+    elif kind == kinds.CONSTANT:
+        for row in range(first, last):
+            columns[out, index(row)] = step.constant
+    elif kind == kinds.TRANSLATE:
+        for row in range(first, last):
+            is_symbol = 0 <= columns[a, row] < program.translations.shape[1]
+            columns[out, row] = program.translations[step.size, signed(columns[a, row])] if is_symbol else math.nan
+    elif kind == kinds.TEST:
+        for row in range(first, last):
+            answer = decide(program.comparisons, step.size, columns, row, memory.missing, flag(True))
+            columns[out, row] = answer if answer <= 1 else math.nan
+    else:
+        for row in range(first, last):
+            columns[out, index(row)] = _calculated(kind, columns[a, index(row)], columns[b, index(row)])
+
+
+@kernel
+def work_out(program: Program, memory: Memory, rows: Rows) -> None:
+    """Fill in the columns of the rows that are forecast. The caller has made room in the memory."""
+    first, last, peek = len(rows.outcomes), signed(0), rows.schedule[0].mode == PEEK
+    for stretch in rows.schedule:
+        if stretch.mode != ARRIVE:
+            first, last = min(first, stretch.first), stretch.last
+    for step in program.steps:
+        if step.kind == kinds.LAGS:
+            run_stream(program, step, signed(kinds.LAGS), memory, rows)
+        elif step.kind == kinds.CONTEXT:
+            run_stream(program, step, signed(kinds.CONTEXT), memory, rows)
+        elif step.kind > kinds.LAGS:
+            run_stream(program, step, step.kind, memory, rows)
+        elif step.kind >= kinds.KEY:
+            find_records(step, memory, rows, first, last, peek)
+        else:
+            _in_own_rows(program, step, memory, rows, first, last)

@@ -1,0 +1,48 @@
+"""The advice that has been given in rounds whose outcomes have yet to arrive."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from dgprune.data.tables import Array
+from dgprune.errors import StateError
+from dgprune.experts.advice import Advice
+from dgprune.experts.history import advice_arrays, stored_advice
+from dgprune.runs.engine import stored
+from dgprune.runs.waiting import Arrivals, Queue
+
+_PREFIX = "waiting_"
+
+
+class WaitingAdvice:
+    """It keeps the awake alone. Its length is the number of rounds."""
+
+    def __init__(self) -> None:
+        self._hold(np.zeros(0), Advice(np.zeros(0), np.zeros(0, np.int32), np.zeros(1, np.int64)))
+
+    def _hold(self, outcomes: Array, advice: Advice) -> None:
+        self._outcomes, self._awake = Queue(outcomes), Queue(np.diff(advice.starts))
+        self._values, self._who = Queue(advice.values), Queue(advice.who)
+
+    def __len__(self) -> int:
+        return len(self._outcomes)
+
+    def passing(self, outcomes: Array, advice: Advice, arrivals: Arrivals) -> tuple[Array, Advice]:
+        """What `Queue.passing` does, for outcomes and their advice."""
+        advice = advice.sparse()
+        starts = np.append(0, self._awake.passing(np.diff(advice.starts), arrivals).cumsum())
+        cells = arrivals._replace(waited=starts[arrivals.waited], learned=starts[arrivals.learned])
+        said = Advice(self._values.passing(advice.values, cells), self._who.passing(advice.who, cells), starts)
+        return self._outcomes.passing(outcomes, arrivals), said
+
+    def arrays(self) -> dict[str, Array]:
+        """Copies, as the arrays of a state file."""
+        advice = Advice(self._values.rows.copy(), self._who.rows.copy(), np.append(0, self._awake.rows.cumsum()))
+        return {f"{_PREFIX}outcomes": self._outcomes.rows.copy(), **advice_arrays(advice, _PREFIX)}
+
+    def restore(self, arrays: Mapping[str, Array], experts: int, trusted: bool) -> None:
+        """The reverse of `arrays`."""
+        outcomes = stored(arrays, f"{_PREFIX}outcomes", np.float64, (None,))
+        if np.isinf(outcomes).any():
+            raise StateError("its waiting outcomes are impossible")
+        self._hold(outcomes, stored_advice(arrays, len(outcomes), experts, trusted, _PREFIX))
