@@ -48,7 +48,8 @@ def square_forecast(weights, says, eta):
 
 
 class Run:
-    def __init__(self, graph, ys, rows=None, symbols=2, warmup=0, starts=(), **settings):
+    def __init__(self, graph, ys, rows=None, symbols=2, warmup=0, groups=None, arrived=None, **settings):
+        """`arrived` counts, for each row, the outcomes that are known when it is forecast. By default all are."""
         self.graph, self.symbols = graph, symbols
         defaults = {"decay": 1, "alpha": 0.5, "discount": 1, "share": 0}
         self.decay, self.alpha, self.discount, self.share = (Decimal(settings.get(k, v)) for k, v in defaults.items())
@@ -60,13 +61,17 @@ class Run:
         self.weights, self.edge_losses = dict(self.priors), dict.fromkeys(priors, 0.0)
         self.counts = defaultdict(lambda: [Decimal(0)] * symbols)
         self.unvisited = {edge for edge, head in self.heads.items() if is_start_leaf(head)}  # these do not count
-        self.p, self.loss, self.rounds, history, t = [], 0.0, 0, [], 0
-        for number, y in enumerate(ys):
-            if number in starts:
-                history, t = [], 0
-            self.play(self.walk(rows[number] if rows else {}, history, t), y if t >= warmup else None)
-            history += [y] * (y is not None)
-            t += 1
+        self.p, self.loss, self.rounds = [], 0.0, 0
+        groups, histories, waiting = groups or [0] * len(ys), defaultdict(list), []
+        for number, (y, group) in enumerate(zip(ys, groups, strict=True)):
+            while len(waiting) > (number - arrived[number] if arrived else 0):
+                awake, history, outcome, counts = waiting.pop(0)
+                history += [outcome] * (outcome is not None)
+                self.play(awake, outcome if counts else None, learn=True)
+            t = groups[:number].count(group)
+            awake = self.walk(rows[number] if rows else {}, histories[group], t)
+            self.play(awake, y if t >= warmup else None, learn=False)
+            waiting.append((awake, histories[group], y, t >= warmup))
 
     @property
     def specialists(self):
@@ -84,7 +89,8 @@ class Run:
             return [(count + self.alpha) / (sum(counts) + self.alpha * self.symbols) for count in counts]
         return list(map(Decimal, prediction if isinstance(prediction, list) else [1 - prediction, prediction]))
 
-    def play(self, awake, y):
+    def play(self, awake, y, learn):
+        """Forecast and score a round, or else `learn` it."""
         said = {edge: self.says(self.heads[edge]) for edge in awake}
         total = sum(self.weights[edge] for edge in awake)
         basis = self.weights if total else self.priors
@@ -95,18 +101,21 @@ class Run:
             p = absolute_forecast(p, self.eta)
         if self.loss_name == "square":
             p = square_forecast(list(map(float, shares.values())), [float(x[1]) for x in said.values()], self.eta)
-        self.p.append(p)
+        self.p += [] if learn else [p]
         if y is None:
             return
-        self.rounds += 1
-        self.unvisited -= set(awake)
         power = {"absolute": 1, "square": 2}.get(self.loss_name)
-        self.loss += abs(p - y) ** power if power else nats(mean[y])
         losses = {edge: float(abs(x[1] - y) ** power) if power else nats(x[y]) for edge, x in said.items()}
+        if not learn:
+            self.rounds += 1
+            self.unvisited -= set(awake)
+            self.loss += abs(p - y) ** power if power else nats(mean[y])
+            for edge in awake:
+                self.edge_losses[edge] += losses[edge]
+            return
         factors = {edge: Decimal(math.exp(-self.eta * losses[edge])) if power else said[edge][y] for edge in awake}
         kept = sum(shares[edge] * factors[edge] for edge in awake)
         for edge in awake:
-            self.edge_losses[edge] += losses[edge]
             if kept:
                 spread = self.share * total * self.priors[edge] / sum(self.priors[other] for other in awake)
                 self.weights[edge] = (1 - self.share) * self.weights[edge] * factors[edge] / kept + spread

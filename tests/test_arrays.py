@@ -99,7 +99,7 @@ def test_a_built_in_model_infers_the_alphabet(y, alphabet):
         ({"sequences": [0, 1]}, "pass it as y"),
         ({"y": [0, 1], "X": {"a": [1]}}, "2 rounds but X has 1"),
         ({"y": [0, 1], "X": {"a": [1, 2], "b": [1]}}, "differ in length"),
-        ({"y": [0, 1, 1], "groups": ["a", "b", "a"]}, "group 'a' comes back"),
+        ({"y": [0, 1, 1], "groups": ["a", None, "a"]}, "row 1 has no group"),
         ({"X": {"rain": [1]}}, "unknown column 'y'"),
     ],
 )

@@ -16,7 +16,10 @@ import pytest
 
 import dgprune
 from dgprune import cli, limits
+from dgprune.data.symbols import symbol_text
 from dgprune.files import sources
+from dgprune.saving.files import load_settled
+from dgprune.saving.history import History
 
 from helpers import EXAMPLES
 
@@ -72,7 +75,10 @@ class World:
         place = random.randrange(max(len(rows) - random.choice([3, 6, 99]), 2), len(rows))
         if kind == "append":
             group = rows[-1]["g"] + (random.random() < 0.3)
-            rows += [self.row(rows[-1]["d"] + 100 * step, group) for step in range(1, random.randint(2, 4))]
+            groups = [
+                random.randrange(3) if self.grouped == "interleaved" else group for _ in range(random.randint(1, 3))
+            ]
+            rows += [self.row(rows[-1]["d"] + 100 * step, group) for step, group in enumerate(groups, 1)]
             return len(rows)
         if kind == "late":
             place = next((number for number in reversed(range(len(rows))) if not rows[number]["y"]), place)
@@ -96,7 +102,7 @@ class World:
         return not self.grouped or self.rows[place - 1]["g"] == self.rows[place + 1]["g"]
 
     def text(self, first, spell):
-        names = ["g"] * self.grouped + ["y", *self.columns]
+        names = ["g"] * bool(self.grouped) + ["y", *self.columns]
         lines = [",".join([spell(row["d"]), *(str(row[name]) for name in names)]) for row in self.rows[first:]]
         return "\n".join([",".join(["d", *names]), *lines]) + "\n"
 
@@ -108,12 +114,16 @@ def forecasts(output):
 
 
 @pytest.mark.parametrize("model", ["g.dg", "vlmm:2", "auto", "fixed-share", "seg"])
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(16))
 def test_random_histories_given_whole_or_as_windows_equal_one_batch_run(command, capfd, monkeypatch, model, seed):
     monkeypatch.setattr(limits, "REVISED_ROWS", 8)
-    world, printed, unseen = World(f"{seed} {model}", model, grouped=seed % 3 == 0), {}, 0
+    world, printed, unseen = (
+        World(f"{seed} {model}", model, grouped=("together", "interleaved", "", "")[seed % 4]),
+        {},
+        0,
+    )
     Path("g.dg").write_text(LAGGED)
-    options = "--key d" + " --group g" * world.grouped
+    options = "--key d" + " --group g" * bool(world.grouped) + " --delay 2" * (seed % 5 == 1)
     for step in range(14):
         known = len(world.rows)
         unseen = min(unseen, known, *(world.change() for _ in range(world.random.randint(0, 2))), known)
@@ -147,17 +157,23 @@ def test_random_stretches_of_any_groups_never_lose_a_row(command, seed):
     def text(stretches):
         return grouped(" ".join(f"{g},{spell(d)},{outcomes[g][d]}" for g, days in stretches.items() for d in days))
 
-    def whole():
-        return text({name: range(len(outcomes[name])) for name in names})
-
     for step in range(10):
-        stretches = {}
-        for name in sorted(chance.sample(names, chance.randint(1, len(names)))):
-            first = chance.choice([0, chance.randrange(len(outcomes[name]) + 1)])
-            stretches[name] = days = range(first, first + chance.randint(1, 4))
-            outcomes[name][first : days.stop] = [chance.choice(["0", "1", ""]) for _ in days]
-        printed |= forecasts(command(job, d_csv=text(stretches) if step else whole()).out)
-        assert printed == forecasts("\n".join(batch(command, whole(), job))), f"step {step}"
+        stretches = {name: range(2) for name in names}
+        if step:
+            stretches = {}
+            for name in sorted(chance.sample(names, chance.randint(1, len(names)))):
+                first = chance.choice([0, chance.randrange(len(outcomes[name]) + 1)])
+                stretches[name] = days = range(first, first + chance.randint(1, 4))
+                outcomes[name][first : days.stop] = [chance.choice(["0", "1", ""]) for _ in days]
+        printed |= forecasts(command(job, d_csv=text(stretches)).out)
+        history = History.of(load_settled("s", None, 2**30).consumed)
+        rows = [
+            (g, [*map(spell, range(50))].index(symbol_text(d)))
+            for g, d in zip(history.groups.tolist(), history.keys.tolist(), strict=True)
+        ]
+        assert sorted(rows, key=lambda row: row[0]) == [(g, d) for g in names for d in range(len(outcomes[g]))]
+        whole = grouped(" ".join(f"{g},{spell(d)},{outcomes[g][d]}" for g, d in rows))
+        assert printed == forecasts("\n".join(batch(command, whole, job))), f"step {step}"
 
 
 @pytest.mark.parametrize(
@@ -244,7 +260,9 @@ def grouped(text):
         ("C,4,0 A,4,1", "", "A,1,1 A,2,0 A,4,1 C,1,1 C,2,1 C,4,0"),
         ("A,1,0 C,2,0", "", "A,1,0 A,2,0 A,4, C,1,1 C,2,0 C,4,"),
         ("A,4,1 B,4,1 C,4,0", "", "A,1,1 A,2,0 A,4,1 B,4,1 C,1,1 C,2,1 C,4,0"),
-        ("A,3,1", "--order-by d", "A,1,1 A,2,0 A,3,1 A,4, C,1,1 C,2,1 C,4,"),
+        ("A,3,1", "--order-by d", "A,1,1 C,1,1 A,2,0 C,2,1 A,3,1 A,4, C,4,"),
+        ("A,5,1 C,5,", "", "A,1,1 A,2,0 A,4, C,1,1 C,2,1 C,4, A,5,1 C,5,"),
+        ("C,4,1 A,5,", "", "A,1,1 A,2,0 A,4, C,1,1 C,2,1 C,4,1 A,5,"),
         ("A,2,1", "--resume", "A,1,1 A,2,1 C,1,1 C,2,1 C,4,"),
         ("A,1,1 A,2,1", "--resume", "A,1,1 A,2,1"),
     ],
@@ -321,10 +339,17 @@ def test_a_half_written_last_line_is_completed(command):
 
 @pytest.mark.parametrize("window", [False, True])
 def test_each_group_gets_a_new_row_under_the_same_key(command, window):
-    job, whole = f"{JOB} --group g", "d,g,y\n1,a,1\n2,a,0\n3,a,1\n1,b,0\n2,b,0\n3,b,\n"
-    command(job, d_csv="d,g,y\n1,a,1\n2,a,0\n1,b,0\n2,b,0\n")
-    lines = command(job, d_csv="d,g,y\n3,a,1\n3,b,\n" if window else whole).out.splitlines()
-    assert [line[:-2] for line in lines[1:]] == batch(command, whole, job)[3:]
+    job, first, new = f"{JOB} --group g", "d,g,y\n1,a,1\n2,a,0\n1,b,0\n2,b,0\n", "3,a,1\n3,b,\n"
+    command(job, d_csv=first)
+    lines = command(job, d_csv=f"d,g,y\n{new}" if window else first + new).out.splitlines()
+    assert [line[:-2] for line in lines[1:]] == batch(command, first + new, job)[5:]
+
+
+def test_a_group_goes_on_under_another_spelling(command):
+    job = f"{JOB} --group g"
+    command(job, d_csv="d,g,y\n1,01,1\n2,02,0\n3,01,1\n")
+    lines = command(job, d_csv="d,g,y\n4,1,1\n5,2,\n").out.splitlines()
+    assert lines[1:] == batch(command, "d,g,y\n1,1,1\n2,2,0\n3,1,1\n4,1,1\n5,2,\n", job)[4:]
 
 
 @pytest.mark.parametrize("form", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%Y-%m-%d 00:00:00", "%Y%m%d"])
@@ -445,6 +470,15 @@ def test_a_job_of_format_1_goes_on_as_it_did(command, name):
         assert pd.read_csv(io.StringIO(result.out)).to_numpy(float) == pytest.approx(
             pd.read_csv(io.StringIO(expected)).to_numpy(float), rel=1e-12, nan_ok=True
         )
+
+
+def test_a_job_of_format_1_goes_back_to_an_old_group_only_with_its_whole_history(command):
+    case, row = json.loads((OLD_JOBS / "runs.json").read_text())["groups-ensemble"], "999,p,0.5,0.5,1\n"
+    shutil.copy(OLD_JOBS / "groups-ensemble.v1", "s")
+    assert "give the whole history" in command(case["command"], 2, d_csv=f"d,g,a,b,y\n{row}").err
+    whole = case["history"] + row
+    assert command(case["command"], d_csv=whole).out.splitlines() == batch(command, whole, case["command"])
+    assert command(case["command"], d_csv="d,g,a,b,y\n1000,p,0.5,0.5,1\n").out.count("\n") == 2
 
 
 @pytest.mark.parametrize("name", ["graph", "experts"])

@@ -57,7 +57,7 @@ def test_warmup_and_groups_restart_the_history_and_keep_the_learning(graph, tabl
     ys, rows = table
     groups = np.cumsum([number in starts for number in range(len(ys))])
     report = dgprune.evaluate(dgprune.parse(graph[0]), ys, rows, groups=groups, warmup=warmup)
-    slow = naive.Run(graph[1], ys, rows, warmup=warmup, starts=starts)
+    slow = naive.Run(graph[1], ys, rows, warmup=warmup, groups=groups.tolist())
     assert (report.p, report.rounds, report.loss) == (close(np.array(slow.p)), slow.rounds, close(slow.loss))
 
 

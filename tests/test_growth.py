@@ -54,7 +54,7 @@ def test_a_full_auto_keeps_to_the_limit_and_still_learns(name, symbols, rounds):
 def test_a_full_auto_gives_the_same_bits_in_any_batches_and_across_saves(name, symbols, rounds, tmp_path):
     ys, length = noise(symbols, rounds), rounds // 8
     ys[-length:] = ys[:length]  # so that long contexts from before the stop come back
-    whole = dgprune.evaluate(name, ys, groups=np.arange(rounds) // length, alphabet=range(symbols), memory=MIB)
+    whole = dgprune.evaluate(name, sequences=ys.reshape(8, -1), alphabet=range(symbols), memory=MIB)
     stop, predictor, p = whole.stopped_growing, dgprune.Predictor(name, alphabet=range(symbols), memory=MIB), []
     cuts = sorted({*range(0, rounds + 1, length), *range(stop - 5, stop + 5), *range(77, rounds, rounds // 5)})
     for first, last in pairwise(cuts):

@@ -19,7 +19,9 @@ start sky
 node leaf = [0.2, 0.3, 0.5]
 node sky = learn match y[-1] { "A": damp, "C": vlmm(2), else: leaf } at start [0.5, 0.5, 0]
 node damp = none if not (`wind speed` > 1e1 or missing(wind[-2])) and month(date) in {1, 2} then x else markov(1)
-node x = learn if t % 7 == 5 or weekday(date[-1]) != 0 or s == "a \\"b\\"" or `t` then leaf else vlmm(1, a, `y`)
+node x = learn if t % 7 == 5 or weekday(date[-1]) != 0 or s == "a \\"b\\"" or `t` then w else vlmm(1, a, `y`)
+node w = learn if -(a - a[-1]) * 2 > mean(y == "A", 3) by s or a not in {1} then m else each(s, since(wind > 0) by a)
+node m = learn match wind / 2 { < 1: leaf, 3: leaf, else: leaf }
 """
 
 
@@ -51,6 +53,10 @@ def test_keywords_are_names_where_no_keyword_fits():
         "node start = learn if month > 1 and notes or android then node else learn\nnode node = 0\nnode learn = 1"
     )
     assert model.columns == ["month", "notes", "android"]
+    words = ["by", "mean", "sum", "min", "max", "since", "each", "hour", "at"]
+    tests = " and ".join(f"{word} and {word}[-1] > -1 and not missing({word})" for word in words)
+    model = dgprune.parse(f"node by = 1 if {tests} or missing(not) then each else vlmm(1, by)\nnode each = 0")
+    assert model.columns == [*words, "not"]
 
 
 def test_an_error_shows_the_place_and_the_likely_fix():
@@ -74,7 +80,28 @@ def test_an_error_shows_the_place_and_the_likely_fix():
         ("node a = 1 if x then a else a", "cycle: a -> a"),
         ("node a = none", "must predict"),
         ("node a = 1 if x = 1 then b else b", "write =="),
-        ("node a = 1 if x == winter then b else b", "double quotes"),
+        ("node a = 1 if x in {winter} then b else b", "double quotes"),
+        ("node a = 1 if 1 < 2 then b else b", "two constants"),
+        ("node a = 1 if 2020 then b else b", "this is a constant"),
+        ("node a = 1 if x > 1 / 0 then b else b", "divided by 0"),
+        ('node a = 1 if x + 1 == "w" then b else b', r"x \+ 1 is a number"),
+        ("node a = 1 if mean(x) > 1 then b else b", "needs a number of rows"),
+        ("node a = 1 if mean(x, 0) > 1 then b else b", "whole number of rows"),
+        ("node a = 1 if since(x, 2) > 1 then b else b", "no number of rows"),
+        ("node a = 1 if x by k > 1 then b else b", "by goes after a lag"),
+        ("node a = 1 if x[-1] by mean(k, 2) then b else b", "by takes a column"),
+        ("node a = 1 if " + "sum(" * 30 + "x" + ", 2)" * 30 + " then b else b", "nest at most 20"),
+        ("node a = 1 if x + y > 1 then b else b\nnode b = 1", "1:19: .*leak"),
+        ("node a = 1 if x < y then b else b\nnode b = 1", "leak"),
+        ("node a = 1 if (y == 1) * 2 > 1 then b else b\nnode b = 1", "leak"),
+        ("outcome z > 0\nnode a = 1 if mean(x, 2) by z > 1 then b else b\nnode b = 1", "leak"),
+        ("outcome z - w > 0\nstart each(x, w)", "leak"),
+        ("outcome mean(z, 2) > 0\nnode a = 1", "its own row"),
+        ("outcome z - w\nnode a = 1", "such as z - w > 0"),
+        ("node a = 1 match x { < 9: b, < 5: b, else: b }", "this one never is"),
+        ("node a = 1 match x { < 5: b, >= 5: b }\nnode b = 1", "the missing ones"),
+        ("node a = 1 match x { else: b, 1: b }", "and then else"),
+        ("start vlmm(2, x[-1])", r"use each\(x\[-1\]\)"),
         ("node a = 1 if x == 'w' then b else b", "straight double quotes"),
         ("node a = 1 if wind speed > 1 then b else b", "backticks"),
         ("node a = 1 if x then b", "expected .*'else', but the line ends"),
@@ -109,6 +136,9 @@ def test_a_mistake_is_named(text, message):
     ("test", "columns", "message"),
     [
         ("humdity > 1", {"humidity": [1]}, r"1:15: unknown column 'humdity'; did you mean 'humidity'"),
+        ("a == winter", {"a": ["winter"]}, 'if it is text, write "winter"'),
+        ("a < b", {"a": ["x"], "b": ["z"]}, "neither a number nor a date"),
+        ("hour(a) > 1", {"a": [515]}, "is not a time"),
         ("a", {"a": ["maybe"]}, "row 0, column 'a': 'maybe' is not a number"),
         ("t > 1", {"t": [1]}, "quote it as `t`"),
         ("y[-1]", {"y": [1]}, "quote it as `y`"),

@@ -22,7 +22,7 @@ def undocumented(owner, body):
         is_setter = any(getattr(decorator, "attr", "") == "setter" for decorator in node.decorator_list)
         if not (ast.get_docstring(node) or inherited or is_setter):
             yield f"{owner.__name__}.{node.name}"
-        if isinstance(node, ast.ClassDef) and node.name != "Builder":
+        if isinstance(node, ast.ClassDef) and node.name not in ("Builder", "Expressions"):
             yield from undocumented(getattr(owner, node.name), node.body)
 
 

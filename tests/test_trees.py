@@ -35,8 +35,9 @@ def test_compressed_chains_equal_the_full_tree(data, size, markov, chosen):
     chosen |= data.draw(losses) if symbols == 2 else {}
     model = (dgprune.markov if markov else dgprune.vlmm)(depth, **chosen)
     report = dgprune.evaluate(model, sequences=parts, alphabet=range(symbols), warmup=warmup)
-    tree, starts = naive.full_tree(depth, symbols, "none" if markov else "learn"), np.cumsum(list(map(len, parts)))
-    slow = naive.Run(tree, np.concatenate(parts).tolist(), symbols=symbols, warmup=warmup, starts=starts, **chosen)
+    tree = naive.full_tree(depth, symbols, "none" if markov else "learn")
+    groups = [number for number, part in enumerate(parts) for _ in part]
+    slow = naive.Run(tree, np.concatenate(parts).tolist(), symbols=symbols, warmup=warmup, groups=groups, **chosen)
     assert (report.p, report.loss, report.specialists) == (close(np.array(slow.p)), close(slow.loss), slow.specialists)
     assert report.best.loss == close(slow.cheapest_in_tree(0))
     assert report.compact.loss + PENALTY * report.compact.terminal_edges == close(slow.cheapest_in_tree(PENALTY))
@@ -72,7 +73,7 @@ def test_a_context_of_columns_equals_the_full_tree(table, chosen, markov):
     model = (dgprune.markov if markov else dgprune.vlmm)(2, "a", "y", **chosen)
     report = dgprune.evaluate(model, ys, rows, groups=np.arange(len(ys)) // 7)
     tree = naive.full_tree(4, 2, "none" if markov else "learn", ask)
-    slow = naive.Run(tree, ys, rows, starts=range(0, len(ys), 7), **chosen)
+    slow = naive.Run(tree, ys, rows, groups=[row // 7 for row in range(len(ys))], **chosen)
     assert (report.p, report.specialists) == (close(np.array(slow.p)), slow.specialists)
     assert report.best.loss == close(slow.cheapest_in_tree(0))
 

@@ -8,6 +8,9 @@ from dgprune.experts.methods import METHODS
 GRAPH = """node s = learn if a > 0.5 and y[-2] == 1 then m else vlmm(3)
 node m = learn if b[-1] < 0.4 then x else markov(1) at start learn
 node x = learn"""
+HISTORY = """node s = learn if mean(y, 3) by c > a - a[-1] then each(c, y[-1]) else m
+node m = learn match since(b > 0.5) { < 2: each(max(y, 2)), 2: vlmm(2), else: x }
+node x = learn"""
 MANY = f"alphabet {', '.join(map(str, range(20)))}\n"
 
 
@@ -40,6 +43,8 @@ MODELS = {
     },
     **{name: dgprune.model(name) for name in ("vlmm:40,y,c", "seg:eta=1", "switching:over=markov:0..2")},
     "graph": dgprune.parse(GRAPH),
+    "graph with windows": dgprune.parse(HISTORY),
+    "each": dgprune.each("c", "y[-1]"),
     "graph of 20 symbols": dgprune.parse(MANY + GRAPH),
     "combination of 20 symbols": dgprune.combine("fixed-share", over=[dgprune.parse(MANY + GRAPH), dgprune.ctw(2)]),
     "hmm": dgprune.hmm("draw", {"A": "a", "B": "b"}, [*EDGES, ("B", "B", 1)]),

@@ -25,7 +25,7 @@ class Step(NamedTuple):
     first: int = NO_COLUMN
     second: int = NO_COLUMN  # a stream passes over the rows in which this is missing
     key: int = NO_COLUMN  # the column of its records
-    size: int = 0  # of a window or a context; or else a test's first comparison, or a row of the translations
+    extent: int = 0  # of a window or a context; or else a test's first comparison, or a row of the translations
     constant: float = 0.0
 
 
@@ -103,7 +103,7 @@ class Columns:
         if values == list(range(len(values))):
             return symbols
         row = self.translations.setdefault(tuple(values), len(self.translations))
-        return self.step(Step(kinds.TRANSLATE, symbols, size=row))
+        return self.step(Step(kinds.TRANSLATE, symbols, extent=row))
 
     def lag(self, column: int, rows: int, skip_missing: bool = False) -> int:
         """The column so many rows back. For 0 rows, how far back a lag could reach."""
@@ -120,11 +120,11 @@ class Columns:
 
     def window(self, kind: int, column: int, rows: int) -> int:
         """A column's sum, mean or extreme over the rows before."""
-        return self._first_of(self._stream(kind, column)._replace(size=rows), 1)
+        return self._first_of(self._stream(kind, column)._replace(extent=rows), 1)
 
     def context(self, words: int, symbol_bits: int) -> int:
         """The first of some columns of integers: the count of known outcomes, the current byte, and then the words."""
-        stream = self._stream(kinds.CONTEXT, self.of_outcomes())._replace(size=words, constant=symbol_bits)
+        stream = self._stream(kinds.CONTEXT, self.of_outcomes())._replace(extent=words, constant=symbol_bits)
         return self._first_of(stream, kinds.HEAD_WORDS - kinds.HEAD_COUNT + words)
 
     def known_only(self, column: int) -> int:

@@ -186,7 +186,7 @@ class Comparisons:
         if known not in self._test_columns:
             read = list(map(self._column, atoms(test)))
             start = self.add(test, holds=~1, fails=~0, missing=~_UNDECIDED if may_be_missing else None)
-            self._test_columns[known] = self.columns.step(Step(kinds.TEST, size=start), also_reads=read)
+            self._test_columns[known] = self.columns.step(Step(kinds.TEST, extent=start), also_reads=read)
         return self._test_columns[known]
 
     def _ranges(self, atom: Atom) -> tuple[list[Range], bool]:

@@ -29,24 +29,26 @@ class Plan:
         rows, lags, heads = [], list[tuple[int, int]](), Counter[int]()
         for step, out in columns.steps.items():
             own_lags, at = columns.lags.get(step, {}), 0
-            step = step._replace(size=max(own_lags)) if own_lags else step
+            step = step._replace(extent=max(own_lags)) if own_lags else step
             if step.kind >= kinds.LAGS:
                 at = KEY_SLOTS + heads[step.key]
-                heads[step.key] += head_slots(step.kind, step.size)
+                heads[step.key] += head_slots(step.kind, step.extent)
             rows.append((*step, out, at, step.first in columns.late, len(lags), len(own_lags)))
             lags += own_lags.items()
         steps, lag_table = np.array(rows, STEP), np.array(lags, LAG)
         is_key = (steps["kind"] == kinds.KEY) | (steps["kind"] == kinds.GROUP)
         # The root's record comes first in memory, and then an empty one for each key.
         sizes = KEY_SLOTS + np.array([heads[key] for key in (NO_COLUMN, *steps["out"][is_key].tolist())])
-        steps["at"][is_key], steps["size"][is_key] = sizes[1:], _ROOT + np.cumsum(sizes)[:-1]
+        steps["at"][is_key], steps["extent"][is_key] = sizes[1:], _ROOT + np.cumsum(sizes)[:-1]
         self.fixed_slots, self.record_slots = _ROOT + int(sizes.sum()), int(sizes[1:].sum())
         for field in ("first", "second", "key", "out"):
             steps[field] = self.places[steps[field]]
         lag_table["out"] = self.places[lag_table["out"]]
         self.keys, self.streams = steps[is_key], steps[steps["kind"] >= kinds.LAGS]
         rings = [
-            (entry_slots(kind), size) for kind, size in self.streams[["kind", "size"]].tolist() if kind != kinds.CONTEXT
+            (entry_slots(kind), size)
+            for kind, size in self.streams[["kind", "extent"]].tolist()
+            if kind != kinds.CONTEXT
         ]
         self.entry_slots = sum(slots for slots, size in rings if size)  # of one entry in every ring
         self.ring_slots = sum(slots * size for slots, size in rings)  # of every ring when it is full

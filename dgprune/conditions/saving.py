@@ -42,9 +42,9 @@ def _require(condition: Any) -> None:
 
 def _entries(rings: Array, counts: Array, stream: Any) -> Array:
     """The slots of the entries that each ring holds, oldest first, with a row for each entry."""
-    kept, slots = np.minimum(counts, stream["size"]), entry_slots(stream["kind"])
+    kept, slots = np.minimum(counts, stream["extent"]), entry_slots(stream["kind"])
     numbers = np.repeat(counts - np.cumsum(kept), kept) + np.arange(kept.sum())
-    firsts: Array = np.repeat(rings, kept) + numbers % stream["size"] * slots
+    firsts: Array = np.repeat(rings, kept) + numbers % stream["extent"] * slots
     return firsts[:, None] + np.arange(slots)
 
 
@@ -63,10 +63,10 @@ def history_arrays(lookback: Lookback) -> dict[str, Array]:
         is_current = words[heads + HEAD_SEQUENCE] == status["sequence"]
         arrays[f"{name}_counts"] = counts = words[heads + HEAD_COUNT] * is_current
         if stream["kind"] == kinds.CONTEXT:
-            contexts = words[heads[:, None] + HEAD_BYTE + np.arange(1 + stream["size"])]
-            contexts[~is_current] = [1, *[0] * stream["size"]]
+            contexts = words[heads[:, None] + HEAD_BYTE + np.arange(1 + stream["extent"])]
+            contexts[~is_current] = [1, *[0] * stream["extent"]]
             arrays[name] = contexts
-        elif stream["size"]:
+        elif stream["extent"]:
             arrays[name] = cells[_entries(words[heads + HEAD_RING], counts, stream)]
         if kinds.LAGS < stream["kind"] < kinds.CONTEXT:
             totals = cells[heads[:, None] + HEAD_TOTAL + np.arange(WINDOW_ENTRY)]
@@ -112,7 +112,7 @@ def _check_contexts(stream: Any, counts: Array, bytes_so_far: Array) -> None:
 
 
 def _restore_stream(lookback: Lookback, stream: Any, heads: Array, name: str, stored: Stored) -> None:
-    size, counts = int(stream["size"]), stored(f"{name}_counts", np.int64, heads.shape)
+    size, counts = int(stream["extent"]), stored(f"{name}_counts", np.int64, heads.shape)
     _require((counts >= 0) & (counts < _MOST_ROUNDS))
     words = lookback.memory.words
     words[heads + HEAD_SEQUENCE], words[heads + HEAD_COUNT] = lookback.memory.status["sequence"], counts
@@ -145,7 +145,7 @@ def with_offsets(lookback: Lookback, words: Array) -> Array:
     plan, columns, rows = lookback.plan, words.view(np.float64), words.shape[1]
     peek = Rows(columns, words, np.zeros(rows, np.int16), NO_STARTS, at_once(rows, PEEK))
     work_out(plan.program._replace(steps=plan.keys), lookback.memory, peek)
-    _require(columns[plan.keys["out"]] != plan.keys["size"][:, None])
+    _require(columns[plan.keys["out"]] != plan.keys["extent"][:, None])
     for stream in plan.streams[plan.streams["kind"] == kinds.CONTEXT]:
         _check_contexts(stream, words[stream["out"]], words[stream["out"] + 1])
     return columns

@@ -74,6 +74,8 @@ def each_day_once(tables: Iterable[Table], name: str) -> Iterator[Table]:
         days = identities(table.column(name, "key"), of_groups=True)
         firsts = changes(days)
         for row, day in zip(firsts.tolist(), days[firsts].tolist(), strict=True):
+            if day != day:
+                break  # the model refuses a row with no day
             if day != latest and day in seen:
                 value = quoted(values_of(rows_of(table.column(name, "key"), slice(row, row + 1)))[0])
                 raise OrderError(

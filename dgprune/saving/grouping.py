@@ -52,7 +52,7 @@ def _as_one_group(old: GraphEngine, new: GraphEngine, arrays: Mapping[str, Array
     history, status = _one_key(latest), old.state.status[0]
     for number, stream in enumerate(new.compiled.plan.streams):
         if stream["kind"] == kinds.CONTEXT:
-            words = _words(old, status["history_start"], status["history_end"], stream["size"])
+            words = _words(old, status["history_start"], status["history_end"], stream["extent"])
             history[f"stream{number}"] = np.array([[status["byte_so_far"], status["context"], *words[1:]]], np.int64)
             history[f"stream{number}_counts"] = arrays["sequence_outcomes"]
         elif stream["first"] == NO_COLUMN:

@@ -52,7 +52,7 @@ def find_records(step: Any, memory: Memory, rows: Rows, first: int, last: int, p
         place = _place(records, words, step.out, parent, value)
         at = signed(records[index(place)])
         if not at and peek:
-            at = step.size
+            at = step.extent
         elif not at:
             at = status.used
             status.used += step.at

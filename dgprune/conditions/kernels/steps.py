@@ -46,10 +46,10 @@ def _in_own_rows(program: Program, step: Any, memory: Memory, rows: Rows, first:
     elif kind == kinds.TRANSLATE:
         for row in range(first, last):
             is_symbol = 0 <= columns[a, row] < program.translations.shape[1]
-            columns[out, row] = program.translations[step.size, signed(columns[a, row])] if is_symbol else math.nan
+            columns[out, row] = program.translations[step.extent, signed(columns[a, row])] if is_symbol else math.nan
     elif kind == kinds.TEST:
         for row in range(first, last):
-            answer = decide(program.comparisons, step.size, columns, row, memory.missing, flag(True))
+            answer = decide(program.comparisons, step.extent, columns, row, memory.missing, flag(True))
             columns[out, row] = answer if answer <= 1 else math.nan
     else:
         for row in range(first, last):

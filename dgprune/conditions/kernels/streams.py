@@ -44,23 +44,23 @@ def _read(step: Any, kind: int, lags: Array, memory: Memory, head: int, rows: Ro
     if kind == LAGS:
         for number in range(step.first_lag, step.first_lag + step.lags):
             lag = lags[index(number)]
-            value = lagged(memory, head, step.size, lag.rows) if lag.rows else words[index(head + HEAD_COUNT)]
+            value = lagged(memory, head, step.extent, lag.rows) if lag.rows else words[index(head + HEAD_COUNT)]
             rows.columns[index(lag.out), row] = value
     elif kind == CONTEXT:
-        for slot in range(HEAD_WORDS - HEAD_COUNT + step.size):
+        for slot in range(HEAD_WORDS - HEAD_COUNT + step.extent):
             rows.words[index(step.out + slot), row] = words[index(head + HEAD_COUNT + slot)]
     else:
-        rows.columns[out, row] = window_value(memory, head, kind, step.size)
+        rows.columns[out, row] = window_value(memory, head, kind, step.extent)
 
 
 @inlined
 def _add(step: Any, kind: int, memory: Memory, head: int, value: float) -> None:
     if kind == CONTEXT:
-        add_to_context(memory.words, head, step.size, signed(step.constant), signed(value))
+        add_to_context(memory.words, head, step.extent, signed(step.constant), signed(value))
     elif kind != LAGS:
-        add_to_window(memory, head, kind, step.size, value)
-    elif step.size:
-        memory.cells[index(next_entry(memory, head, step.size, signed(1)))] = value
+        add_to_window(memory, head, kind, step.extent, value)
+    elif step.extent:
+        memory.cells[index(next_entry(memory, head, step.extent, signed(1)))] = value
     memory.words[index(head + HEAD_COUNT)] += 1
 
 
@@ -96,9 +96,9 @@ def run_stream(program: Program, step: Any, kind: int, memory: Memory, rows: Row
                 if not reads:
                     continue  # its sequence ended before its outcome arrived
                 words[head + HEAD_SEQUENCE] = rows.words[sequences, row]
-                _empty(words, head, kind, step.size)
+                _empty(words, head, kind, step.extent)
             if reads:
                 _read(step, kind, program.lags, memory, head, rows, row)
             skipped = step.second != NO_COLUMN and math.isnan(columns[index(step.second), row])
             if adds and not skipped:
-                _add(step, kind, memory, head, columns[index(step.first), row] if step.size else 0.0)
+                _add(step, kind, memory, head, columns[index(step.first), row] if step.extent else 0.0)

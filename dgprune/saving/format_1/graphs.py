@@ -65,7 +65,7 @@ def _streams(engine: GraphEngine, rings: Array, numbers: _Numbers) -> dict[str, 
         of_outcomes = stream["first"] >= len(engine.compiled.features)
         count, ring = (numbers.known, 0) if of_outcomes else (numbers.position, 1 + stream["first"])
         arrays[f"stream{number}_counts"] = np.array([count])
-        if stream["size"]:
-            places = np.arange(max(count - stream["size"], 0), count) % rings.shape[1]
+        if stream["extent"]:
+            places = np.arange(max(count - stream["extent"], 0), count) % rings.shape[1]
             arrays[f"stream{number}"] = rings[ring, places][:, None]
     return arrays
