@@ -59,12 +59,16 @@ class Run:
         self.priors = {edge: prior / mass for edge, prior in priors.items()}
         self.weights, self.edge_losses = dict(self.priors), dict.fromkeys(priors, 0.0)
         self.counts = defaultdict(lambda: [Decimal(0)] * symbols)
+        self.outcomes = defaultdict(list)  # the scored ones along each edge
         self.unvisited = {edge for edge, head in self.heads.items() if is_start_leaf(head)}  # these do not count
         self.p, self.loss, self.rounds, history, t = [], 0.0, 0, [], 0
         for number, y in enumerate(ys):
             if number in starts:
                 history, t = [], 0
-            self.play(self.walk(rows[number] if rows else {}, history, t), y if t >= warmup else None)
+            path = self.walk(rows[number] if rows else {}, history, t)
+            self.play([edge for edge in path if edge in self.priors], y if t >= warmup else None)
+            for edge in path if y is not None and t >= warmup else ():
+                self.outcomes[edge].append(y)
             history += [y] * (y is not None)
             t += 1
 
@@ -76,7 +80,7 @@ class Run:
         path = [(None, 0)]
         while self.graph[node := self.heads[path[-1]]][2]:
             path.append((node, self.graph[node][1](row, history, t)))
-        return [edge for edge in path if edge in self.priors]
+        return path
 
     def says(self, node):
         prediction, counts = self.graph[node][0], self.counts[node]
@@ -217,3 +221,54 @@ def ctw_loss(sequences, depth, symbols, likeliest=False):
         return max(terms) if likeliest else sum(terms)
 
     return nats(weighted(contexts_of(sequences, depth), 0))
+
+
+def hull(points):
+    """The corners of the lower convex hull of (size, loss), smallest first, as far as the least loss."""
+    corners = []
+    for size, loss in sorted(point for point in points if point[1] < math.inf):
+        if corners and loss > corners[-1][1] - 1e-7:
+            continue
+        while len(corners) > 1:
+            (first_size, first), (last_size, last) = corners[-2:]
+            if last < first + (loss - first) * (last_size - first_size) / (size - first_size) - 1e-7:
+                break
+            corners.pop()
+        corners.append((size, loss))
+    return corners
+
+
+def constant_loss(outcomes, loss_name):
+    """The loss of the best constant forecast."""
+    if loss_name == "log":
+        return sum(math.log(len(outcomes) / outcomes.count(y)) for y in outcomes)
+    mean = sum(outcomes) / max(len(outcomes), 1)
+    return sum((y - mean) ** 2 if loss_name == "square" else abs(y - round(mean)) for y in outcomes)
+
+
+def savings(run, interior, columns_of):
+    """What the tests on each column save, node by node. `columns_of` gives the set that a node tests."""
+    heads = {edge: head for edge, head in run.heads.items() if edge[0] in (None, *interior)}
+
+    def is_counted(edge):
+        if edge in run.priors:
+            return True
+        below = [other for other in heads if other[0] == heads[edge]]
+        return list(heads.values()).count(heads[edge]) == 1 and all(map(is_counted, below))
+
+    def loss(edge):
+        return run.edge_losses[edge] if edge in run.priors else constant_loss(run.outcomes[edge], run.loss_name)
+
+    teams = {node: frozenset([node]) for node in interior}
+    for edge, head in heads.items():
+        if edge[0] is not None and not is_counted(edge):
+            team = teams[edge[0]] | teams[head]
+            teams.update(dict.fromkeys(team, team))
+    saved = defaultdict(float)
+    for team in set(teams.values()):
+        amount = sum(loss(edge) for edge, head in heads.items() if head in team and edge[0] not in team)
+        amount -= sum(loss(edge) for edge, head in heads.items() if edge[0] in team and head not in team)
+        columns = set().union(*map(columns_of, team))
+        for column in columns:
+            saved[column] += amount / len(columns)
+    return saved

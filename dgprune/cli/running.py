@@ -30,6 +30,7 @@ _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.
 @click.option("--pruned", metavar="FILE.dg", help="Write the compact pruning as a graph.")
 @click.option("--freeze", is_flag=True, help="With --pruned, write learned rates as numbers.")
 @click.option("--penalty", type=float, help="The compact pruning's cost for each rule. Default: 2 ln 2 nats.")
+@click.option("--rules", type=click.IntRange(1), metavar="N", help="Find the penalty that leaves at most N rules.")
 @click.option(
     "--switches", type=click.IntRange(0), help="Compare experts with their best sequence of so many switches."
 )
@@ -43,6 +44,7 @@ def report(
     pruned: str | None,
     freeze: bool,
     penalty: float | None,
+    rules: int | None,
     switches: int | None,
     ahead: int | None,
     warmup: int | None,
@@ -51,8 +53,10 @@ def report(
 ) -> None:
     """Predict DATA, and compare the loss with the best pruning and the bound."""
     source, chosen = take_source(data, choices), chosen_model(model, **choices)
-    if not isinstance(chosen, Graph) and (pruned or penalty is not None):
-        raise DgpruneError(f"--pruned and --penalty go with a graph, and {chosen.name} is not one")
+    if not isinstance(chosen, Graph) and (pruned or rules or penalty is not None):
+        raise DgpruneError(f"--pruned, --penalty and --rules go with a graph, and {chosen.name} is not one")
+    if rules and penalty is not None:
+        raise DgpruneError("--rules finds a penalty of its own; give --rules or --penalty, not both")
     if switches is not None and not isinstance(chosen, Method | Ensemble):
         raise DgpruneError(f"--switches goes with a way to combine experts, and {chosen.name} is not one")
     if freeze and not pruned:
@@ -74,6 +78,8 @@ def report(
             result: Any = run_source(predictor, replace(source, progress=progress))
         if penalty is not None:
             result.penalty = penalty
+        if rules:
+            result.max_rules = rules
         result.switches = switches
         future = None if ahead is None else predictor.ahead(ahead)
         if as_json:

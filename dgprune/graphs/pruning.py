@@ -9,6 +9,7 @@ import numpy as np
 from dgprune.graphs.generators.base import START, Context
 from dgprune.graphs.graph import Graph
 from dgprune.graphs.hindsight.prunings import Cut, Hindsight
+from dgprune.graphs.hindsight.savings import savings
 from dgprune.graphs.pruned_graphs import pruned_graph
 from dgprune.graphs.routes import Routes
 from dgprune.runs.report import Comparator
@@ -70,10 +71,11 @@ class Pruning(Comparator):
         """The pruning that a search found."""
         return cls(cut.loss, cut.bound, cut.terminal_edges, cut.interior, cut, hindsight)
 
-    def to_dict(self) -> dict[str, Any]:
-        rules = [rule._asdict() for rule in self.rules(_RULES_IN_JSON)]
+    def to_dict(self, most_rules: int | None = None) -> dict[str, Any]:
+        """The same fields as JSON values, with the busiest rules: 100, unless told how many."""
+        rules = [rule._asdict() for rule in self.rules(most_rules or _RULES_IN_JSON)]
         shape = {"terminal_edges": self.terminal_edges, "interior": self.interior, "contexts": self.contexts}
-        return super().to_dict() | shape | {"rules": rules}
+        return super().to_dict() | shape | {"rules": rules, "savings": self.savings}
 
     def rules(self, most: int | None = None, stepwise: bool = False) -> list[Rule]:
         """The terminal edges that were taken, busiest first.
@@ -109,6 +111,20 @@ class Pruning(Comparator):
             rates = tuple((end.tally / visits[index]).tolist())
             rules.append(Rule(when, node, int(visits[index]), rates, end.loss, end.frozen))
         return rules
+
+    @cached_property
+    def savings(self) -> dict[str, float]:
+        """How much loss the kept tests on each column save, largest first. Earlier outcomes count as y.
+
+        A node saves the loss of the edges into it, less that of the edges out of it, and the columns that it tests
+        share that equally. So the savings add up to the start node's loss less the pruning's.
+
+        >>> import dgprune
+        >>> report = dgprune.evaluate("vlmm:3", [0, 1] * 20)
+        >>> round(report.compact.savings["y"], 2), round(report.start_loss - report.compact.loss, 2)
+        (24.98, 24.98)
+        """
+        return savings(self._hindsight, self._cut)
 
     @cached_property
     def routes(self) -> Routes:

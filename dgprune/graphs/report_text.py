@@ -5,6 +5,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from dgprune import text
+from dgprune.conditions.operands import OUTCOME
 from dgprune.graphs.generators.base import Generator
 from dgprune.graphs.graph import Graph
 from dgprune.graphs.pruning import Pruning, Rule
@@ -13,6 +14,7 @@ from dgprune.runs.report_text import heading, infinite_note
 from dgprune.runs.settings import Settings
 
 _MOST_RULES = 8
+_MOST_COLUMNS = 12
 _MOST_SHARED = 3
 
 
@@ -26,6 +28,8 @@ class Findings(NamedTuple):
     full_loss: float
     best: Pruning
     compact: Pruning
+    compact_title: str
+    max_rules: int | None  # if so many were asked for, all are listed
     known_in_advance: list[str]
     missing: dict[str, int]
 
@@ -33,13 +37,12 @@ class Findings(NamedTuple):
 def graph_report_text(report: Report, found: Findings) -> str:
     """The losses of the run and its comparators, the verdict, the busiest rules and the next forecast."""
     generator = found.graph.generator or Generator
-    compact = generator.compact_title
     results = [
         ("dgprune, online", report.loss, None),
         ("start node alone", found.start_loss, 1),
         ("full graph", found.full_loss, None),
         (generator.best_title, found.best.loss, found.best.terminal_edges),
-        (compact, found.compact.loss, found.compact.terminal_edges),
+        (found.compact_title, found.compact.loss, found.compact.terminal_edges),
     ]
     if generator.specialists_per_edge > 1:  # it chooses a specialist for each edge, and prunes nothing
         results = [results[0], results[3]]
@@ -50,7 +53,8 @@ def graph_report_text(report: Report, found: Findings) -> str:
     ]
     lines = [*heading(report, text.counted(found.specialists, "specialist")), "", *text.columns(table), ""]
     lines += [*text.paragraph(report.verdict), *infinite_note(report), ""]
-    lines += _rules(found, report.rounds, compact)
+    lines += _rules(found, report.rounds)
+    lines += _savings(found.compact, report.loss_name)
     if found.known_in_advance:
         lines += text.paragraph(f"Assumed known in advance: {text.some(found.known_in_advance)}.")
     if missing := [f"{name} {count:,}" for name, count in found.missing.items()]:
@@ -63,15 +67,24 @@ def graph_report_text(report: Report, found: Findings) -> str:
     return "\n".join(lines)
 
 
-def _rules(found: Findings, scored: int, title: str) -> list[str]:
+def _savings(pruning: Pruning, loss_name: str) -> list[str]:
+    """With y alone there is nothing to add to the table of losses."""
+    if set(pruning.savings) <= {OUTCOME.name}:
+        return []
+    amounts = [f"{name} {text.number_text(saved)}" for name, saved in pruning.savings.items()]
+    unit = " (nats)" if loss_name == "log" else ""
+    return text.paragraph(f"Loss saved by each column's tests{unit}: {text.some(amounts, _MOST_COLUMNS)}.")
+
+
+def _rules(found: Findings, scored: int) -> list[str]:
     pruning = found.compact
-    rules = pruning.rules(_MOST_RULES)
+    rules = pruning.rules(found.max_rules or _MOST_RULES)
     if not rules:
         return []
     settings = found.graph.settings
     # With these settings a rule's forecast can be far from its rate, so both are shown.
     show_frozen = settings.discount != 1 or settings.alpha > Settings().alpha
-    lines = [f"The {title}, busiest rules first:", *_rule_table(found.alphabet, rules, show_frozen)]
+    lines = [f"The {found.compact_title}, busiest rules first:", *_rule_table(found.alphabet, rules, show_frozen)]
     if (others := pruning.terminal_edges - len(rules)) > 0:
         rounds = scored - sum(rule.rounds for rule in rules)
         lines.append(f"  ... and {text.counted(others, 'more rule')}, with {text.counted(rounds, 'round')}")

@@ -159,6 +159,20 @@ class Hindsight:
         """The scored rounds along each of these written specialists, and then through each of these chains."""
         return self._visits(np.concatenate([self.compiled.tables.edges["row"][edges], self.forest.rows(chains)]))
 
+    def tallies(self, rows: Array, owners: Array, count: int) -> Array:
+        """The scored outcomes through some rows, summed by symbol for each of `count` owners."""
+        symbols, pool, words = self.compiled.tables.symbols, self._state.pool, self._state.words
+        sums, counters = np.zeros((count, symbols)), rows.astype(np.int64) + self._tally
+        if symbols <= MOST_DENSE:
+            for symbol in range(symbols):
+                sums[:, symbol] = np.bincount(owners, pool[counters + symbol], count)
+            return sums
+        while len(counters):  # follow all the lists of counts in step
+            counters = words[counters + ENTRY_LINK] & LOW_HALF_MASK
+            owners, counters = owners[counters != 0], counters[counters != 0]
+            np.add.at(sums, (owners, words[counters + ENTRY_LINK] >> HIGH_HALF), pool[counters])
+        return sums
+
     def at_edge(self, edge: int) -> Terminal:
         """A learning head is frozen at the rates of the edge's own rounds.
 
