@@ -13,6 +13,7 @@ from dgprune.conditions.features import Feature, Presence, TextRank
 from dgprune.conditions.operands import HistoryOperand
 from dgprune.conditions.spelling import Value
 from dgprune.conditions.tests import Atom, Comparison, Condition, Junction, Missing, Not, Truth, values_of
+from dgprune.conditions.thresholds import has_long_threshold
 from dgprune.data import cells, dates
 from dgprune.data.alphabet import UNKNOWN, Alphabet
 from dgprune.data.symbols import symbol_text
@@ -37,6 +38,7 @@ class RangeTest(NamedTuple):
     counted_under: int  # the feature whose missing values it counts, or after them the outcome
     counted: bool  # false if a missing value is an answer, as it is to missing(...)
     in_own_row: bool
+    watched: bool  # whether to note the values nearest to its threshold
 
 
 def _range(comparator: str, value: float) -> Range:
@@ -56,6 +58,7 @@ class Comparisons:
     def __init__(self, atoms: Iterable[Atom], alphabet: Alphabet, fail: Fail, padded: bool = False) -> None:
         self._alphabet, self._fail, self._padded = alphabet, fail, padded
         self.rows: list[RangeTest] = []
+        self.atoms: list[Atom] = []  # the test that each row is part of
         on_columns = [atom for atom in atoms if atom.operand.columns]
         texts = defaultdict[str, set[str]](set)
         for atom in on_columns:
@@ -97,8 +100,10 @@ class Comparisons:
         else:
             if_missing, counted = fails if missing is None else missing, True
         inside, outside = (fails, holds) if inverted else (holds, fails)
+        flags = counted, not operand.lag, has_long_threshold(test)
         for low, high in ranges:
-            self.rows.append(RangeTest(low, high, column, inside, outside, if_missing, under, counted, not operand.lag))
+            self.rows.append(RangeTest(low, high, column, inside, outside, if_missing, under, *flags))
+            self.atoms.append(test)
             outside = len(self.rows) - 1
         return outside
 

@@ -32,6 +32,7 @@ from dgprune.graphs.saving import (
     recent_places,
     require,
 )
+from dgprune.graphs.sightings import Sightings
 from dgprune.graphs.state import first_state, with_pool
 from dgprune.runs.engine import stored
 
@@ -105,6 +106,7 @@ class _Loader:
         else:
             _, counts["summed_loss"] = loss
         state.missing["in_rounds"] = stored(arrays, "missing", np.int64, state.missing.shape)
+        Sightings(compiled, state.seen).restore(arrays)
         places = recent_places(known, compiled)
         state.recent.outcomes[places] = stored(arrays, "recent_outcomes", np.uint8, places.shape)
         require(state.recent.outcomes < compiled.tables.symbols, "recent_outcomes")

@@ -19,6 +19,7 @@ from dgprune.graphs.kernels.layout import (
     State,
 )
 from dgprune.graphs.kernels.styles import BYTE_TREES
+from dgprune.graphs.sightings import Sightings
 
 # The arrays of one number, and the field of the state's progress or status that keeps it.
 PROGRESS_ARRAYS = {
@@ -79,6 +80,7 @@ def learned_arrays(compiled: CompiledGraph, state: State) -> dict[str, Array]:
         **{name: np.array([status[field]]) for name, field in STATUS_ARRAYS.items()},
         "loss": state.progress.probability.copy() if log_loss else np.array([1.0, counts["summed_loss"]]),
         "missing": state.missing["in_rounds"].copy(),
+        **Sightings(compiled, state.seen).arrays(),
         "recent_outcomes": state.recent.outcomes[recent_places(status["known"], compiled)].astype(np.uint8),
         "recent_cells": np.ascontiguousarray(state.recent.cells[:, recent_places(counts["position"], compiled)]),
         **_counts("node_counts", compiled, state, compiled.counters),

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dgprune.conditions.kernels.recent import Recent
-from dgprune.conditions.kernels.routing import MISSING
+from dgprune.conditions.kernels.routing import MISSING, SEEN
 from dgprune.graphs.compiled import CompiledGraph
 from dgprune.graphs.kernels.layout import STATUS, State
 from dgprune.specialists.rounds import Progress
@@ -29,6 +29,7 @@ def first_state(compiled: CompiledGraph) -> State:
         history=np.zeros(1 if compiled.history_reach else 0, np.int64),
         recent=Recent(np.zeros(compiled.recent_size), np.zeros((compiled.columns.lagged, compiled.recent_size))),
         missing=np.zeros(len(compiled.features) + 1, MISSING),
+        seen=np.full(len(tables.comparisons), np.array((-np.inf, np.inf, 0), SEEN)),
     )
 
 
@@ -74,4 +75,5 @@ def copied(compiled: CompiledGraph, state: State) -> State:
         history=state.history[: state.status["history_end"][0] + 1].copy(),
         recent=Recent(state.recent.outcomes.copy(), state.recent.cells.copy()),
         missing=state.missing.copy(),
+        seen=state.seen.copy(),
     )

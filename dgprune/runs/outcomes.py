@@ -5,7 +5,7 @@ from typing import NoReturn
 import numpy as np
 
 from dgprune.conditions.comparisons import Comparisons
-from dgprune.conditions.kernels.routing import COMPARISON, MISSING, decide_rows
+from dgprune.conditions.kernels.routing import COMPARISON, MISSING, SEEN, decide_rows
 from dgprune.conditions.tests import DEFAULT_OUTCOME, Condition, atoms, outcome_columns, plain_column
 from dgprune.data.alphabet import UNKNOWN, Alphabet
 from dgprune.data.tables import Array, Column, Table
@@ -36,7 +36,8 @@ def _tested(test: Condition, table: Table) -> Array:
     start = comparisons.add(test, holds=~1, fails=~0, missing=~_UNDECIDED)
     features = np.array([feature.read(table) for feature in comparisons.columns.features], np.float64)
     edges = np.empty(table.rows, np.int16)
-    decide_rows(np.array(comparisons.rows, COMPARISON), start, features, np.zeros(len(features), MISSING), edges)
+    rows = np.array(comparisons.rows, COMPARISON)
+    decide_rows(rows, start, features, np.zeros(len(features), MISSING), np.zeros(len(rows), SEEN), edges)
     return np.where(edges == _UNDECIDED, np.nan, edges) if (edges == _UNDECIDED).any() else edges
 
 

@@ -14,6 +14,7 @@ from dgprune.graphs.hindsight.trees import Forest
 from dgprune.graphs.kernels.counters import ENTRY_LINK, MOST_DENSE
 from dgprune.graphs.kernels.layout import COUNTER, HIGH_HALF, LOW_HALF_MASK, SUMMED_LOSS, State
 from dgprune.graphs.kernels.tree_search import Costs
+from dgprune.graphs.sightings import Sightings
 from dgprune.specialists.bounds import absolute_loss_bound
 from dgprune.specialists.wide import SUNK, stored_nats
 
@@ -52,6 +53,11 @@ class Hindsight:
     def forest(self) -> Forest:
         """The generated trees."""
         return Forest(self.compiled, self._state)
+
+    @cached_property
+    def sightings(self) -> Sightings:
+        """What the written tests have met."""
+        return Sightings(self.compiled, self._state.seen)
 
     @cached_property
     def edge_losses(self) -> Array:

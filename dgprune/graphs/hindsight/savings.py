@@ -34,13 +34,10 @@ def _sources(operands: Iterable[Operand]) -> list[str]:
 
 def _constant_losses(tallies: Array, loss: str) -> Array:
     """For each row of counts, the loss of the best constant forecast. It stands in for a node that predicts nothing."""
-    rounds = np.maximum(tallies.sum(axis=-1), 1)
-    losses: Array
+    rounds = np.maximum(tallies.sum(axis=1), 1)
     if loss == "log":
-        losses = (tallies * np.log(rounds[..., None] / np.maximum(tallies, 1))).sum(axis=-1)
-    else:
-        losses = tallies.min(axis=-1) if loss == "absolute" else tallies.prod(axis=-1) / rounds
-    return losses
+        return np.asarray((tallies * np.log(rounds[:, None] / np.maximum(tallies, 1))).sum(axis=1))
+    return np.asarray(tallies.min(axis=1) if loss == "absolute" else tallies.prod(axis=1) / rounds)
 
 
 def _in_nodes(hindsight: Hindsight, cut: Cut, trees: "_Trees") -> Iterator[tuple[str, float]]:

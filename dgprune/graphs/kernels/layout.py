@@ -108,6 +108,7 @@ class State(NamedTuple):
     history: Array  # the latest 64 bits of context after each outcome; empty unless a tree looks further back
     recent: Recent
     missing: Array  # a record for each feature, and then one for the outcome
+    seen: Array  # a record for each comparison
 
 
 class Path(NamedTuple):

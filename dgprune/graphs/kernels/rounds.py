@@ -42,7 +42,9 @@ def _walk_graph(graph: Tables, state: State, path: Path, batch: Batch, row: int,
         count += edge.row != 0  # arithmetic, because the data decides this and a branch would be mispredicted
         if edge.next < 0:
             break
-        number = decide(graph.comparisons, signed(edge.next), batch.columns, row, path.recalled, state.missing, peek)
+        number = decide(
+            graph.comparisons, signed(edge.next), batch.columns, row, path.recalled, state.missing, state.seen, peek
+        )
     return count, signed(edge.tree)
 
 

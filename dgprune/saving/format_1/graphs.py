@@ -50,5 +50,8 @@ def upgraded_graph(engine: GraphEngine, arrays: Mapping[str, Array]) -> dict[str
     recent = stored(arrays, "rings", np.float64, (1 + compiled.columns.lagged, compiled.recent_size))
     state.recent.outcomes[:], state.recent.cells[:] = recent[0], recent[1:]
     state.missing["in_rounds"][:-1] = stored(arrays, "misses", np.int64, (len(compiled.features),))
+    # Which test met a missing value was not kept, nor were the values nearest to a threshold.
+    state.seen["met_missing"] = state.missing["in_rounds"][compiled.tables.comparisons["counted_under"]] > 0
+    state.seen["below"] = state.seen["above"] = np.nan
     state = state._replace(history=stored(arrays, "tape", np.int64, (None,)))
     return learned_arrays(compiled, state) | {"loss": state.pool[:_LOSS_SLOTS].copy()}
