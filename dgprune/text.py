@@ -13,16 +13,21 @@ def printable(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 
+def one_line(text: str) -> str:
+    """A user's text, whole, in a form that can be wrapped."""
+    return printable(text).replace("\n", " ")
+
+
 def clipped(text: str, width: int) -> str:
     """A text on one line of at most `width`, with its middle left out if need be."""
-    text = printable(text).replace("\n", " ")
+    text = one_line(text)
     return text if len(text) <= width else f"{text[: width // 3]} ... {text[width // 3 + 5 - width :]}"
 
 
 def some(names: Sequence[str], most: int = 8) -> str:
     """The first few names, and how many more there are."""
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(clipped(name, 30) for name in names[:most]) + rest
+    return ", ".join(map(one_line, names[:most])) + rest
 
 
 def count_text(count: int) -> str:
@@ -76,6 +81,6 @@ def loss_cells(loss_name: str, loss: float, rounds: int) -> tuple[str, str]:
 def distribution_text(alphabet: Sequence[str], p: Any, most: int = 4) -> str:
     """A forecast, or the likeliest few symbols of one."""
     if isinstance(p, float):
-        return f"P({clipped(alphabet[1], 20)}) = {p:.4f}"
+        return f"P({one_line(alphabet[1])}) = {p:.4f}"
     likeliest = sorted(sorted(range(len(alphabet)), key=lambda symbol: -p[symbol])[:most])
-    return "  ".join(f"{clipped(alphabet[symbol], 10)}:{p[symbol]:.3f}" for symbol in likeliest)
+    return "  ".join(f"{one_line(alphabet[symbol])}:{p[symbol]:.3f}" for symbol in likeliest)

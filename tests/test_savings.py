@@ -61,5 +61,5 @@ def test_an_infinite_loss_between_two_tests_of_one_column_cancels():
 def test_the_text_and_the_json_name_each_column(command, report):
     files = {"g_dg": "node s = 0.5 if a then x else z\nnode x = 1 if b then z else z\nnode z = 0"}
     files["d_csv"] = "a,b,y\n" + "1,0,1\n0,0,0\n" * 5
-    assert "Loss saved by each column's tests (nats): a 6.93, b 0.00." in command("report g.dg d.csv", **files).out
+    assert "Loss saved by each column's tests (nats): a 6.93." in command("report g.dg d.csv", **files).out
     assert report("g.dg d.csv")["compact"]["savings"] == close({"a": 10 * math.log(2), "b": 0})

@@ -123,9 +123,7 @@ class Comparisons:
         if isinstance(atom, Missing):
             return [_NEVER], False
         if atom.operand.is_symbol:
-            runs = [
-                list(run) for holds, run in groupby(enumerate(self._by_symbol(atom)), lambda pair: pair[1]) if holds
-            ]
+            runs = [list(run) for holds, run in groupby(enumerate(self.by_symbol(atom)), lambda pair: pair[1]) if holds]
             return [(run[0][0], run[-1][0]) for run in runs] or [_NEVER], False
         if isinstance(atom, Truth):
             return [(0.0, 0.0)], True
@@ -136,7 +134,7 @@ class Comparisons:
             self._fail(atom.operand.position, "an empty cell is a missing value; test for it with missing(column)")
         return ranges, comparator == "!="
 
-    def _by_symbol(self, atom: Atom) -> list[bool]:
+    def by_symbol(self, atom: Atom) -> list[bool]:
         """Whether a test on an earlier outcome holds for each symbol."""
         symbols = self._alphabet.symbols
         try:

@@ -27,7 +27,7 @@ class Tree(NamedTuple):
     root: int  # which of the generator's trees it is
 
 
-def _before_start(lagged: Operand) -> Condition:
+def before_start(lagged: Operand) -> Condition:
     """Holds when a lag reaches before the start. A column can be missing for other reasons, but y cannot."""
     return Missing(lagged) if lagged.is_symbol else Comparison(RoundNumber(), "<", float(lagged.lag))
 
@@ -81,7 +81,7 @@ class CheckedGraph:
                 jump = self.comparisons.add(node.tests[branch], ~(first_edge + branch), jump, missing)
             if node.start_leaf:
                 for operand in node.furthest_back:
-                    jump = self.comparisons.add(_before_start(operand), ~(first_edge + len(node.targets)), jump)
+                    jump = self.comparisons.add(before_start(operand), ~(first_edge + len(node.targets)), jump)
             jumps[node.name] = jump
             first_edge += len(node.heads)
         return jumps

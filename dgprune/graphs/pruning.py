@@ -22,7 +22,7 @@ class Rule(NamedTuple):
     """A terminal edge that some round took.
 
     Attributes:
-        when: The tests that all hold. "at n" means that the walk reaches n, which has several parents.
+        when: Tests that all hold in just the rounds that took it. Join them with " and ".
         node: The node that it ends at. None in a generated tree, and for a start leaf.
         rounds: How many scored rounds took it.
         rates: Each symbol's share of those rounds.
@@ -32,7 +32,7 @@ class Rule(NamedTuple):
     >>> import dgprune
     >>> rule = dgprune.evaluate("markov:1", [0, 1] * 20).best.rules()[0]
     >>> rule.when, rule.rounds, rule.rates
-    (('not y[-1]',), 20, (0.0, 1.0))
+    (('y[-1] == 0',), 20, (0.0, 1.0))
     """
 
     when: tuple[str, ...]
@@ -89,7 +89,7 @@ class Pruning(Comparator):
 
         >>> import dgprune
         >>> [(rule.when, rule.rounds) for rule in dgprune.evaluate("vlmm:3", [0, 1] * 20).compact.rules(2)]
-        [(('not y[-1]',), 20), (('y[-1]',), 19)]
+        [(('y[-1] == 0',), 20), (('y[-1] == 1',), 19)]
         """
         hindsight, cut = self._hindsight, self._cut
         written = np.intersect1d(cut.edges, hindsight.compiled.specialists, assume_unique=True)
@@ -129,7 +129,7 @@ class Pruning(Comparator):
     @cached_property
     def routes(self) -> Routes:
         """The ways through the pruning, in words."""
-        return Routes(self._hindsight.compiled, self.interior)
+        return Routes(self._hindsight, self.interior)
 
     @cached_property
     def contexts(self) -> list[str] | None:

@@ -1,6 +1,7 @@
 """A report's compact pruning as a drawing."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 from dgprune.graphs.drawing import sketch_of
 from dgprune.graphs.hindsight.prunings import Hindsight
@@ -33,7 +34,9 @@ def _whole_graph(hindsight: Hindsight, compact: Pruning, rounds: int) -> Sketch:
             if isinstance(head, str):
                 roles[head] = roles[edge]
     traffic = {edge: visits / max(rounds, 1) for edge, visits in hindsight.traffic().items()}
-    return sketch_of(hindsight.compiled.graph, roles, traffic)
+    graph = hindsight.compiled.graph
+    nodes = {name: replace(graph.nodes[name], tests=hindsight.sightings.short_tests(name)) for name in graph.distances}
+    return sketch_of(replace(graph, nodes=nodes), roles, traffic)
 
 
 def _add_rules(sketch: Sketch, alphabet: tuple[str, ...], rounds: int, rules: list[Rule], depth: int) -> int:
@@ -49,7 +52,7 @@ def _add_rules(sketch: Sketch, alphabet: tuple[str, ...], rounds: int, rules: li
         end = depth + len(step)
         while all(len(rule.when) > end for rule in group) and len({rule.when[end] for rule in group}) == 1:
             end += 1
-        traffic, label = sum(rule.rounds for rule in group) / rounds, ", ".join(group[0].when[depth:end])
+        traffic, label = sum(rule.rounds for rule in group) / rounds, " and ".join(group[0].when[depth:end])
         for part in [group] if step else [[rule] for rule in group]:
             below = _add_rules(sketch, alphabet, rounds, part, end)
             sketch.edge(top, below, CHOSEN if len(part) == 1 else KEPT, label, traffic)

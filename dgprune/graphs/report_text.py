@@ -1,6 +1,6 @@
 """A graph's report on one screen."""
 
-import textwrap
+import re
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -15,7 +15,8 @@ from dgprune.runs.settings import Settings
 
 _MOST_RULES = 8
 _MOST_COLUMNS = 12
-_MOST_SHARED = 3
+_LEAST_RULE_WIDTH = 36
+_BREAKS = re.compile(r" (?=(?:and|or|->) )|(?<=,) ")
 
 
 class Findings(NamedTuple):
@@ -63,17 +64,17 @@ def graph_report_text(report: Report, found: Findings) -> str:
         lines += text.paragraph(f"The next prediction needs the next row's {text.some(found.known_in_advance)}.")
     else:
         which = "Next prediction" if report.last_row is None else "Prediction for the last row"
-        lines.append(f"{which}: {text.distribution_text(found.alphabet, report.next)}")
+        lines += text.paragraph(f"{which}: {text.distribution_text(found.alphabet, report.next)}")
     return "\n".join(lines)
 
 
 def _savings(pruning: Pruning, loss_name: str) -> list[str]:
     """With y alone there is nothing to add to the table of losses."""
-    if set(pruning.savings) <= {OUTCOME.name}:
+    amounts = [f"{name} {text.number_text(saved)}" for name, saved in pruning.savings.items() if saved]
+    if not amounts or list(pruning.savings) == [OUTCOME.name]:
         return []
-    amounts = [f"{name} {text.number_text(saved)}" for name, saved in pruning.savings.items()]
     unit = " (nats)" if loss_name == "log" else ""
-    return text.paragraph(f"Loss saved by each column's tests{unit}: {text.some(amounts, _MOST_COLUMNS)}.")
+    return _wrapped(f"Loss saved by each column's tests{unit}: {text.some(amounts, _MOST_COLUMNS)}.", text.WIDTH, 0)
 
 
 def _rules(found: Findings, scored: int) -> list[str]:
@@ -88,10 +89,6 @@ def _rules(found: Findings, scored: int) -> list[str]:
     if (others := pruning.terminal_edges - len(rules)) > 0:
         rounds = scored - sum(rule.rounds for rule in rules)
         lines.append(f"  ... and {text.counted(others, 'more rule')}, with {text.counted(rounds, 'round')}")
-    firsts = dict.fromkeys(rule.when[0].removeprefix("at ") for rule in rules if rule.when)
-    for name in [name for name in firsts if len(pruning.routes.entrances.get(name, ())) > 1][:_MOST_SHARED]:
-        ways = "; or ".join(" and ".join(pruning.routes.along(edge)) for edge in pruning.routes.entrances[name][:20])
-        lines.append("  " + text.clipped(f"at {name}: {ways}", text.WIDTH - 2))
     if show_frozen:
         lines += text.paragraph(
             "A rate is over all of a rule's rounds. Frozen is its forecast now, after alpha and discount,"
@@ -101,23 +98,44 @@ def _rules(found: Findings, scored: int) -> list[str]:
 
 
 def _rule_table(alphabet: tuple[str, ...], rules: list[Rule], show_frozen: bool) -> list[str]:
+    """Each rule stands beside its figures or, if long symbols leave too little room, below them."""
     binary = len(alphabet) == 2
-    heading = f"rate of {text.clipped(alphabet[1], 12)}" if binary else "rates"
-    rows = [("rounds", heading, "when")]
 
     def spelled(rates: tuple[float, ...]) -> str:
         return f"{rates[1]:.3f}" if binary else text.distribution_text(alphabet, rates, 4)
 
+    rows = [("rounds", f"rate of {text.one_line(alphabet[1])}" if binary else "rates")]
     for rule in rules:
-        figures = [(f"{rule.rounds:,}", spelled(rule.rates))]
-        if show_frozen:
-            figures.append(("frozen", spelled(rule.frozen)))
-        when = " and ".join(rule.when) or "always"
-        if rule.node:
-            when += f" -> {rule.node}"
-        width = max(40, text.WIDTH - 20 - max(len(figures[0][1]), len(heading)))
-        wrapped = textwrap.wrap(text.clipped(when, 2 * width - 20), width, subsequent_indent="  ")
-        for figure, line in zip_longest(figures, wrapped):
-            label, rates = figure or ("", "")
-            rows.append((label, rates, line or ""))
-    return text.columns(rows, left=(2,) if binary else (1, 2))
+        rows += [(f"{rule.rounds:,}", spelled(rule.rates)), *([("frozen", spelled(rule.frozen))] * show_frozen)]
+    heading, *figures = text.columns(rows, left=() if binary else (1,))
+    column = max(map(len, [heading, *figures])) + 3
+    beside = text.WIDTH - column >= _LEAST_RULE_WIDTH
+    if not beside:
+        heading, *figures = (f"  {label:>8}   {rates}" for label, rates in rows)
+    lines, each = [f"{heading:{column}}when"] if beside else _wrapped(heading, text.WIDTH, 13), 1 + show_frozen
+    for number, rule in enumerate(rules):
+        when = text.one_line((" and ".join(rule.when) or "always") + (f" -> {rule.node}" if rule.node else ""))
+        own = figures[number * each : (number + 1) * each]
+        if beside:
+            pairs = zip_longest(own, _wrapped(when, text.WIDTH - column, 2), fillvalue="")
+            lines += [f"{figure:{column}}{line}".rstrip() for figure, line in pairs]
+        else:
+            lines += [part for line in (*own, f"{'when':>10}   {when}") for part in _wrapped(line, text.WIDTH, 13)]
+    return lines
+
+
+def _wrapped(whole: str, width: int, indent: int) -> list[str]:
+    """Lines that break between tests, or items of a list, and within as few brackets as they can."""
+    lines, start, margin = [], 0, ""
+    while len(whole) - start > (room := width - len(margin)):
+        places = [found.start() - start for found in _BREAKS.finditer(whole, start + room // 3, start + room + 5)]
+        ahead = whole[start : start + room + 1]
+        depths = {place: _depth(ahead[:place]) for place in reversed(places) if place <= room}
+        end = min(depths, key=depths.__getitem__) if depths else ahead.rfind(" ", room // 3)
+        lines.append(margin + ahead[: end if end > 0 else room])
+        start, margin = start + (end + 1 if end > 0 else room), " " * indent
+    return [*lines, margin + whole[start:]]
+
+
+def _depth(opening: str) -> int:
+    return sum(map(opening.count, "({")) - sum(map(opening.count, ")}"))

@@ -1,82 +1,100 @@
 """The way to each terminal edge of a pruning, in words."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-from dgprune.conditions.operands import Cell, Operand
-from dgprune.conditions.printing import condition_text
-from dgprune.conditions.tests import Comparison, Condition, Membership, Not, negated
+from dgprune.conditions.operands import Cell, Operand, Outcome, RoundNumber
+from dgprune.conditions.tests import Comparison, Not
 from dgprune.data.symbols import BINARY
-from dgprune.graphs.checked import CheckedGraph
-from dgprune.graphs.dag import Node
+from dgprune.graphs.checked import before_start
 from dgprune.graphs.generators.base import START, Context, branch_test
+from dgprune.graphs.hindsight.prunings import Hindsight
+from dgprune.graphs.reaching import Reaching
+from dgprune.graphs.wording.formulas import ALWAYS, EITHER, NO, Claim, Formula, Group, joined, parts_of
+from dgprune.graphs.wording.phrases import Measure, in_words
+from dgprune.graphs.wording.value_sets import End
 
 _START_MARK = "^"
+_LONGEST_SPELLED_CONTEXT = 2
 
 
-def _branch_condition(node: Node, branch: int) -> Condition:
-    if branch < len(node.tests):
-        return node.tests[branch]
-    cases = [test for test in node.tests if isinstance(test, Comparison)]
-    if len(cases) > 1:
-        return Not(Membership(cases[0].operand, tuple(case.value for case in cases)))
-    return negated(node.tests[0])
-
-
-def _at_start(asked: Operand) -> str:
+def _at_start(asked: Outcome) -> str:
     """The step to a start leaf from a question about this lag: the sequence began one round later, or less."""
-    if asked.lag == 1:
-        return "at the start"
-    first = Cell(asked.name, asked.lag - 1) if asked.columns else replace(asked, lag=asked.lag - 1)
-    return f"{first} at the start"
+    return "at the start" if asked.lag == 1 else f"{replace(asked, lag=asked.lag - 1)} at the start"
 
 
-def _step(node: Node, branch: int) -> str:
-    if branch < len(node.targets):
-        return _text(_branch_condition(node, branch))
-    return _at_start(max(node.furthest_back, key=lambda operand: operand.lag))
+def _operand(formula: Formula) -> Operand | None:
+    return formula.subject.operand if isinstance(formula, Claim) and isinstance(formula.subject, Measure) else None
 
 
-def _text(condition: Condition) -> str:
-    return condition_text(condition, within="and")
+def _needs_a_value(claim: Claim) -> bool:
+    """As it is worded."""
+    return claim.missing == NO or (claim.missing == EITHER and claim.bare >= 0)
 
 
 class Routes:
     """The routes of a pruning that keeps the `interior` nodes."""
 
-    def __init__(self, checked: CheckedGraph, interior: Iterable[str]) -> None:
-        self._checked, kept = checked, set(interior)
-        self.entrances = defaultdict[str, list[int]](list)  # the edges into each interior node
-        for edge, (_, _, head) in enumerate(checked.edges):
-            if isinstance(head, str) and head in kept:
-                self.entrances[head].append(edge)
+    def __init__(self, hindsight: Hindsight, interior: Iterable[str]) -> None:
+        self._checked, self._reaching = hindsight.compiled, Reaching(hindsight, interior)
+        self._claim = self._reaching.claims.of
 
     def along(self, edge: int) -> tuple[str, ...]:
-        """The tests on the way along an edge, back to the start or to a node with several parents."""
-        steps = []
-        tail, branch, _ = self._checked.edges[edge]
-        while tail is not None:
-            steps.append(_step(tail, branch))
-            if len(self.entrances[tail.name]) > 1:
-                return f"at {tail.name}", *reversed(steps)
-            tail, branch, _ = self._checked.edges[self.entrances[tail.name][0]]
-        return tuple(reversed(steps))
+        """The tests that hold in just the rounds that take an edge."""
+        node, branch, _ = self._checked.edges[edge]
+        if node is not None and branch == len(node.targets):
+            asked, *others = node.furthest_back
+            if isinstance(asked, Outcome) and not others:
+                return self._worded(self._reaching.at(node), [_at_start(asked)])
+        return self._worded(self._reaching.along(edge), [])
 
     def to_context(self, number: int, context: Context, stepwise: bool) -> tuple[str, ...]:
         """The tests on the way to a context of one of the trees. `stepwise` spells it out, a test a level."""
-        tree, symbols = self._checked.trees[number], self._checked.alphabet.symbols
-        steps: tuple[str, ...] | None = tree.generator.rule_steps(tree.root, context)
+        tree = self._checked.trees[number]
+        generator, steps = tree.generator, tree.generator.rule_steps(tree.root, context)
         if steps is not None:
             return steps
-        ending: tuple[str, ...] = ()
+        route, ending, last = self._reaching.along(tree.edge), list[str](), list[Formula]()
         if context[-1:] == (START,):
-            context, ending = context[:-1], (_at_start(tree.generator.level_operand(len(context) - 1)),)
-        if tree.generator.on_outcomes and len(context) > 2 and not stepwise:
-            return *self.along(tree.edge), f"y[-1..-{len(context)}] is {self.spelled(context)}", *ending
-        operands = (tree.generator.level_operand(level) for level in range(len(context)))
-        tests = (branch_test(o, symbol, symbols) for o, symbol in zip(operands, context, strict=True))
-        return *self.along(tree.edge), *map(_text, tests), *ending
+            context, asked = context[:-1], generator.level_operand(len(context) - 1)
+            if isinstance(asked, Outcome):
+                ending.append(_at_start(asked))
+            else:
+                last.append(self._claim(before_start(asked)))
+        is_short = stepwise or not generator.on_outcomes or len(context) <= _LONGEST_SPELLED_CONTEXT
+        levels = range(len(context) if is_short or route != ALWAYS else 0)
+        answers = [self._answer(generator.level_operand(level), context[level]) for level in levels]
+        formula = joined("and", [route, *answers, *last])
+        if is_short:
+            return self._worded(formula, ending)
+        said = set(map(_operand, answers))
+        rest = Group("and", tuple(part for part in parts_of("and", formula) if _operand(part) not in said))
+        return self._worded(rest, [f"y[-1..-{len(context)}] is {self.spelled(context)}", *ending])
+
+    def _answer(self, asked: Operand, symbol: int) -> Formula:
+        """When a tree's question has this answer. Before the start it has none, unless the history is padded."""
+        symbols = self._checked.alphabet.symbols
+        if isinstance(asked, Outcome) and not self._checked.graph.pads_history:
+            return self._claim(Comparison(asked, "==", symbols[symbol]))
+        past_start = [self._claim(Not(before_start(asked)))] if self._reaching.has_starts else []
+        return joined("and", [self._claim(branch_test(asked, symbol, symbols)), *past_start])
+
+    def _worded(self, formula: Formula, ending: list[str]) -> tuple[str, ...]:
+        """A test that needs an earlier value already says that the sequence goes back that far."""
+        parts = parts_of("and", formula)
+        needed = [_operand(part) for part in parts if isinstance(part, Claim) and _needs_a_value(part)]
+        outcomes = max((operand.lag for operand in needed if isinstance(operand, Outcome)), default=0)
+        rounds = max((operand.lag for operand in needed if isinstance(operand, Cell | Outcome)), default=0)
+
+        def is_implied(part: Formula) -> bool:
+            operand = _operand(part)
+            if isinstance(operand, Outcome) and operand.lag < outcomes:
+                return part == self._claim(Not(before_start(operand)))
+            if isinstance(part, Claim) and operand == RoundNumber():
+                return all(high <= End(rounds, above=False) for _, high in part.values.complement().ranges)
+            return False
+
+        return in_words(Group("and", tuple(part for part in parts if not is_implied(part))), ending)
 
     def spelled(self, context: Context) -> str:
         """A context's symbols, the latest first."""

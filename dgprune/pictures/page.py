@@ -5,7 +5,7 @@ from html import escape
 from typing import NamedTuple
 
 from dgprune.errors import MissingExtraError
-from dgprune.text import clipped
+from dgprune.text import one_line
 
 _STYLE = """
 .dgprune { font: 16px/1.5 system-ui, sans-serif; color: #1c2530; background: #fff; max-width: 68rem; margin: auto;
@@ -43,7 +43,7 @@ def inline(svg: bytes) -> str:
 
 def fragment(name: str, verdict: str, figures: Sequence[Figure], in_full: str) -> str:
     """A report as part of a page, such as a notebook."""
-    parts = [f"<h1>{escape(clipped(name, 80))}</h1>", f'<p class="verdict">{escape(verdict)}</p>']
+    parts = [f"<h1>{escape(one_line(name))}</h1>", f'<p class="verdict">{escape(verdict)}</p>']
     parts += [figure.html() for figure in figures if figure.wide]
     parts += ['<div class="charts">', *(figure.html() for figure in figures if not figure.wide), "</div>"]
     parts.append(f"<h2>In full</h2><pre>{escape(in_full)}</pre>")
@@ -61,6 +61,6 @@ def whole(name: str, body: str) -> str:
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
-        f"<title>dgprune: {escape(clipped(name, 80))}</title></head>"
+        f"<title>dgprune: {escape(one_line(name))}</title></head>"
         f"<body>{body}</body></html>\n"
     )

@@ -5,15 +5,22 @@ import textwrap
 from dataclasses import dataclass, field
 
 from dgprune.errors import DgpruneError, MissingExtraError
-from dgprune.text import clipped
+from dgprune.text import one_line
 
 PLAIN, KEPT, CHOSEN, DROPPED = "plain", "kept", "chosen", "dropped"
 _LINES = {PLAIN: "#44505c", KEPT: "#1f5fa8", CHOSEN: "#c2570c", DROPPED: "#aab2bb"}
 _FILLS = {PLAIN: "#f3f5f7", KEPT: "#dce9f8", CHOSEN: "#fde8d3", DROPPED: "#ffffff"}
+_LONGEST_LABEL = 2000
+
+
+def _wrapped(text: str) -> list[str]:
+    """A long text gets longer lines too. Only one that no picture could show loses its end."""
+    shown = text if len(text) <= _LONGEST_LABEL else f"{text[:_LONGEST_LABEL]} ..."
+    return textwrap.wrap(shown, max(26, 2 * math.isqrt(len(shown))), break_on_hyphens=False)
 
 
 def _label(*parts: str) -> str:
-    lines = (line for part in parts for line in textwrap.wrap(clipped(part, 120), 26))
+    lines = (line for part in parts for line in _wrapped(one_line(part)))
     escaped = (line.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in lines)
     return '"' + "\\n".join(escaped) + '"'
 

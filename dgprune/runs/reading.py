@@ -25,9 +25,9 @@ class Reading(NamedTuple):
     left_out: list[str]
 
     def __str__(self) -> str:
-        parts = [self._extent() + (f" ({text.clipped(self.note, 60)})" if self.note else "")]
+        parts = [self._extent() + (f" ({text.one_line(self.note)})" if self.note else "")]
         if self.outcome:
-            parts.append(f"outcome {text.clipped(self.outcome, 60)}")
+            parts.append(f"outcome {text.one_line(self.outcome)}")
         parts.append(f"alphabet {text.some(self.alphabet, 6)}" if self.alphabet else "real outcomes")
         if self.used:
             parts.append(f"used {text.some(self.used)}")

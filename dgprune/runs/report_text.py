@@ -9,7 +9,7 @@ def heading(report: Report, size: str) -> list[str]:
     rounds = text.counted(report.rounds, "round")
     if report.unscored:
         rounds += f" (and {report.unscored:,} not scored)"
-    return [str(report.read), *text.paragraph(f"{text.clipped(report.model.name, 60)}: {rounds}; {size}")]
+    return [str(report.read), *text.paragraph(f"{text.one_line(report.model.name)}: {rounds}; {size}")]
 
 
 def verdict(report: Report, rival: str) -> str:
