@@ -40,11 +40,11 @@ dgprune lost 1.06 nats more than the best pruning in hindsight; the proven bound
 
 The compact pruning, busiest rules first:
   rounds   rate of 1   when
-      20       1.000   not y[-1] and not y[-2]
-      19       0.000   y[-1]
-      19       0.000   not y[-1] and y[-2]
+      20       1.000   y[-1] == 0 and y[-2] == 0
+      19       0.000   y[-1] == 1
+      19       0.000   y[-1] == 0 and y[-2] == 1
        1       0.000   at the start
-       1       0.000   not y[-1] and y[-1] at the start
+       1       0.000   y[-1] == 0 and y[-1] at the start
 
 Next prediction: P(1) = 0.0250
 """

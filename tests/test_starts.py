@@ -82,7 +82,7 @@ def test_a_match_with_no_else_has_a_start_leaf_that_counts_once_it_is_visited():
 def test_contexts_and_rules_name_each_visited_start_leaf():
     best = dgprune.evaluate("markov:2", sequences=[[1, 0, 0]] * 3).best
     assert best.contexts == ["^", "00", "01", "10", "11", "1^"]
-    assert set(rules_of(best)) == {"at the start", "not y[-1] and y[-2]", "y[-1] and y[-1] at the start"}
+    assert set(rules_of(best)) == {"at the start", "y[-1] == 0 and y[-2] == 1", "y[-1] == 1 and y[-1] at the start"}
     assert len(best.contexts) == best.terminal_edges
 
 

@@ -5,6 +5,8 @@ The router notes these for each of its comparisons. Rules and saved states need 
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -21,11 +23,13 @@ class Sightings:
 
     def __init__(self, checked: CheckedGraph, seen: Array) -> None:
         self._checked, self._seen = checked, seen
-        self._rows: dict[str, range] = {}
-        first = 0
-        for name, last in checked.jumps.items():  # a node's comparisons end with the one that is asked first
-            if last >= 0:
-                self._rows[name], first = range(first, last + 1), last + 1
+
+    @cached_property
+    def _rows(self) -> dict[str, range]:
+        """Each node's comparisons. They end with the one that is asked first."""
+        lasts = {name: last for name, last in self._checked.jumps.items() if last >= 0}
+        spans = pairwise([-1, *lasts.values()])
+        return {name: range(before + 1, last + 1) for name, (before, last) in zip(lasts, spans, strict=True)}
 
     def _comparisons(self, name: str) -> dict[Atom, list[int]]:
         """The comparisons of each of a node's simple tests, in the order in which those are written."""
@@ -56,29 +60,30 @@ class Sightings:
 
         return tuple(map(shortened, self._checked.graph.nodes[name].tests))
 
-    def _tests(self) -> list[tuple[Atom, list[int]]]:
-        return [pair for name in self._rows for pair in self._comparisons(name).items()]
+    def _numbered(self) -> tuple[Array, Array, Array]:
+        """The comparisons of all the simple tests, the number of each one's test, and which tests are long."""
+
+        def numbered() -> tuple[Array, Array, Array]:
+            tests = [pair for name in self._rows for pair in self._comparisons(name).items()]
+            rows = np.array([row for _, own in tests for row in own], np.int64)
+            owners = np.repeat(np.arange(len(tests)), [len(own) for _, own in tests])
+            return rows, owners, np.array([has_long_threshold(atom) for atom, _ in tests], np.bool_)
+
+        return self._checked.graph.compiled((Sightings, self._checked), numbered)
 
     def arrays(self) -> dict[str, Array]:
         """The arrays of docs/format.md."""
-        tests, met = self._tests(), self._seen["met_missing"].tolist()
-        gaps = [self._gap(rows) for atom, rows in tests if has_long_threshold(atom)]
-        return {
-            "tests_missing": np.array([any(met[row] for row in rows) for _, rows in tests], np.bool_),
-            "threshold_gaps": np.array(gaps, np.float64).reshape(-1, 2),
-        }
+        rows, owners, is_long = self._numbered()
+        seen, firsts = self._seen[rows], np.flatnonzero(np.diff(owners, prepend=-1))
+        gaps = np.column_stack([np.maximum.reduceat(seen["below"], firsts), np.minimum.reduceat(seen["above"], firsts)])
+        return {"tests_missing": np.logical_or.reduceat(seen["met_missing"], firsts), "threshold_gaps": gaps[is_long]}
 
     def restore(self, arrays: Mapping[str, Array]) -> None:
         """Take up what `arrays` gave."""
-        tests = self._tests()
-        long = [rows for atom, rows in tests if has_long_threshold(atom)]
-        met = stored(arrays, "tests_missing", np.bool_, (len(tests),))
-        gaps = stored(arrays, "threshold_gaps", np.float64, (len(long), 2))
+        rows, owners, is_long = self._numbered()
+        gaps = np.full((len(is_long), 2), (-np.inf, np.inf))
+        gaps[is_long] = stored(arrays, "threshold_gaps", np.float64, (is_long.sum(), 2))
         if (gaps[:, 0] > gaps[:, 1]).any():
             raise StateError("its threshold_gaps do not fit its model")
-        for field, owners, values in (
-            ("met_missing", [rows for _, rows in tests], met),
-            ("below", long, gaps[:, 0]),
-            ("above", long, gaps[:, 1]),
-        ):
-            self._seen[field][[row for rows in owners for row in rows]] = np.repeat(values, list(map(len, owners)))
+        self._seen["below"][rows], self._seen["above"][rows] = gaps[owners].T
+        self._seen["met_missing"][rows] = stored(arrays, "tests_missing", np.bool_, is_long.shape)[owners]

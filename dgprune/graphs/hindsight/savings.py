@@ -1,7 +1,7 @@
 """How much loss the tests on each column save in a pruning.
 
 A kept node saves the loss of the edges into it, less the loss of the edges out of it. So the savings add up to the
-start node's loss less the pruning's, in a DAG as in a tree. docs/method.md has the whole definition.
+start node's loss less the pruning's, in a DAG as in a tree. docs/rules.md has the whole definition.
 """
 
 from collections import Counter, defaultdict
