@@ -134,6 +134,13 @@ def test_a_rule_reads_as_a_person_would_write_it(text, X, expected):
     assert {node: found[node] for node in expected} == expected
 
 
+def test_a_warmup_spares_a_rule_the_missing_lag_of_the_first_round():
+    assert [rules_of("s: if w[-1] > 5 then A else B", GRID, warmup=warmup)["B"] for warmup in (0, 1)] == [
+        "w[-1] <= 5 or missing(w[-1])",
+        "w[-1] <= 5",
+    ]
+
+
 def test_the_other_symbol_is_named():
     graph = dgprune.parse('alphabet "rain", "sun"\nnode s = none if y[-1] != "rain" then a else a\nnode a = learn')
     rules = dgprune.evaluate(graph, ["sun", "sun", "sun", "rain", "rain"]).best.rules()

@@ -52,7 +52,7 @@ def _add_rules(sketch: Sketch, alphabet: tuple[str, ...], rounds: int, rules: li
         end = depth + len(step)
         while all(len(rule.when) > end for rule in group) and len({rule.when[end] for rule in group}) == 1:
             end += 1
-        traffic, label = sum(rule.rounds for rule in group) / rounds, " and ".join(group[0].when[depth:end])
+        traffic, label = sum(rule.rounds for rule in group) / rounds, "\nand ".join(group[0].when[depth:end])
         for part in [group] if step else [[rule] for rule in group]:
             below = _add_rules(sketch, alphabet, rounds, part, end)
             sketch.edge(top, below, CHOSEN if len(part) == 1 else KEPT, label, traffic)

@@ -42,7 +42,7 @@ class Sightings:
         return max(self._seen["below"][rows].tolist()), min(self._seen["above"][rows].tolist())
 
     def met_missing(self, name: str) -> list[Atom]:
-        """The simple tests of a node that were false for want of a value."""
+        """The simple tests of a node that were false for want of a value in some scored round."""
         return [atom for atom, rows in self._comparisons(name).items() if self._seen["met_missing"][rows].any()]
 
     def short_tests(self, name: str) -> tuple[Condition, ...]:

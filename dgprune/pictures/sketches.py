@@ -41,7 +41,7 @@ class Sketch:
     def edge(self, tail: int, head: int, role: str, label: str, traffic: float = 0.0) -> None:
         """`traffic` is the fraction of the rounds that took it."""
         style = f'color="{_LINES[role]}", penwidth={0.8 + 6 * math.sqrt(traffic) * traffic**0.25:.2f}'
-        self.lines.append(f"  n{tail} -> n{head} [label={_label(label)}, {style}];")
+        self.lines.append(f"  n{tail} -> n{head} [label={_label(*label.splitlines())}, {style}];")
 
     def render(self, form: str) -> bytes:
         """The drawing as dot, gv, svg or png."""

@@ -27,7 +27,7 @@ MISSING = record(
 SEEN = record(
     below="f8",  # if it is watched, the nearest values on each side of its threshold; NaN if they are unknown
     above="f8",
-    met_missing="u1",
+    met_missing="?",  # in a scored round
 )
 
 
@@ -43,7 +43,15 @@ def _narrow(gap: Any, test: Any, value: float) -> None:
 
 @inlined
 def decide(
-    comparisons: Array, jump: int, columns: Array, row: int, recalled: Array, missing: Array, seen: Array, peek: bool
+    comparisons: Array,
+    jump: int,
+    columns: Array,
+    row: int,
+    recalled: Array,
+    missing: Array,
+    seen: Array,
+    peek: bool,
+    scored: bool,
 ) -> int:
     """Follow comparisons from `jump` until they choose an edge."""
     while jump >= 0:
@@ -59,7 +67,7 @@ def decide(
                 missing[test.counted_under].in_peeks += 1
             elif not peek and test.counted:
                 missing[test.counted_under].in_rounds += 1
-                met.met_missing = 1
+                met.met_missing |= scored
     return ~jump
 
 
@@ -68,4 +76,4 @@ def decide_rows(comparisons: Array, start: int, columns: Array, missing: Array, 
     """Fill in the edge that a test chooses in each row. The test must read only its own row."""
     nothing_recalled = columns[0, :0]
     for row in range(len(edges)):
-        edges[row] = decide(comparisons, start, columns, row, nothing_recalled, missing, seen, flag(False))
+        edges[row] = decide(comparisons, start, columns, row, nothing_recalled, missing, seen, flag(False), flag(False))

@@ -32,7 +32,9 @@ from dgprune.specialists.wide import scale
 
 
 @inlined
-def _walk_graph(graph: Tables, state: State, path: Path, batch: Batch, row: int, peek: bool) -> tuple[int, int]:
+def _walk_graph(
+    graph: Tables, state: State, path: Path, batch: Batch, row: int, peek: bool, scored: bool
+) -> tuple[int, int]:
     """Wake the written edges on this round's path. Returns their count, and the tree that comes next or -1."""
     recall(graph.recalls, state.recent, state.progress.counts[0].position, state.status[0].known, path.recalled)
     count, number = signed(0), signed(0)
@@ -43,7 +45,15 @@ def _walk_graph(graph: Tables, state: State, path: Path, batch: Batch, row: int,
         if edge.next < 0:
             break
         number = decide(
-            graph.comparisons, signed(edge.next), batch.columns, row, path.recalled, state.missing, state.seen, peek
+            graph.comparisons,
+            signed(edge.next),
+            batch.columns,
+            row,
+            path.recalled,
+            state.missing,
+            state.seen,
+            peek,
+            scored,
         )
     return count, signed(edge.tree)
 
@@ -173,7 +183,7 @@ def run_any_rounds(graph: Tables, state: State, path: Path, batch: Batch, first:
         learn = scored and mode == LEARN
         grow = learn and not status.full
 
-        written, tree = _walk_graph(graph, state, path, batch, row, peek)
+        written, tree = _walk_graph(graph, state, path, batch, row, peek, scored)
         count = _walk_tree(graph, state, path, tree, written, grow, peek) if tree >= 0 else written
 
         if symbols > 2 and len(batch.p):
