@@ -65,7 +65,7 @@ def test_every_output_follows_the_limit(command):
     summary = json.loads(command(f"report {RAIN} --rules 4 --json --pruned p.dg --html p.html").out)
     assert (summary["compact"]["terminal_edges"], len(summary["compact"]["rules"])) == (3, 3)
     assert [name for name, node in dgprune.load("p.dg").nodes.items() if node.targets] == summary["compact"]["interior"]
-    assert f"{summary['compact']['loss']:.2f}" in Path("p.html").read_text()
+    assert "No penalty gives a larger pruning within 4 rules." in Path("p.html").read_text()
 
 
 def test_all_the_rules_that_were_asked_for_are_listed():

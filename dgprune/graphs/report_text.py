@@ -89,6 +89,8 @@ def _rules(found: Findings, scored: int) -> list[str]:
     if (others := pruning.terminal_edges - len(rules)) > 0:
         rounds = scored - sum(rule.rounds for rule in rules)
         lines.append(f"  ... and {text.counted(others, 'more rule')}, with {text.counted(rounds, 'round')}")
+    if found.max_rules and pruning.terminal_edges < found.max_rules < found.best.terminal_edges:
+        lines.append(f"No penalty gives a larger pruning within {found.max_rules:,} rules.")
     if show_frozen:
         lines += text.paragraph(
             "A rate is over all of a rule's rounds. Frozen is its forecast now, after alpha and discount,"

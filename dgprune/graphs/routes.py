@@ -38,6 +38,7 @@ class Routes:
     def __init__(self, hindsight: Hindsight, interior: Iterable[str]) -> None:
         self._checked, self._reaching = hindsight.compiled, Reaching(hindsight, interior)
         self._claim = self._reaching.claims.of
+        self._answers: dict[tuple[Operand, int], Formula] = {}
 
     def along(self, edge: int) -> tuple[str, ...]:
         """The tests that hold in just the rounds that take an edge."""
@@ -72,6 +73,11 @@ class Routes:
         return self._worded(rest, [f"y[-1..-{len(context)}] is {self.spelled(context)}", *ending])
 
     def _answer(self, asked: Operand, symbol: int) -> Formula:
+        if (asked, symbol) not in self._answers:
+            self._answers[asked, symbol] = self._new_answer(asked, symbol)
+        return self._answers[asked, symbol]
+
+    def _new_answer(self, asked: Operand, symbol: int) -> Formula:
         """When a tree's question has this answer. Before the start it has none, unless the history is padded."""
         symbols = self._checked.alphabet.symbols
         if isinstance(asked, Outcome) and not self._checked.graph.pads_history:
