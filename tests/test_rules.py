@@ -27,11 +27,15 @@ def random_test(draw, symbols, depth=0):
     if depth < 2 and draw.random() < 0.3:
         word = draw.choice([" and ", " or "])
         return f"{draw.choice(['', 'not '])}({word.join(random_test(draw, symbols, depth + 1) for _ in range(2))})"
-    operand = draw.choice(["a", "a", "b", "b[-1]", "a[-2]", "c", "c[-1]", "y[-1]", "y[-2]", "t % 3", "t"])
+    operand = draw.choice(
+        ["a", "a", "b", "b[-1]", "a[-2]", "c", "c[-1]", "y[-1]", "y[-2]", "t % 3", "t", "(a - b[-1])"]
+    )
     values = {"c": [f'"{name}"' for name in COLOURS[:3]], "y": list(map(str, range(symbols))), "t": ["0", "1", "2"]}
     values = values.get(operand[0], ["0", "1", "2", "0.2500000089", "1.499999999"])
     compared = f"{operand} {draw.choice([*ORDERS, '==', '!='])} {draw.choice(values)}"
-    listed = f"{operand} in {{{', '.join(draw.sample(values, 2))}}}"
+    if operand[0] in "ab" and draw.random() < 0.3:
+        return draw.choice([f"a {draw.choice([*ORDERS, '==', '!='])} b[-1]", f"0 < {operand} <= 2"])
+    listed = f"{operand} {draw.choice(['in', 'not in'])} {{{', '.join(draw.sample(values, 2))}}}"
     others = [f"missing({operand})"] * (operand[0] != "t") + [operand] * (operand[0] != "c")
     return draw.choice(["", "", "not "]) + draw.choice([compared, compared, compared, listed, draw.choice(others)])
 
@@ -46,7 +50,14 @@ def random_graph(draw, symbols):
         below = [f"n{other}" for other in range(number + 1, min(number + 3, count))] * 3
         targets = draw.choices([*below, "leaf", "markov(1)", "markov(3)", "markov(2, a, b)"], k=3)
         if draw.random() < 0.2:
-            case = draw.choice(['c { "red": %s, "blue": %s', "t %% 3 { 0: %s, 2: %s", "b[-1] { 1: %s, 2: %s"])
+            case = draw.choice(
+                [
+                    'c { "red": %s, "blue": %s',
+                    "t %% 3 { 0: %s, 2: %s",
+                    "b[-1] { 1: %s, 2: %s",
+                    "a { < 1: %s, <= 2.00000001: %s",
+                ]
+            )
             branches = f"match {case}, else: %s }}" % tuple(targets)
         else:
             branches = f"if {random_test(draw, symbols)} then {targets[0]} else {targets[1]}"
@@ -118,6 +129,19 @@ SKIES = {"sky": ["grey", "blue", "red", "black"]}
         ("s: if y[-1] then A else B at start learn", GRID, {"B": "y[-1] == 0", None: "at the start"}),
         ("s: if w[-2] > 5 then A else B at start learn", GRID, {"B": "w[-2] <= 5", None: "t < 2"}),
         ('s: if c == "NA" then A else B', {"c": ["NA", "EU", None]}, {"B": 'not c == "NA"'}),
+        ("s: match w { < 2: A, 5: B, <= 9: C, else: D }", GRID, {"C": "2 <= w <= 9 and w != 5", "D": "w > 9"}),
+        ("s: if w > p then A else n; n: if w < p then B else C", GRID, {"B": "w < p", "C": "w == p"}),
+        ("s: if w > p then A else B", {"w": [1], "p": [None]}, {"B": "w <= p or missing(w) or missing(p)"}),
+        (
+            "s: if mean(w, 2) by p > 5 then n else A; n: if mean(w, 2) by p > 9 then B else C",
+            GRID,
+            {"C": "5 < mean(w, 2) by p <= 9"},
+        ),
+        (
+            "s: if y[-1] by p then A else B at start learn",
+            GRID,
+            {"B": "y[-1] by p == 0", None: "y[-1] by p is before the start"},
+        ),
         # Shared nodes.
         ("s: if p then m else n; n: if q then m else A; m: if w > 5 then B else C", GRID, {"B": "(p or q) and w > 5"}),
         ("s: if p and q then m else m; m: if w > 5 then B else C", GRID, {"B": "w > 5"}),
@@ -139,6 +163,12 @@ def test_a_warmup_spares_a_rule_the_missing_lag_of_the_first_round():
         "w[-1] <= 5 or missing(w[-1])",
         "w[-1] <= 5",
     ]
+
+
+def test_under_a_delay_the_round_number_does_not_tell_where_a_late_column_starts():
+    graph = dgprune.parse("outcome w > 5\nnode s = none if w[-1] > 20 then a else a at start learn\nnode a = learn")
+    rules = dgprune.evaluate(graph, X=GRID, delay=3).best.rules()
+    assert [(rule.when, rule.rounds) for rule in rules] == [(("w[-1] <= 20",), 44), (("w[-1] is before the start",), 4)]
 
 
 def test_the_other_symbol_is_named():

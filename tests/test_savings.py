@@ -52,6 +52,14 @@ def test_a_model_with_no_start_forecast_is_measured_against_the_best_constant(mo
     assert best.savings == close({"y": naive.constant_loss(ys, loss) - best.loss})
 
 
+def test_each_level_of_a_tree_on_values_saves_for_the_columns_that_it_reads():
+    a, b, c = np.random.default_rng(0).integers(0, 3, (3, 400))
+    X, ys = {"a": a, "b": b, "c": c}, (a == 1) | (b - c == 1)
+    first, both = (dgprune.evaluate(dgprune.parse(f"start each({call})"), ys, X) for call in ("a", "a, b - c"))
+    deeper = (first.best.loss - both.best.loss) / 2
+    assert both.best.savings == close({"a": first.start_loss - first.best.loss, "b": deeper, "c": deeper})
+
+
 def test_an_infinite_loss_between_two_tests_of_one_column_cancels():
     lines = ["node s = 0.5 if a > 0 then sure else low", "node sure = 1 if a > 1 then high else low"]
     graph = dgprune.parse("\n".join([*lines, "node low = 0.25", "node high = 0.75"]))

@@ -29,7 +29,6 @@ from dgprune.graphs.saving import (
     Chains,
     context_slots,
     mirrored,
-    recent_places,
     require,
 )
 from dgprune.graphs.sightings import Sightings
@@ -90,7 +89,7 @@ class _Loader:
         return self._used - slots
 
     def _read_rounds(self) -> None:
-        """The counts of rounds, the loss, and the latest history."""
+        """The counts of rounds, the loss, and the latest context."""
         compiled, arrays, state = self._compiled, self._arrays, self._state
         counts, status = state.progress.counts[0], state.status[0]
         for owner, fields in ((counts, PROGRESS_ARRAYS), (status, STATUS_ARRAYS)):
@@ -107,13 +106,6 @@ class _Loader:
             _, counts["summed_loss"] = loss
         state.missing["in_rounds"] = stored(arrays, "missing", np.int64, state.missing.shape)
         Sightings(compiled, state.seen).restore(arrays)
-        places = recent_places(known, compiled)
-        state.recent.outcomes[places] = stored(arrays, "recent_outcomes", np.uint8, places.shape)
-        require(state.recent.outcomes < compiled.tables.symbols, "recent_outcomes")
-        places = recent_places(position, compiled)
-        state.recent.cells[:, places] = stored(
-            arrays, "recent_cells", np.float64, (compiled.columns.lagged, len(places))
-        )
 
     def _read_specialists(self, kind: str, rows: Array) -> None:
         self._read_slots(f"{kind}_weights", rows, 2)

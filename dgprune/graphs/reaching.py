@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from dgprune.conditions.spelling import name_text
-from dgprune.conditions.tests import Not
-from dgprune.graphs.checked import before_start
 from dgprune.graphs.dag import Node
 from dgprune.graphs.hindsight.prunings import Hindsight
 from dgprune.graphs.wording.claims import Claims, stated
@@ -33,7 +31,7 @@ class Reaching:
         self._hindsight, self._edges, kept = hindsight, hindsight.compiled.edges, set(interior)
         self.claims = Claims(hindsight.compiled)
         # If no round began at a start leaf, no rule need say that it is past the start.
-        self.has_starts = hindsight.visited_start_leaves() > 0
+        self.has_starts = hindsight.visited_specialists() > 0
         self._entrances = defaultdict[str, list[int]](list)
         for edge, (_, _, head) in enumerate(self._edges):
             if isinstance(head, str) and head in kept:
@@ -99,20 +97,22 @@ class Reaching:
             node, branch, _ = self._edges[edge]
             assert node is not None
             lags = node.furthest_back if node.start_leaf and self.has_starts else []
-            steps = [self.claims.of(Not(before_start(lag))) for lag in lags]
             if branch == len(node.targets):
-                self._branches[edge] = opposite(joined("and", steps))
+                formula = joined("or", map(self.claims.before_start, lags))
             else:
                 tests, are_cases = self._tests_of(node)
                 earlier = [] if are_cases and branch < len(tests) else map(opposite, tests[:branch])
-                self._branches[edge] = joined("and", [*earlier, *tests[branch : branch + 1], *steps])
+                formula = joined("and", [*earlier, *tests[branch : branch + 1]])
+                for lag in lags:
+                    formula = self.claims.past_start(lag, formula)
+            self._branches[edge] = formula
         return self._branches[edge]
 
     def _tests_of(self, node: Node) -> tuple[list[Formula], bool]:
         """A node's tests, and whether they are cases of which no two can hold."""
         if node.name not in self._tests:
             sightings = self._hindsight.sightings
-            met_missing = {atom.operand for atom in sightings.met_missing(node.name)}
+            met_missing = sightings.met_missing(node.name)
             tests = [self.claims.of(test, met_missing) for test in sightings.short_tests(node.name)]
             cases = {test.values for test in tests if isinstance(test, Claim) and test.values.is_single}
             self._tests[node.name] = tests, len(cases) == len(tests)

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from dgprune.conditions.operands import Cell, Operand, Outcome, RoundNumber
-from dgprune.conditions.tests import Comparison, Not
+from dgprune.conditions.tests import Comparison, Missing, Not
 from dgprune.data.symbols import BINARY
-from dgprune.graphs.checked import before_start
 from dgprune.graphs.generators.base import START, Context, branch_test
 from dgprune.graphs.hindsight.prunings import Hindsight
 from dgprune.graphs.reaching import Reaching
+from dgprune.graphs.wording.claims import stated
 from dgprune.graphs.wording.formulas import ALWAYS, EITHER, NO, Claim, Formula, Group, joined, parts_of
 from dgprune.graphs.wording.phrases import Measure, in_words
 from dgprune.graphs.wording.value_sets import End
@@ -37,7 +37,7 @@ class Routes:
 
     def __init__(self, hindsight: Hindsight, interior: Iterable[str]) -> None:
         self._checked, self._reaching = hindsight.compiled, Reaching(hindsight, interior)
-        self._claim = self._reaching.claims.of
+        self._claims = self._reaching.claims
         self._answers: dict[tuple[Operand, int], Formula] = {}
 
     def along(self, edge: int) -> tuple[str, ...]:
@@ -45,8 +45,8 @@ class Routes:
         node, branch, _ = self._checked.edges[edge]
         if node is not None and branch == len(node.targets):
             asked, *others = node.furthest_back
-            if isinstance(asked, Outcome) and not others:
-                return self._worded(self._reaching.at(node), [_at_start(asked)])
+            if isinstance(asked.operand, Outcome) and not asked.keys and not others:
+                return self._worded(self._reaching.at(node), [_at_start(asked.operand)])
         return self._worded(self._reaching.along(edge), [])
 
     def to_context(self, number: int, context: Context, stepwise: bool) -> tuple[str, ...]:
@@ -56,12 +56,14 @@ class Routes:
         if steps is not None:
             return steps
         route, ending, last = self._reaching.along(tree.edge), list[str](), list[Formula]()
+        if generator.on_values:
+            return self._worded(joined("and", [route, *map(self._value_answer, generator.columns, context)]), [])
         if context[-1:] == (START,):
             context, asked = context[:-1], generator.level_operand(len(context) - 1)
             if isinstance(asked, Outcome):
                 ending.append(_at_start(asked))
             else:
-                last.append(self._claim(before_start(asked)))
+                last += map(self._claims.before_start, asked.lags)
         is_short = stepwise or not generator.on_outcomes or len(context) <= _LONGEST_SPELLED_CONTEXT
         levels = range(len(context) if is_short or route != ALWAYS else 0)
         answers = [self._answer(generator.level_operand(level), context[level]) for level in levels]
@@ -81,9 +83,13 @@ class Routes:
         """When a tree's question has this answer. Before the start it has none, unless the history is padded."""
         symbols = self._checked.alphabet.symbols
         if isinstance(asked, Outcome) and not self._checked.graph.pads_history:
-            return self._claim(Comparison(asked, "==", symbols[symbol]))
-        past_start = [self._claim(Not(before_start(asked)))] if self._reaching.has_starts else []
-        return joined("and", [self._claim(branch_test(asked, symbol, symbols)), *past_start])
+            return self._claims.of(Comparison(asked, "==", symbols[symbol]))
+        answer = self._claims.of(branch_test(asked, symbol, symbols))
+        return self._claims.past_start(asked.lags[0], answer) if self._reaching.has_starts else answer
+
+    def _value_answer(self, asked: Operand, identity: int) -> Formula:
+        """The same in a tree on values, which knows a value by its identity alone."""
+        return self._claims.of(Missing(asked)) if identity == START else stated(f"{asked} has the value #{identity:x}")
 
     def _worded(self, formula: Formula, ending: list[str]) -> tuple[str, ...]:
         """A test that needs an earlier value already says that the sequence goes back that far."""
@@ -95,7 +101,7 @@ class Routes:
         def is_implied(part: Formula) -> bool:
             operand = _operand(part)
             if isinstance(operand, Outcome) and operand.lag < outcomes:
-                return part == self._claim(Not(before_start(operand)))
+                return part == self._claims.of(Not(Missing(operand)))
             if isinstance(part, Claim) and operand == RoundNumber():
                 return all(high <= End(rounds, above=False) for _, high in part.values.complement().ranges)
             return False

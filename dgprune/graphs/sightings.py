@@ -35,7 +35,8 @@ class Sightings:
         """The comparisons of each of a node's simple tests, in the order in which those are written."""
         found: dict[Atom, list[int]] = {a: [] for test in self._checked.graph.nodes[name].tests for a in atoms(test)}
         for row in self._rows.get(name, ()):
-            found.get(self._checked.comparisons.atoms[row], []).append(row)  # a start leaf's are not written
+            if (atom := self._checked.comparisons.atoms.get(row)) in found:  # not a start leaf's, or an operand's own
+                found[atom].append(row)
         return found
 
     def _gap(self, rows: list[int]) -> tuple[float, float]:

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from dgprune.jit.compiling import Array, flag, index, inlined, kernel, record, signed, unsigned
+from dgprune.jit.compiling import Array, index, inlined, record, signed, unsigned
 
 # A `comparisons.RangeTest`.
 COMPARISON = record(
@@ -32,13 +32,15 @@ SEEN = record(
 
 
 @inlined
-def _narrow(gap: Any, test: Any, value: float) -> None:
-    """Few values fall between the nearest so far, so this branch is well predicted."""
-    if (gap.below < value) & (value < gap.above):
+def _note(met: Any, test: Any, value: float, peek: bool, scored: bool) -> None:
+    """Few values fall between the nearest so far, so these branches are well predicted."""
+    if test.watched and not peek and (met.below < value) & (value < met.above):
         if value <= test.high if test.low == -math.inf else value < test.low:
-            gap.below = value
+            met.below = value
         else:
-            gap.above = value
+            met.above = value
+    if value != value and test.counted and scored:
+        met.met_missing = True
 
 
 @inlined
@@ -47,33 +49,23 @@ def decide(
     jump: int,
     columns: Array,
     row: int,
-    recalled: Array,
     missing: Array,
-    seen: Array,
+    seen: Array | None,
     peek: bool,
     scored: bool,
 ) -> int:
-    """Follow comparisons from `jump` until they choose an edge."""
+    """Follow comparisons from `jump` until they choose an edge. Note what they meet in any `seen`."""
     while jump >= 0:
-        test, met = comparisons[unsigned(jump)], seen[unsigned(jump)]
-        value = columns[unsigned(test.column), index(row)] if test.column >= 0 else recalled[unsigned(~test.column)]
+        test = comparisons[unsigned(jump)]
+        value = columns[unsigned(test.column), index(row)]
+        if seen is not None:
+            _note(seen[unsigned(jump)], test, value, peek, scored)
         # Arithmetic, because a branch here would be mispredicted half the time.
         jump = signed(test.outside + ((test.low <= value) & (value <= test.high)) * (test.inside - test.outside))
-        if test.watched and not peek:
-            _narrow(met, test, value)
         if value != value:
             jump = signed(test.missing)
             if peek and test.in_own_row:
                 missing[test.counted_under].in_peeks += 1
             elif not peek and test.counted:
                 missing[test.counted_under].in_rounds += 1
-                met.met_missing |= scored
     return ~jump
-
-
-@kernel
-def decide_rows(comparisons: Array, start: int, columns: Array, missing: Array, seen: Array, edges: Array) -> None:
-    """Fill in the edge that a test chooses in each row. The test must read only its own row."""
-    nothing_recalled = columns[0, :0]
-    for row in range(len(edges)):
-        edges[row] = decide(comparisons, start, columns, row, nothing_recalled, missing, seen, flag(False), flag(False))

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from dgprune.conditions.operands import Operand
-from dgprune.conditions.tests import atoms
+from dgprune.conditions.operands import Named, Operand, RoundNumber
+from dgprune.conditions.tests import operands_of
 from dgprune.data.tables import Array
 from dgprune.graphs.generators.base import Generator
 from dgprune.graphs.hindsight.prunings import Cut, Hindsight
@@ -22,14 +22,23 @@ def savings(hindsight: Hindsight, cut: Cut) -> dict[str, float]:
     graph = hindsight.compiled.graph
     saved = dict.fromkeys(_sources(graph.operands), 0.0)
     in_trees = _Trees(hindsight, cut)
-    for name, amount in (*_in_nodes(hindsight, cut, in_trees), *in_trees.savings()):
+    for name, amount in _in_nodes(hindsight, cut, in_trees):
         saved[name] += amount
+    for operand, amount in in_trees.savings():
+        for name, share in _shares([operand]).items():
+            saved[name] += share * amount
     return dict(sorted(saved.items(), key=lambda pair: -pair[1] if pair[1] == pair[1] else np.inf))
 
 
 def _sources(operands: Iterable[Operand]) -> list[str]:
     """The columns that some operands read, with y and t."""
-    return list(dict.fromkeys(name for operand in operands for name in operand.columns or (operand.name,)))
+    parts = (part for operand in operands for part in operand.walk())
+    return list(dict.fromkeys(part.name for part in parts if isinstance(part, Named | RoundNumber)))
+
+
+def _shares(operands: Iterable[Operand]) -> dict[str, float]:
+    columns = _sources(operands)
+    return dict.fromkeys(columns, 1 / len(columns))
 
 
 def _constant_losses(tallies: Array, loss: str) -> Array:
@@ -55,8 +64,7 @@ def _in_nodes(hindsight: Hindsight, cut: Cut, trees: "_Trees") -> Iterator[tuple
     for name, team in teams.items():
         if name not in shares:
             tests = (test for member in team for test in compiled.graph.nodes[member].tests)
-            columns = _sources(atom.operand for test in tests for atom in atoms(test))
-            shares.update(dict.fromkeys(team, dict.fromkeys(columns, 1 / len(columns))))
+            shares.update(dict.fromkeys(team, _shares(operand for test in tests for operand in operands_of(test))))
     for edge, loss in losses.items():
         tail, _, head = compiled.edges[edge]
         gains, pays = shares.get(head, {}), shares[tail.name] if tail else {}
@@ -122,17 +130,17 @@ class _Trees:
             losses[silent] = _constant_losses(self.edge_tallies()[silent], self._hindsight.compiled.graph.loss)
         return {edge: float(losses[edge]) for edge in self._generators}
 
-    def savings(self) -> Iterator[tuple[str, float]]:
-        """A column and an amount, for each part of what the trees save."""
+    def savings(self) -> Iterator[tuple[Operand, float]]:
+        """An operand and an amount, for each part of what the trees save."""
         before, after = self.root_losses(), self._by_edge(self._ends)
         several = {edge: g for edge, g in self._generators.items() if len(g.columns) > 1}
         for edge, generator in self._generators.items():
             if edge not in several:
-                yield _sources(generator.columns)[0], before[edge] - float(after[edge])
+                yield generator.columns[0], before[edge] - float(after[edge])
         if several:
             yield from self._by_level(several)
 
-    def _by_level(self, generators: dict[int, Generator]) -> Iterator[tuple[str, float]]:
+    def _by_level(self, generators: dict[int, Generator]) -> Iterator[tuple[Operand, float]]:
         """The nodes of a chain have seen the same rounds, so only the last that asks a question can save anything."""
         hindsight, chains, roots = self._hindsight, self._chains, self._roots
         parents = np.concatenate([np.zeros(roots, np.int64), np.repeat(np.arange(len(chains)), chains["children"])])
@@ -145,12 +153,12 @@ class _Trees:
         leaving = np.bincount(parents[roots:], entering[roots:], len(chains)).astype(np.float64)
         leaving[self._ends] = chains["loss"][self._ends]
         saved = np.where(tallies.any(axis=1), entering - leaving, 0.0)  # the rest are cut away
-        levels = np.minimum(chains["top"] + chains["nodes"], table["bits"]) - 1
+        levels = np.minimum(chains["top"] + chains["nodes"], table["bits"] >> table["shift"]) - 1
         edges = self._edges(slice(None))
         for edge, generator in generators.items():
             own, count = edges == edge, len(generator.columns)
             amounts = np.bincount(levels[own] % count, saved[own], count).tolist()
-            yield from zip((_sources([column])[0] for column in generator.columns), amounts, strict=True)
+            yield from zip(generator.columns, amounts, strict=True)
 
     def _generations(self) -> list[slice]:
         """The chains below the roots, by how many chains lie above them."""

@@ -117,8 +117,7 @@ def _merged(word: Word, formulas: Sequence[Formula]) -> Claim:
 
 
 def _can_be_never(claim: Claim) -> bool:
-    domain = claim.subject.domain
-    return claim.missing != YES and not (claim.values.ends if domain is None else claim.values.within(domain))
+    return claim.missing != YES and not claim.values.meets(claim.subject.domain)
 
 
 def _settled(claim: Claim) -> Formula:

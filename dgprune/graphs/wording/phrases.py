@@ -7,9 +7,11 @@ from typing import NamedTuple
 from dgprune.conditions.operands import Cell, CellFunction, Operand
 from dgprune.conditions.printing import condition_text
 from dgprune.conditions.spelling import Value, value_text
-from dgprune.conditions.tests import Comparison, Missing, Not, Truth
+from dgprune.conditions.tests import Comparison, Membership, Missing, Not, Relation, Truth
 from dgprune.graphs.wording.formulas import NO, YES, Claim, Formula, Word
 from dgprune.graphs.wording.value_sets import FIRST, LAST, End, ValueSet, in_at_least
+
+_SIGNS: dict[tuple[int, ...], str] = {(-1,): "<", (-1, 0): "<=", (0,): "==", (-1, 1): "!=", (0, 1): ">=", (1,): ">"}
 
 
 class Phrases(NamedTuple):
@@ -40,7 +42,7 @@ def _text(phrase: Phrase, bracketed: bool) -> str:
 
 def _phrase(formula: Formula) -> Phrase:
     if isinstance(formula, Claim):
-        assert isinstance(formula.subject, Statement | Measure)
+        assert isinstance(formula.subject, Statement | Order | Measure)
         return formula.subject.phrase(formula)
     return _joined(formula.word, map(_phrase, formula.parts))
 
@@ -51,16 +53,48 @@ def in_words(formula: Formula, ending: Sequence[str] = ()) -> tuple[str, ...]:
     return tuple(_text(step, bracketed=len(steps) > 1) for step in steps)
 
 
+def _missing(operand: Operand) -> str:
+    """A function of a date is missing just where the date is."""
+    return condition_text(Missing(Cell(operand.name, operand.lag) if isinstance(operand, CellFunction) else operand))
+
+
+def _all_present(operands: Sequence[Operand]) -> Phrase:
+    return _joined("and", (f"not {_missing(operand)}" for operand in operands))
+
+
+def _or_missing(claim: Claim, present: Sequence[Phrase], operands: Sequence[Operand]) -> Phrase:
+    """A missing value fails every comparison, so it has to be named if the claim holds for one."""
+    return _joined("or", [*present, *map(_missing, operands if claim.missing == YES else ())])
+
+
 @dataclass(frozen=True)
 class Statement:
     """A subject that is 1 where a text holds and 0 elsewhere, and that nothing is merged with."""
 
     text: str
+    denial: str = ""  # if `not` before the text will not do
     domain = range(2)
 
     def phrase(self, claim: Claim) -> Phrase:
         """The text, or its denial."""
-        return self.text if claim.values.within(range(1, 2)) else f"not {self.text}"
+        return self.text if claim.values.within(range(1, 2)) else self.denial or f"not {self.text}"
+
+
+@dataclass(frozen=True)
+class Order:
+    """A subject that is -1, 0 or 1 where one operand is below, equal to or above another."""
+
+    operand: Operand
+    other: Operand
+    domain = range(-1, 2)
+
+    def phrase(self, claim: Claim) -> Phrase:
+        """One comparison of the two."""
+        signs = tuple(sign for run in claim.values.within(self.domain) for sign in run)
+        if len(signs) == len(self.domain):
+            return _all_present([self.operand, self.other])
+        present = [condition_text(Relation(self.operand, _SIGNS[signs], self.other))] if signs else []
+        return _or_missing(claim, present, [self.operand, self.other])
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,23 +106,13 @@ class Measure:
     labels: Mapping[float, Value] | None = None
 
     def phrase(self, claim: Claim) -> Phrase:
-        """A missing value fails every comparison, so it has to be named if the claim holds for one."""
+        """Ranges and lists of values."""
         if claim.bare < 0 and claim.missing != NO:
             return condition_text(Not(Truth(self.operand)))
-        missing = [condition_text(Missing(operand)) for operand in self._needs]
-        if not self._can_be(claim.values.complement()):
-            return _joined("and", (f"not {text}" for text in missing))
+        if not claim.values.complement().meets(self.domain):
+            return _all_present([self.operand])
         present = [condition_text(Truth(self.operand))] if claim.bare > 0 else self._alternatives(claim.values)
-        return _joined("or", [*present, *(missing if claim.missing == YES else ())])
-
-    @property
-    def _needs(self) -> tuple[Operand, ...]:
-        """What must have a value for this to have one."""
-        operand = self.operand
-        return (Cell(operand.name, operand.lag) if isinstance(operand, CellFunction) else operand,)
-
-    def _can_be(self, values: ValueSet) -> bool:
-        return bool(values.ends if self.domain is None else values.within(self.domain))
+        return _or_missing(claim, present, [self.operand])
 
     def _alternatives(self, values: ValueSet) -> list[Phrase]:
         if self.domain is not None:
@@ -117,8 +141,7 @@ class Measure:
     def _listed(self, values: Sequence[float], inverted: bool = False) -> list[Phrase]:
         if len(values) <= 1:
             return [self._compared("!=" if inverted else "==", value) for value in values]
-        listed = ", ".join(value_text(self._label(value)) for value in values)
-        return [f"{self.operand} {'not in' if inverted else 'in'} {{{listed}}}"]
+        return [condition_text(Membership(self.operand, tuple(map(self._label, values)), inverted))]
 
     def _compared(self, comparator: str, value: float) -> str:
         return condition_text(Comparison(self.operand, comparator, self._label(value)))

@@ -54,6 +54,10 @@ class ValueSet(NamedTuple):
         """Whether it has just one value."""
         return len(self.ends) == 2 and self.is_list
 
+    def meets(self, domain: range | None) -> bool:
+        """Whether it has any value, or any in a domain."""
+        return bool(self.ends if domain is None else self.within(domain))
+
     def within(self, domain: range) -> list[range]:
         """Its runs of whole numbers in a domain."""
 
