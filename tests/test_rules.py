@@ -91,12 +91,16 @@ def test_a_rule_read_as_a_test_selects_the_rounds_that_took_it(seed):
     assert len(set().union(*taken)) == report.rounds
 
 
-def rules_of(text, X, y=None, **options):
-    """By the node that each ends at. The nodes that `text` leaves out are leaves."""
+def routing_graph(text):
+    """The nodes that `text` leaves out are leaves."""
     lines = [f"node {line.replace(':', ' = none', 1)}" for line in text.split("; ")]
     leaves = sorted(set(re.findall(r"\b[A-Z]\b", text)))
-    graph = dgprune.parse("\n".join(lines + [f"node {leaf} = learn" for leaf in leaves]))
-    report = dgprune.evaluate(graph, y or [0] * len(next(iter(X.values()))), X, **options)
+    return dgprune.parse("\n".join(lines + [f"node {leaf} = learn" for leaf in leaves]))
+
+
+def rules_of(text, X, **options):
+    """By the node that each ends at."""
+    report = dgprune.evaluate(routing_graph(text), [0] * len(next(iter(X.values()))), X, **options)
     return {rule.node: " and ".join(rule.when) for rule in report.best.rules()}
 
 
@@ -304,3 +308,20 @@ def test_long_rules_and_names_are_wrapped_and_never_cut(symbols):
 def test_lines_break_outside_brackets_where_they_can(command):
     shown = command(f"report {EXAMPLES / 'rain.dg'} {EXAMPLES / 'seattle-weather.csv'}").out.splitlines()
     assert sum("(temp_max[-1] <= 20 or missing(temp_max[-1]))" in line for line in shown) == 3
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_rule_on_windows_and_keys_is_a_test_that_the_language_reads(seed):
+    draw, generator = random.Random(seed), np.random.default_rng(seed)
+    operands = ["mean(y, 3) by k", "since(a > 1)", "y[-1] by k", "-a[-1] * 2", "(a > 0) + y[-1]", "t % 2 by k", "a / k"]
+    tests = [f"{draw.choice(operands)} {draw.choice([*ORDERS, '!='])} {draw.choice([0, 1, 'a'])}" for _ in range(6)]
+    tests[0] = f"{draw.choice(operands)} > 0.49999999"
+    text = "s: if {} or {} then n else m; n: if {} then m else A; m: if {} and not {} or {} then B else C".format(
+        *tests
+    )
+    X = {name: [draw.choice([0, 1, 2, 2, None]) for _ in range(90)] for name in "ak"}
+    y, options = generator.integers(0, 2, 90), {"groups": generator.integers(0, 2, 90), "delay": draw.choice([0, 2])}
+    for rule in dgprune.evaluate(routing_graph(text), y, X, **options).best.rules():
+        alone = routing_graph(f"s: if {' and '.join(rule.when)} then A else B")
+        found = {each.node: (each.rounds, each.rates) for each in dgprune.evaluate(alone, y, X, **options).best.rules()}
+        assert found["A"] == (rule.rounds, rule.rates)
