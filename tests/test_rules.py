@@ -82,9 +82,7 @@ def test_a_rule_read_as_a_test_selects_the_rounds_that_took_it(seed):
     report = dgprune.evaluate(graph, ys, rows, groups=groups, warmup=warmup)
     taken = []
     for rule in report.best.rules() + report.best.rules(stepwise=True)[:3]:
-        when = re.sub(
-            r'(y\[-\d\] (?:[=!]=|(?:not )?in) )("\d"|\{.*?\})', lambda m: m[0].replace('"', ""), " and ".join(rule.when)
-        )
+        when = " and ".join(rule.when)
         taken.append(naive_rules.rounds_selected(when, ys, rows, starts, warmup))
         counts = [sum(ys[number] == symbol for number in taken[-1]) for symbol in range(symbols)]
         assert counts == pytest.approx([rate * rule.rounds for rate in rule.rates]), f"{when}\n{graph}"

@@ -1,5 +1,6 @@
 """From a graph's tests to formulas."""
 
+import re
 from collections.abc import Iterable
 
 from dgprune.conditions.features import TextRank
@@ -22,7 +23,7 @@ from dgprune.conditions.tests import (
 )
 from dgprune.conditions.windows import Indicator, without_keys
 from dgprune.data import cells
-from dgprune.data.symbols import BINARY, symbol_text
+from dgprune.data.symbols import symbol_text
 from dgprune.graphs.compiled import CompiledGraph
 from dgprune.graphs.wording.formulas import EITHER, NO, YES, Claim, Formula, Subject, joined, opposite, parts_of
 from dgprune.graphs.wording.phrases import Measure, Order, Statement
@@ -30,6 +31,7 @@ from dgprune.graphs.wording.value_sets import ValueSet
 
 _CALENDAR = {"month": range(1, 13), "weekday": range(7), "hour": range(24)}
 _MOST_ROUNDS = 2**62
+_WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")  # symbols like these need no quotes
 
 
 def stated(text: str, denial: str = "") -> Claim:
@@ -39,13 +41,9 @@ def stated(text: str, denial: str = "") -> Claim:
 
 def _needs(subject: Subject, lag: Lag) -> bool:
     """Whether a subject is missing wherever a lag is. A test within it may get by without one."""
-    operands = (
-        [subject.operand, subject.other]
-        if isinstance(subject, Order)
-        else [subject.operand]
-        if isinstance(subject, Measure)
-        else []
-    )
+    if not isinstance(subject, Measure | Order):
+        return False
+    operands = [subject.operand, subject.other] if isinstance(subject, Order) else [subject.operand]
     return any(lag in each.lags and not any(isinstance(part, Indicator) for part in each.walk()) for each in operands)
 
 
@@ -104,7 +102,7 @@ class Claims:
     def _of_symbols(self, atom: Atom, missing: int) -> Claim:
         symbols, operand = self._compiled.alphabet.symbols, atom.operand
         if (operand, False) not in self._subjects:
-            labels: list[Value] = [0.0, 1.0] if symbols == BINARY else list(symbols)
+            labels: list[Value] = list(map(float, symbols)) if all(map(_WHOLE.fullmatch, symbols)) else list(symbols)
             self._subjects[operand, False] = Measure(operand, range(len(symbols)), dict(enumerate(labels)))
         holds = [False] if isinstance(atom, Missing) else self._compiled.comparisons.by_symbol(atom)
         if self._compiled.graph.pads_history:  # the outcomes before the start count as the first symbol
@@ -129,10 +127,8 @@ class Claims:
             return Claim(subject, ValueSet.compared("!=", 0.0), missing, bare=1)
         if isinstance(atom, Comparison):
             return Claim(subject, ValueSet.compared(atom.comparator, numbers[0]), missing)
-        listed = ValueSet.of(numbers)
-        return Claim(
-            subject, listed.complement() if isinstance(atom, Membership) and atom.inverted else listed, missing
-        )
+        listed, inverted = ValueSet.of(numbers), isinstance(atom, Membership) and atom.inverted
+        return Claim(subject, listed.complement() if inverted else listed, missing)
 
     def _ranks_in(self, column: str) -> dict[str, float]:
         """The place of each text that the graph compares a column with."""
