@@ -80,3 +80,42 @@ def test_a_sample_gives_each_value_a_rate_of_its_own():
     shops = np.arange(40_000) % 40
     rates = np.bincount(shops, dgprune.simulate("each:shop", X={"shop": shops}, seed=0)) / 1000
     assert rates.std() > 0.25
+
+
+SHOPS = {"shop": ["a b", "7", None, "a-b", "7"] * 60, "till": [1, 2, 1, 2, None] * 60}
+
+
+def test_its_rules_name_the_values_in_blocks_single_rounds_and_saved_states(tmp_path):
+    ys, predictor = [1, 1, 0, 0, 0] * 60, dgprune.Predictor("each:shop,till")
+    for y, shop, till in zip(ys, *SHOPS.values(), strict=True):
+        predictor.update(y, {"shop": shop, "till": till})
+    predictor.save(tmp_path / "state")
+    for report in (dgprune.evaluate("each:shop,till", ys, SHOPS), dgprune.Predictor.load(tmp_path / "state").report()):
+        assert sorted(" and ".join(rule.when) for rule in report.compact.rules()) == [
+            "missing(shop)",
+            'shop == "7" and missing(till)',
+            'shop == "7" and till == 2',
+            'shop == "a b"',
+            'shop == "a-b"',
+        ]
+
+
+@given(tables(), st.sampled_from(["c", "cb", "bca"]))
+def test_its_frozen_pruning_gives_each_rule_its_own_forecast(table, names):
+    ys, rows = table
+    best = dgprune.evaluate(dgprune.each(*names), ys, rows).best
+    p = dgprune.evaluate(dgprune.parse(str(best.graph(freeze=True))), ys, rows).p
+    expected = [rule.frozen[1] for rule in best.rules() for _ in range(rule.rounds)]
+    assert sorted(p[[y is not None for y in ys]]) == close(sorted(expected))
+    assert dgprune.evaluate(dgprune.parse(str(best.graph())), ys, rows).full_loss == close(best.loss)
+
+
+def test_a_frozen_pruning_gives_a_new_value_the_rate_of_its_parent():
+    frozen = dgprune.evaluate("each:shop", [1, 1, 0, 0, 1] * 60, SHOPS).compact.graph(freeze=True)
+    assert dgprune.Predictor(frozen).predict({"shop": "new"}) == close(180.5 / 301)
+
+
+def test_it_is_drawn_and_written_as_a_call(command):
+    assert "each(a)" in command("draw each:a").out
+    assert "no written form" in command("generate each:a", 2).err
+    assert "each(a)" in command("generate g.dg", g_dg="node s = learn if b then each(a) else vlmm(1)").out

@@ -3,6 +3,7 @@
 import math
 import random
 
+import naive_operands as slow
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -13,8 +14,6 @@ from dgprune.conditions.operands import FUNCTIONS, CellFunction
 from dgprune.data import cells
 from dgprune.data.columns import Strings
 from dgprune.data.identities import identities, identity
-
-import naive_operands as slow
 
 OUTCOME = "outcome z > 0\n"
 
@@ -198,8 +197,8 @@ def test_a_history_past_the_memory_limit_is_refused():
 
 
 LABELS = [
-    *"7 07 7.0 -7 +7 0 00 1e3 1E+3 1.10 1.1 .5 1,5 N123AB n na NA nan N/A null TRUE true False t f x_1 _x 1_0 a@b.c".split(),
-    *"2024-01-31 2024/1/31 20240131 2024-01 31-Jan-2024 2024-01-31T10:00Z 10:30 12345678901234567890 é inf".split(),
+    *["7", "07", "7.0", "-7", "+7", "0", "00", "1e3", "1E+3", "1.10", "1.1", ".5", "1,5", "N123AB", "n", "na", "NA", "nan", "N/A", "null", "TRUE", "true", "False", "t", "f", "x_1", "_x", "1_0", "a@b.c"],
+    *["2024-01-31", "2024/1/31", "20240131", "2024-01", "31-Jan-2024", "2024-01-31T10:00Z", "10:30", "12345678901234567890", "é", "inf"],
     *["123e4567-e89b-12d3-a456-426614174000", "999999999999999", "1000000000000000", " x ", "New York", "Jan 5, 2024", ""],
 ]  # fmt: skip
 

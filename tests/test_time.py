@@ -10,13 +10,13 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from naive_operands import arrivals
 
 import dgprune
 from dgprune.experts.method import Method
 
 import naive
 from helpers import close
-from naive_operands import arrivals
 from strategies import graph_settings, graphs, tables
 from zoo import MODELS, data_for
 
@@ -83,6 +83,8 @@ def test_blocks_single_rounds_copies_and_saved_states_give_the_same_bits(model, 
     assert np.array_equal(p, whole.p, equal_nan=True)
     assert predictor.report().to_dict() | {"next": None} == whole.to_dict() | {"next": None}
     assert np.nansum(whole.losses) == close(whole.loss)
+    assert ("does not cover a delay" in " ".join(str(whole).split())) == ("delay" in timing)
+    assert "delay" not in timing or (whole.best.bound, whole.within_bound) == (None, None)
 
 
 @every_model

@@ -28,6 +28,7 @@ from dgprune.conditions.tests import (
     span_of,
     values_of,
 )
+from dgprune.conditions.thresholds import has_long_threshold
 from dgprune.conditions.windows import Indicator, Since, reach_of, without_keys
 from dgprune.data import cells, dates
 from dgprune.data.alphabet import UNKNOWN, Alphabet
@@ -54,6 +55,7 @@ class RangeTest(NamedTuple):
     counted_under: int  # the place of a name in `Comparisons.counted`
     counted: bool  # false if a missing value is an answer, as it is to missing(...)
     in_own_row: bool
+    watched: bool = False  # whether to note the values nearest to its threshold
 
 
 def _is_inverted(atom: Atom) -> bool:
@@ -92,6 +94,7 @@ class Comparisons:
     ) -> None:
         self._alphabet, self._fail, self._padded = alphabet, fail, padded
         self.rows: list[RangeTest] = []
+        self.atoms: dict[int, Atom] = {}  # the test that a row is part of
         self.counted: dict[str, int] = {}  # the names under which missing values are counted
         self.columns = Columns(alphabet.symbols, hidden, self._test_column)
         self._test_columns: dict[tuple[Condition, bool, int], int] = {}
@@ -138,9 +141,11 @@ class Comparisons:
         inside, outside = (fails, holds) if inverted else (holds, fails)
         under = self.counted_under(condition_text(test) if isinstance(test, Relation) else test.operand)
         in_own_row = any(operand.own_row for operand in operands_of(test))
+        flags = counted, in_own_row, has_long_threshold(test)
         for low, high in ranges:
-            self.rows.append(RangeTest(low, high, column, inside, outside, if_missing, under, counted, in_own_row))
+            self.rows.append(RangeTest(low, high, column, inside, outside, if_missing, under, *flags))
             outside = len(self.rows) - 1
+            self.atoms[outside] = test
         return outside
 
     def add_start(self, lag: Lag, before_start: int, otherwise: int) -> int:
@@ -196,9 +201,7 @@ class Comparisons:
         if isinstance(atom, Relation):
             return [span_of(atom.comparator, 0.0)], atom.comparator == "!="
         if atom.operand.is_symbol:
-            runs = [
-                list(run) for holds, run in groupby(enumerate(self._by_symbol(atom)), lambda pair: pair[1]) if holds
-            ]
+            runs = [list(run) for holds, run in groupby(enumerate(self.by_symbol(atom)), lambda pair: pair[1]) if holds]
             return [(run[0][0], run[-1][0]) for run in runs] or [_NEVER], False
         if isinstance(atom, Truth):
             return [(0.0, 0.0)], True
@@ -209,7 +212,7 @@ class Comparisons:
             self._fail(atom.operand.position, "an empty cell is a missing value; test for it with missing(column)")
         return ranges, _is_inverted(atom)
 
-    def _by_symbol(self, atom: Atom) -> list[bool]:
+    def by_symbol(self, atom: Atom) -> list[bool]:
         """Whether a test on an earlier outcome holds for each symbol."""
         symbols = self._alphabet.symbols
         try:

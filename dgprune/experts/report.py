@@ -137,6 +137,8 @@ class ExpertReport(Report):
     @cached_property
     def weights(self) -> Array:
         """A row for each round, with each expert's share in that forecast: 0 if asleep."""
+        if self.options.delay:  # the history does not say when each outcome arrived
+            return self._replayed("weights")
         return self._run.weights_in(self._history().whole())
 
     @cached_property
@@ -162,7 +164,12 @@ class ExpertReport(Report):
         return min(self.experts, key=lambda expert: (not expert.awake_rounds, expert.loss))
 
     def _expert_bound(self, expert: int, loss: float) -> float | None:
-        return self.method.expert_bound(-float(self._log_priors[expert]), loss, self.rounds - self.all_asleep)
+        cost, rounds = -float(self._log_priors[expert]), self.rounds - self.all_asleep
+        return self._proven(self.method.expert_bound(cost, loss, rounds))
+
+    def _proven(self, bound: float | None) -> float | None:
+        """No bound covers a delay."""
+        return None if self.options.delay else bound
 
     def _sequence_bound(self, runs: Sequence[Run]) -> float | None:
         cost = -sum(float(self._log_priors[expert]) for expert, _ in runs)
@@ -177,7 +184,7 @@ class ExpertReport(Report):
         else:
             cost, rounds = divergence(weights, self._log_priors), self._totals.advised_rounds
             bound = self.method.mixture_bound(cost, awake_loss, rounds, self._log_priors)
-        return Mixture(loss, bound, dict(zip(self.names, weights.tolist(), strict=True)), gap)
+        return Mixture(loss, self._proven(bound), dict(zip(self.names, weights.tolist(), strict=True)), gap)
 
     def losses_by_switches(self, most: int = _SWITCHES_TRIED) -> Array:
         """How the best loss falls as more switches are allowed.
@@ -214,7 +221,7 @@ class ExpertReport(Report):
         Segment(expert='b', first=2, last=2)
         """
         loss, runs = best_runs(self._scored, switches)
-        return ExpertSequence(loss, self._sequence_bound(runs), self._segments(runs))
+        return ExpertSequence(loss, self._proven(self._sequence_bound(runs)), self._segments(runs))
 
     @cached_property
     def tightest_sequence(self) -> ExpertSequence | None:
@@ -257,9 +264,8 @@ class ExpertReport(Report):
         """For an HMM: the experts along its most probable path of states."""
         loss, bound, experts = self._paths.likeliest()
         firsts = np.flatnonzero(np.diff(experts, prepend=-1))
-        return ExpertSequence(
-            loss, bound, self._segments(list(zip(experts[firsts].tolist(), firsts.tolist(), strict=True)))
-        )
+        runs = list(zip(experts[firsts].tolist(), firsts.tolist(), strict=True))
+        return ExpertSequence(loss, self._proven(bound), self._segments(runs))
 
     @cached_property
     def curve(self) -> Array | None:

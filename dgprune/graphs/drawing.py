@@ -50,7 +50,7 @@ def sketch_of(graph: Dag, roles: Mapping[str | int, str] = {}, traffic: Mapping[
 
 def drawing(graph: Dag, form: str) -> bytes:
     """A small built-in tree is drawn node by node, and any other generator as one box."""
-    if (start := graph.generator) and start.can_be_target:
+    if (start := graph.generator) and start.can_be_target and not start.on_values:
         small = start.arity(len(graph.alphabet or "01")) ** start.levels <= _MOST_LEAVES_UNFOLDED
         graph = written_out(graph) if small else graph
     if len(graph.distances) > limits.DRAWN_NODES and form in ("svg", "png"):

@@ -205,11 +205,15 @@ class GraphEngine(SequenceEngine):
     def report(self) -> GraphReport:
         summary = self.summary(self.state.progress, self.graph.loss)
         counts = zip(self.compiled.comparisons.counted, self.state.missing["in_rounds"].tolist(), strict=True)
-        hindsight, missing = Hindsight(self.compiled, self.state), {name: count for name, count in counts if count}
+        hindsight, missing = (
+            Hindsight(self.compiled, self.state, self.inputs.labels),
+            {name: count for name, count in counts if count},
+        )
         return GraphReport(summary, hindsight, list(self.inputs.same_row_columns), missing)
 
     def copy(self) -> "GraphEngine":
         twin = GraphEngine(self.graph, self.alphabet, self.options, self._member)
+        twin.inputs = self.inputs
         twin.state, twin.lookback = copied(self.compiled, self.state), self.lookback and self.lookback.copy()
         if self.options.delay:
             twin._waiting_columns, twin._waiting_outcomes = (
@@ -219,7 +223,7 @@ class GraphEngine(SequenceEngine):
         return twin
 
     def arrays(self) -> dict[str, Array]:
-        arrays = learned_arrays(self.compiled, self.state)
+        arrays = learned_arrays(self.compiled, self.state) | self.inputs.labels.arrays()
         if self.lookback:
             arrays |= history_arrays(self.lookback)
             if self.options.delay:
@@ -229,6 +233,7 @@ class GraphEngine(SequenceEngine):
 
     def restore(self, arrays: Mapping[str, Array], trusted: bool = False) -> None:
         self._moved(restored_state(self.compiled, arrays))
+        self.inputs.labels.restore(arrays)
         if self.lookback:
             self.lookback = restored_history(self.compiled.plan, partial(stored, arrays))
             if self.options.delay:

@@ -58,7 +58,7 @@ def fresh_prefixes(graph: Dag) -> Iterator[str]:
 
 
 def written_out(graph: AnyDag) -> AnyDag:
-    """The same graph with every generator call replaced by its nodes."""
+    """The same graph with every generator call replaced by its nodes, except where only the data can tell them."""
     if graph.generator:
         graph.generator.check_writable(pruned=False)
     symbols = graph.alphabet or BINARY
@@ -68,8 +68,8 @@ def written_out(graph: AnyDag) -> AnyDag:
     nodes: dict[str, Node] = {name: graph.nodes[name] for name in graph.distances}
     prefixes = fresh_prefixes(graph)
 
-    def write(target: Target) -> str:
-        if isinstance(target, str):
+    def write(target: Target) -> Target:
+        if isinstance(target, str) or target.on_values:
             return target
         prefix = next(prefixes)
         nodes.update((node.name, node) for node in tree_nodes(target, symbols, prefix, graph.pads_history))

@@ -9,10 +9,12 @@ from dgprune.conditions.features import Feature
 from dgprune.conditions.operands import Cell, Outcome, RoundNumber
 from dgprune.conditions.spelling import name_text
 from dgprune.conditions.tests import Relation, atoms, outcome_columns, plain_column
-from dgprune.data.columns import begins_with, flat
+from dgprune.data.columns import Coded, begins_with, flat, occurring
+from dgprune.data.identities import identities, identity
 from dgprune.data.tables import Array, Table
 from dgprune.errors import DataError, quoted
 from dgprune.graphs.checked import CheckedGraph
+from dgprune.graphs.labels import Labels
 from dgprune.runs.groups import groups_in
 
 
@@ -23,6 +25,9 @@ class GraphInputs:
         self._checked, self._graph, self.group = checked, checked.graph, checked.comparisons.columns.group
         self.outcome_column, self._delayed = plain_column(checked.graph.outcome), delayed
         self.same_row_columns = dict.fromkeys(name for named in checked.graph.own_row for name in named.columns)
+        self.labels = Labels(checked)
+        if self.outcome_column in self.labels.columns:  # its cells may come as the outcomes alone
+            self.labels.note(self.outcome_column, checked.alphabet.symbols, map(identity, checked.alphabet.symbols))
         self._parts = [part for operand in checked.graph.operands for part in operand.walk()]
         bare = {part.name: part for part in self._parts if isinstance(part, Outcome | RoundNumber) and part.position}
         # The built-in names that the graph uses and that a column must not have.
@@ -46,6 +51,9 @@ class GraphInputs:
                 row[:] = self.from_outcomes(feature)[outcomes]
             else:
                 self.refuse_column(feature.column, table)
+        for name in () if peek else self.labels.columns:
+            cells = occurring(table.column(name, "text")).values if table.has(name) else []
+            self.labels.note(name, cells, identities(Coded(np.arange(len(cells)), cells)).tolist())
         return features
 
     def groups(self, features: Array) -> Array:

@@ -31,6 +31,7 @@ from dgprune.graphs.saving import (
     mirrored,
     require,
 )
+from dgprune.graphs.sightings import Sightings
 from dgprune.graphs.state import first_state, with_pool
 from dgprune.runs.engine import stored
 
@@ -104,6 +105,7 @@ class _Loader:
         else:
             _, counts["summed_loss"] = loss
         state.missing["in_rounds"] = stored(arrays, "missing", np.int64, state.missing.shape)
+        Sightings(compiled, state.seen).restore(arrays)
 
     def _read_specialists(self, kind: str, rows: Array) -> None:
         self._read_slots(f"{kind}_weights", rows, 2)

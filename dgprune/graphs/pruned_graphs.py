@@ -1,18 +1,25 @@
 """A pruning written as a graph of its own."""
 
+import re
 from collections import defaultdict
 from collections.abc import Container, Sequence
 from dataclasses import replace
 from itertools import count
+from typing import cast
 
 import numpy as np
 
+from dgprune.conditions.tests import Comparison, Missing
+from dgprune.data.symbols import symbol_text
+from dgprune.data.tables import Array
 from dgprune.graphs.dag import Node, Prediction, StartLeaf, Target
 from dgprune.graphs.expansion import fresh_prefixes, tree_nodes
-from dgprune.graphs.generators.base import Context, Generator
+from dgprune.graphs.generators.base import START, Context, Generator
 from dgprune.graphs.graph import Graph
 from dgprune.graphs.hindsight.prunings import Cut, Hindsight
 from dgprune.graphs.hindsight.trees import PrunedTree
+
+_NOT_IN_NAMES = re.compile(r"\W+")
 
 
 def pruned_graph(hindsight: Hindsight, cut: Cut, freeze: bool) -> Graph:
@@ -44,7 +51,8 @@ def pruned_graph(hindsight: Hindsight, cut: Cut, freeze: bool) -> Graph:
             nodes[head] = Node(head, says)
         elif freeze or not head.only_leaves_predict:
             prefix, trees = next(prefixes), [pruned_trees[number] for number in tree_numbers[edge]]
-            nodes.update((node.name, node) for node in _tree_nodes(hindsight, head, trees, prefix, freeze))
+            write = _value_nodes if head.on_values else _tree_nodes
+            nodes.update((node.name, node) for node in write(hindsight, head, trees, prefix, freeze))
             head = prefix
         targets[parent].append(head)
     for name in interior:
@@ -72,6 +80,52 @@ def _tree_nodes(
         return _as_prediction(hindsight.at_chain(chain).frozen)
 
     return list(tree_nodes(generator, symbols, prefix, padded, is_interior, prediction))
+
+
+def _value_nodes(
+    hindsight: Hindsight, generator: Generator, trees: Sequence[PrunedTree], prefix: str, freeze: bool
+) -> list[Node]:
+    """The same for a tree on values. A value that it has not seen is frozen at the rate of all that it has."""
+    (ends, interior), children = trees[0], defaultdict[Context, list[int]](list)
+    tallies = defaultdict[Context, Array](lambda: np.zeros(len(hindsight.compiled.alphabet)))
+    for context in filter(None, (*ends, *interior)):
+        children[context[:-1]].append(context[-1])
+    for context, chain in ends.items():
+        for level in range(len(context)):
+            tallies[context[:level]] += hindsight.at_chain(chain).tally
+    nodes, names, queue = list[Node](), {prefix}, list[tuple[Context, str]]([((), prefix)])
+
+    def named(stem: str, part: object) -> str:
+        name = f"{stem}_{re.sub(_NOT_IN_NAMES, '_', symbol_text(part))}"
+        names.add(name := _unused_name(name, names) if name in names else name)
+        return name
+
+    def leaf(name: str, context: Context) -> Node:
+        chain = ends.get(context)
+        frozen = hindsight.smoothed(tallies[context]) if chain is None else hindsight.at_chain(chain).frozen
+        return Node(name, _as_prediction(frozen) if freeze else "learn")
+
+    for context, name in queue:
+        if context not in interior:
+            nodes.append(leaf(name, context))
+            continue
+        operand, says = generator.level_operand(len(context)), cast(Prediction, "none" if freeze else "learn")
+        cases = sorted((hindsight.labels.value(operand, word), word) for word in children[context] if word != START)
+        if START in children[context]:
+            targets = named(name, "missing"), named(name, "known")
+            nodes.append(Node(name, says, (Missing(operand),), targets))
+            queue.append(((*context, START), targets[0]))
+            router, says = targets[1], "none"
+        else:
+            router = name
+        heads = [named(name, value) for value, _ in cases]
+        queue += [((*context, word), head) for (_, word), head in zip(cases, heads, strict=True)]
+        other = named(name, "other") if cases else router
+        if cases:
+            tests = tuple(Comparison(operand, "==", value) for value, _ in cases)
+            nodes.append(Node(router, says, tests, (*heads, other)))
+        nodes.append(leaf(other, context))
+    return nodes
 
 
 def _frozen(hindsight: Hindsight, edge: int, says: Prediction) -> Prediction:

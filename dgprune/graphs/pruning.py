@@ -9,6 +9,7 @@ import numpy as np
 from dgprune.graphs.generators.base import START, Context
 from dgprune.graphs.graph import Graph
 from dgprune.graphs.hindsight.prunings import Cut, Hindsight
+from dgprune.graphs.hindsight.savings import savings
 from dgprune.graphs.pruned_graphs import pruned_graph
 from dgprune.graphs.routes import Routes
 from dgprune.runs.report import Comparator
@@ -21,7 +22,7 @@ class Rule(NamedTuple):
     """A terminal edge that some round took.
 
     Attributes:
-        when: The tests that all hold. "at n" means that the walk reaches n, which has several parents.
+        when: Tests that all hold in just the rounds that took it. Join them with " and ".
         node: The node that it ends at. None in a generated tree, and for a start leaf.
         rounds: How many scored rounds took it.
         rates: Each symbol's share of those rounds.
@@ -31,7 +32,7 @@ class Rule(NamedTuple):
     >>> import dgprune
     >>> rule = dgprune.evaluate("markov:1", [0, 1] * 20).best.rules()[0]
     >>> rule.when, rule.rounds, rule.rates
-    (('not y[-1]',), 20, (0.0, 1.0))
+    (('y[-1] == 0',), 20, (0.0, 1.0))
     """
 
     when: tuple[str, ...]
@@ -48,7 +49,7 @@ class Pruning(Comparator):
 
     Attributes:
         loss: What its terminal nodes lost.
-        bound: The most by which the run's loss can exceed that.
+        bound: The most by which the run's loss can exceed that, or None under a delay.
         terminal_edges: How many edges lead to its terminal nodes.
         interior: The written nodes whose tests it keeps.
 
@@ -59,7 +60,6 @@ class Pruning(Comparator):
     (['n'], 2)
     """
 
-    bound: float
     terminal_edges: int
     interior: list[str]
     _cut: Cut
@@ -70,10 +70,11 @@ class Pruning(Comparator):
         """The pruning that a search found."""
         return cls(cut.loss, cut.bound, cut.terminal_edges, cut.interior, cut, hindsight)
 
-    def to_dict(self) -> dict[str, Any]:
-        rules = [rule._asdict() for rule in self.rules(_RULES_IN_JSON)]
+    def to_dict(self, most_rules: int | None = None) -> dict[str, Any]:
+        """The same fields as JSON values, with the busiest rules: 100, unless told how many."""
+        rules = [rule._asdict() for rule in self.rules(most_rules or _RULES_IN_JSON)]
         shape = {"terminal_edges": self.terminal_edges, "interior": self.interior, "contexts": self.contexts}
-        return super().to_dict() | shape | {"rules": rules}
+        return super().to_dict() | shape | {"rules": rules, "savings": self.savings}
 
     def rules(self, most: int | None = None, stepwise: bool = False) -> list[Rule]:
         """The terminal edges that were taken, busiest first.
@@ -87,7 +88,7 @@ class Pruning(Comparator):
 
         >>> import dgprune
         >>> [(rule.when, rule.rounds) for rule in dgprune.evaluate("vlmm:3", [0, 1] * 20).compact.rules(2)]
-        [(('not y[-1]',), 20), (('y[-1]',), 19)]
+        [(('y[-1] == 0',), 20), (('y[-1] == 1',), 19)]
         """
         hindsight, cut = self._hindsight, self._cut
         written = np.intersect1d(cut.edges, hindsight.compiled.specialists, assume_unique=True)
@@ -111,9 +112,23 @@ class Pruning(Comparator):
         return rules
 
     @cached_property
+    def savings(self) -> dict[str, float]:
+        """How much loss the kept tests on each column save, largest first. Earlier outcomes count as y.
+
+        A node saves the loss of the edges into it, less that of the edges out of it, and the columns that it tests
+        share that equally. So the savings add up to the start node's loss less the pruning's.
+
+        >>> import dgprune
+        >>> report = dgprune.evaluate("vlmm:3", [0, 1] * 20)
+        >>> round(report.compact.savings["y"], 2), round(report.start_loss - report.compact.loss, 2)
+        (24.98, 24.98)
+        """
+        return savings(self._hindsight, self._cut)
+
+    @cached_property
     def routes(self) -> Routes:
         """The ways through the pruning, in words."""
-        return Routes(self._hindsight.compiled, self.interior)
+        return Routes(self._hindsight, self.interior)
 
     @cached_property
     def contexts(self) -> list[str] | None:
@@ -122,7 +137,8 @@ class Pruning(Comparator):
         None past 10,000, or for any other graph.
         """
         compiled = self._hindsight.compiled
-        if compiled.graph.generator is None or len(compiled.trees) > 1 or self.terminal_edges > _MOST_CONTEXTS:
+        generator = compiled.graph.generator
+        if generator is None or generator.on_values or len(compiled.trees) > 1 or self.terminal_edges > _MOST_CONTEXTS:
             return None
         tree, (ends, interior) = compiled.trees[0], self._hindsight.forest.pruned_trees(self._cut.chains)[0]
         queue, leaves = list[Context]([()]), []

@@ -1,10 +1,11 @@
 """A graph's report on one screen."""
 
-import textwrap
+import re
 from itertools import zip_longest
 from typing import NamedTuple
 
 from dgprune import text
+from dgprune.conditions.operands import OUTCOME
 from dgprune.graphs.generators.base import Generator
 from dgprune.graphs.graph import Graph
 from dgprune.graphs.pruning import Pruning, Rule
@@ -13,7 +14,9 @@ from dgprune.runs.report_text import heading, infinite_note
 from dgprune.runs.settings import Settings
 
 _MOST_RULES = 8
-_MOST_SHARED = 3
+_MOST_COLUMNS = 12
+_LEAST_RULE_WIDTH = 36
+_BREAKS = re.compile(r" (?=(?:and|or|->) )|(?<=,) ")
 
 
 class Findings(NamedTuple):
@@ -26,6 +29,8 @@ class Findings(NamedTuple):
     full_loss: float
     best: Pruning
     compact: Pruning
+    compact_title: str
+    max_rules: int | None  # if so many were asked for, all are listed
     known_in_advance: list[str]
     missing: dict[str, int]
 
@@ -33,13 +38,12 @@ class Findings(NamedTuple):
 def graph_report_text(report: Report, found: Findings) -> str:
     """The losses of the run and its comparators, the verdict, the busiest rules and the next forecast."""
     generator = found.graph.generator or Generator
-    compact = generator.compact_title
     results = [
         ("dgprune, online", report.loss, None),
         ("start node alone", found.start_loss, 1),
         ("full graph", found.full_loss, None),
         (generator.best_title, found.best.loss, found.best.terminal_edges),
-        (compact, found.compact.loss, found.compact.terminal_edges),
+        (found.compact_title, found.compact.loss, found.compact.terminal_edges),
     ]
     if generator.specialists_per_edge > 1:  # it chooses a specialist for each edge, and prunes nothing
         results = [results[0], results[3]]
@@ -50,35 +54,44 @@ def graph_report_text(report: Report, found: Findings) -> str:
     ]
     lines = [*heading(report, text.counted(found.specialists, "specialist")), "", *text.columns(table), ""]
     lines += [*text.paragraph(report.verdict), *infinite_note(report), ""]
-    lines += _rules(found, report.rounds, compact)
+    lines += _rules(found, report.rounds)
+    lines += _savings(found.compact, report.loss_name)
     if found.known_in_advance:
         lines += text.paragraph(f"Assumed known in advance: {text.some(found.known_in_advance)}.")
     if missing := [f"{name} {count:,}" for name, count in found.missing.items()]:
         lines += text.paragraph(f"Tests that were false for want of a value: {text.some(missing)}.")
     if report.next is None:
-        lines += text.paragraph(f"The next prediction needs the next row's {text.some(found.known_in_advance)}.")
+        needed = [*found.known_in_advance, *([report.options.delay] if isinstance(report.options.delay, str) else [])]
+        lines += text.paragraph(f"The next prediction needs the next row's {text.some(list(dict.fromkeys(needed)))}.")
     else:
         which = "Next prediction" if report.last_row is None else "Prediction for the last row"
-        lines.append(f"{which}: {text.distribution_text(found.alphabet, report.next)}")
+        lines += text.paragraph(f"{which}: {text.distribution_text(found.alphabet, report.next)}")
     return "\n".join(lines)
 
 
-def _rules(found: Findings, scored: int, title: str) -> list[str]:
+def _savings(pruning: Pruning, loss_name: str) -> list[str]:
+    """With y alone there is nothing to add to the table of losses."""
+    amounts = [f"{name} {text.number_text(saved)}" for name, saved in pruning.savings.items() if saved]
+    if not amounts or list(pruning.savings) == [OUTCOME.name]:
+        return []
+    unit = " (nats)" if loss_name == "log" else ""
+    return _wrapped(f"Loss saved by each column's tests{unit}: {text.some(amounts, _MOST_COLUMNS)}.", text.WIDTH, 0)
+
+
+def _rules(found: Findings, scored: int) -> list[str]:
     pruning = found.compact
-    rules = pruning.rules(_MOST_RULES)
+    rules = pruning.rules(found.max_rules or _MOST_RULES)
     if not rules:
         return []
     settings = found.graph.settings
     # With these settings a rule's forecast can be far from its rate, so both are shown.
     show_frozen = settings.discount != 1 or settings.alpha > Settings().alpha
-    lines = [f"The {title}, busiest rules first:", *_rule_table(found.alphabet, rules, show_frozen)]
+    lines = [f"The {found.compact_title}, busiest rules first:", *_rule_table(found.alphabet, rules, show_frozen)]
     if (others := pruning.terminal_edges - len(rules)) > 0:
         rounds = scored - sum(rule.rounds for rule in rules)
         lines.append(f"  ... and {text.counted(others, 'more rule')}, with {text.counted(rounds, 'round')}")
-    firsts = dict.fromkeys(rule.when[0].removeprefix("at ") for rule in rules if rule.when)
-    for name in [name for name in firsts if len(pruning.routes.entrances.get(name, ())) > 1][:_MOST_SHARED]:
-        ways = "; or ".join(" and ".join(pruning.routes.along(edge)) for edge in pruning.routes.entrances[name][:20])
-        lines.append("  " + text.clipped(f"at {name}: {ways}", text.WIDTH - 2))
+    if found.max_rules and pruning.terminal_edges < found.max_rules < found.best.terminal_edges:
+        lines.append(f"No penalty gives a larger pruning within {found.max_rules:,} rules.")
     if show_frozen:
         lines += text.paragraph(
             "A rate is over all of a rule's rounds. Frozen is its forecast now, after alpha and discount,"
@@ -88,23 +101,44 @@ def _rules(found: Findings, scored: int, title: str) -> list[str]:
 
 
 def _rule_table(alphabet: tuple[str, ...], rules: list[Rule], show_frozen: bool) -> list[str]:
+    """Each rule stands beside its figures or, if long symbols leave too little room, below them."""
     binary = len(alphabet) == 2
-    heading = f"rate of {text.clipped(alphabet[1], 12)}" if binary else "rates"
-    rows = [("rounds", heading, "when")]
 
     def spelled(rates: tuple[float, ...]) -> str:
         return f"{rates[1]:.3f}" if binary else text.distribution_text(alphabet, rates, 4)
 
+    rows = [("rounds", f"rate of {text.one_line(alphabet[1])}" if binary else "rates")]
     for rule in rules:
-        figures = [(f"{rule.rounds:,}", spelled(rule.rates))]
-        if show_frozen:
-            figures.append(("frozen", spelled(rule.frozen)))
-        when = " and ".join(rule.when) or "always"
-        if rule.node:
-            when += f" -> {rule.node}"
-        width = max(40, text.WIDTH - 20 - max(len(figures[0][1]), len(heading)))
-        wrapped = textwrap.wrap(text.clipped(when, 2 * width - 20), width, subsequent_indent="  ")
-        for figure, line in zip_longest(figures, wrapped):
-            label, rates = figure or ("", "")
-            rows.append((label, rates, line or ""))
-    return text.columns(rows, left=(2,) if binary else (1, 2))
+        rows += [(f"{rule.rounds:,}", spelled(rule.rates)), *([("frozen", spelled(rule.frozen))] * show_frozen)]
+    heading, *figures = text.columns(rows, left=() if binary else (1,))
+    column = max(map(len, [heading, *figures])) + 3
+    beside = text.WIDTH - column >= _LEAST_RULE_WIDTH
+    if not beside:
+        heading, *figures = (f"  {label:>8}   {rates}" for label, rates in rows)
+    lines, each = [f"{heading:{column}}when"] if beside else _wrapped(heading, text.WIDTH, 13), 1 + show_frozen
+    for number, rule in enumerate(rules):
+        when = text.one_line((" and ".join(rule.when) or "always") + (f" -> {rule.node}" if rule.node else ""))
+        own = figures[number * each : (number + 1) * each]
+        if beside:
+            pairs = zip_longest(own, _wrapped(when, text.WIDTH - column, 2), fillvalue="")
+            lines += [f"{figure:{column}}{line}".rstrip() for figure, line in pairs]
+        else:
+            lines += [part for line in (*own, f"{'when':>10}   {when}") for part in _wrapped(line, text.WIDTH, 13)]
+    return lines
+
+
+def _wrapped(whole: str, width: int, indent: int) -> list[str]:
+    """Lines that break between tests, or items of a list, and within as few brackets as they can."""
+    lines, start, margin = [], 0, ""
+    while len(whole) - start > (room := width - len(margin)):
+        places = [found.start() - start for found in _BREAKS.finditer(whole, start + room // 3, start + room + 5)]
+        ahead = whole[start : start + room + 1]
+        depths = {place: _depth(ahead[:place]) for place in reversed(places) if place <= room}
+        end = min(depths, key=depths.__getitem__) if depths else ahead.rfind(" ", room // 3)
+        lines.append(margin + ahead[: end if end > 0 else room])
+        start, margin = start + (end + 1 if end > 0 else room), " " * indent
+    return [*lines, margin + whole[start:]]
+
+
+def _depth(opening: str) -> int:
+    return sum(map(opening.count, "({")) - sum(map(opening.count, ")}"))

@@ -19,6 +19,7 @@ from dgprune.graphs.kernels.layout import (
     State,
 )
 from dgprune.graphs.kernels.styles import BYTE_TREES
+from dgprune.graphs.sightings import Sightings
 
 # The arrays of one number, and the field of the state's progress or status that keeps it.
 PROGRESS_ARRAYS = {
@@ -74,6 +75,7 @@ def learned_arrays(compiled: CompiledGraph, state: State) -> dict[str, Array]:
         **{name: np.array([status[field]]) for name, field in STATUS_ARRAYS.items()},
         "loss": state.progress.probability.copy() if log_loss else np.array([1.0, counts["summed_loss"]]),
         "missing": state.missing["in_rounds"].copy(),
+        **Sightings(compiled, state.seen).arrays(),
         **_counts("node_counts", compiled, state, compiled.counters),
         **_specialists("edge", compiled, state, compiled.specialist_rows),
         "chain_trees": chains.trees.astype(np.int32),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dgprune.conditions.kernels.routing import MISSING
+from dgprune.conditions.kernels.routing import MISSING, SEEN
 from dgprune.graphs.compiled import CompiledGraph
 from dgprune.graphs.kernels.layout import STATUS, State
 from dgprune.specialists.rounds import Progress
@@ -27,6 +27,7 @@ def first_state(compiled: CompiledGraph) -> State:
         progress=Progress.at_start(),
         history=np.zeros(1 if compiled.history_reach else 0, np.int64),
         missing=np.zeros(compiled.plan.counted, MISSING),
+        seen=np.full(len(tables.comparisons), np.array((-np.inf, np.inf, False), SEEN)),
     )
 
 
@@ -71,4 +72,5 @@ def copied(compiled: CompiledGraph, state: State) -> State:
         progress=state.progress.copy(),
         history=state.history[: state.status["history_end"][0] + 1].copy(),
         missing=state.missing.copy(),
+        seen=state.seen.copy(),
     )

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from dgprune.conditions.features import Feature
+from dgprune.conditions.features import Feature, Identity
 from dgprune.conditions.kernels.layout import Rows
 from dgprune.conditions.lookback import NO_STARTS, Lookback
 from dgprune.conditions.tests import outcome_columns
@@ -72,6 +72,8 @@ class GraphSteps:
         self._readers = [(feature, feature.reader, feature.keeps_numbers) for feature in features]
         if self._inputs.group:
             self._readers.pop()
+        labelled = set(map(Identity, self._inputs.labels.columns))
+        self._labelled = {number for number, feature in enumerate(features) if feature in labelled}
         self._plain = len(features) > 1 and not self._inputs.shadowed and all(f.keeps_numbers for f in features)
         if self._plain:
             self._pick = itemgetter(*(feature.column for feature in features))
@@ -171,6 +173,8 @@ class GraphSteps:
                 self._cells[i] = value if numeric and type(value) in (float, bool, np.float64) else reader(value)
             except ValueError as error:
                 raise DataError(f"column {quoted(feature.column)}: {quoted(value)} {error}") from None
+            if not peek and i in self._labelled:
+                self._inputs.labels.note(feature.column, [value], [self._cells[i]])
 
     def _absent(self, feature: Feature, x: Any, symbol: int, peek: bool) -> float:
         inputs = self._inputs

@@ -175,6 +175,7 @@ class Report(ABC):
             "loss_function": self.loss_name,
             "rounds": self.rounds,
             "unscored_rounds": self.unscored,
+            "delay": self.options.delay,
             "loss": self.loss,
             "bits_per_symbol": self.bits_per_symbol,
             "first_infinite_round": self.first_infinite_round,

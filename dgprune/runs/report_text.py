@@ -9,7 +9,7 @@ def heading(report: Report, size: str) -> list[str]:
     rounds = text.counted(report.rounds, "round")
     if report.unscored:
         rounds += f" (and {report.unscored:,} not scored)"
-    return [str(report.read), *text.paragraph(f"{text.clipped(report.model.name, 60)}: {rounds}; {size}")]
+    return [str(report.read), *text.paragraph(f"{text.one_line(report.model.name)}: {rounds}; {size}")]
 
 
 def verdict(report: Report, rival: str) -> str:
@@ -20,6 +20,9 @@ def verdict(report: Report, rival: str) -> str:
         return f"Both dgprune and {rival} have infinite loss."
     side = "less" if regret < 0 else "more"
     lost = f"dgprune lost {text.number_text(abs(regret))}{unit} {side} than {rival} in hindsight"
+    if delay := report.options.delay:
+        late = f"after each {text.one_line(delay)}" if isinstance(delay, str) else f"{text.counted(delay, 'row')} late"
+        return f"{lost}. For both, outcomes arrived {late}; the bound does not cover a delay."
     if bound is None:
         return f"{lost}; no bound applies."
     state = "holds" if report.within_bound else "IS BROKEN"

@@ -1,5 +1,8 @@
 """Following comparisons. Each asks whether a double lies in a range, whatever operand it came from."""
 
+import math
+from typing import Any
+
 from dgprune.jit.compiling import Array, index, inlined, record, signed, unsigned
 
 # A `comparisons.RangeTest`.
@@ -11,22 +14,52 @@ COMPARISON = record(
     outside="i4",
     missing="i4",
     counted_under="u4",
-    counted="u2",
-    in_own_row="u2",
+    counted="u1",
+    in_own_row="u1",
+    watched="u1",
 )
 # How many comparisons met a missing value.
 MISSING = record(
     in_rounds="i8",  # the report's count
     in_peeks="i8",  # only those on the round's own row, which show that a forecast needs that row
 )
+# What one comparison has met, outside peeks. Rules are worded from it.
+SEEN = record(
+    below="f8",  # if it is watched, the nearest values on each side of its threshold; NaN if they are unknown
+    above="f8",
+    met_missing="?",  # in a scored round
+)
 
 
 @inlined
-def decide(comparisons: Array, jump: int, columns: Array, row: int, missing: Array, peek: bool) -> int:
-    """Follow comparisons from `jump` until they choose an edge."""
+def _note(met: Any, test: Any, value: float, peek: bool, scored: bool) -> None:
+    """Few values fall between the nearest so far, so these branches are well predicted."""
+    if test.watched and not peek and (met.below < value) & (value < met.above):
+        if value <= test.high if test.low == -math.inf else value < test.low:
+            met.below = value
+        else:
+            met.above = value
+    if value != value and test.counted and scored:
+        met.met_missing = True
+
+
+@inlined
+def decide(
+    comparisons: Array,
+    jump: int,
+    columns: Array,
+    row: int,
+    missing: Array,
+    seen: Array | None,
+    peek: bool,
+    scored: bool,
+) -> int:
+    """Follow comparisons from `jump` until they choose an edge. Note what they meet in any `seen`."""
     while jump >= 0:
         test = comparisons[unsigned(jump)]
         value = columns[unsigned(test.column), index(row)]
+        if seen is not None:
+            _note(seen[unsigned(jump)], test, value, peek, scored)
         # Arithmetic, because a branch here would be mispredicted half the time.
         jump = signed(test.outside + ((test.low <= value) & (value <= test.high)) * (test.inside - test.outside))
         if value != value:

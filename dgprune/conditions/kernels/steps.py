@@ -49,7 +49,9 @@ def _in_own_rows(program: Program, step: Any, memory: Memory, rows: Rows, first:
             columns[out, row] = program.translations[step.extent, signed(columns[a, row])] if is_symbol else math.nan
     elif kind == kinds.TEST:
         for row in range(first, last):
-            answer = decide(program.comparisons, step.extent, columns, row, memory.missing, flag(True))
+            answer = decide(
+                program.comparisons, step.extent, columns, row, memory.missing, None, flag(True), flag(False)
+            )
             columns[out, row] = answer if answer <= 1 else math.nan
     else:
         for row in range(first, last):

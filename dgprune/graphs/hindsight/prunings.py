@@ -14,6 +14,8 @@ from dgprune.graphs.hindsight.trees import Forest
 from dgprune.graphs.kernels.counters import ENTRY_LINK, MOST_DENSE
 from dgprune.graphs.kernels.layout import COUNTER, HIGH_HALF, LOW_HALF_MASK, SUMMED_LOSS, State
 from dgprune.graphs.kernels.tree_search import Costs
+from dgprune.graphs.labels import Labels
+from dgprune.graphs.sightings import Sightings
 from dgprune.specialists.bounds import absolute_loss_bound
 from dgprune.specialists.wide import SUNK, stored_nats
 
@@ -26,7 +28,7 @@ class Cut(NamedTuple):
 
     loss: float
     terminal_edges: int
-    bound: float
+    bound: float | None
     interior: list[str]
     edges: Array  # the terminal edges, among them those into generated trees
     chains: Array  # where the pruning ends in those trees
@@ -43,8 +45,8 @@ class Terminal(NamedTuple):
 class Hindsight:
     """Searches the prunings of a graph. It reads the state when asked, so the graph must not run again."""
 
-    def __init__(self, compiled: CompiledGraph, state: State) -> None:
-        self.compiled, self._state = compiled, state
+    def __init__(self, compiled: CompiledGraph, state: State, labels: Labels) -> None:
+        self.compiled, self._state, self.labels = compiled, state, labels
         generator = compiled.graph.generator
         self.tree_prior = generator.tree_prior(len(compiled.alphabet)) if generator else None
 
@@ -52,6 +54,11 @@ class Hindsight:
     def forest(self) -> Forest:
         """The generated trees."""
         return Forest(self.compiled, self._state)
+
+    @cached_property
+    def sightings(self) -> Sightings:
+        """What the written tests have met."""
+        return Sightings(self.compiled, self._state.seen)
 
     @cached_property
     def edge_losses(self) -> Array:
@@ -129,7 +136,7 @@ class Hindsight:
             bound = self.tree_prior.cost(compiled.trees[0].arity, terminals - trees[0].start_leaves, trees[0].deepest)
         interior = [names[vertex] for vertex in np.flatnonzero(side[2:]).tolist()]
         kept = chains[ends[tree_edges][self.forest.chains["tree"][chains]]]
-        return Cut(loss, terminals, bound, interior, np.flatnonzero(ends), kept)
+        return Cut(loss, terminals, None if compiled.delayed else bound, interior, np.flatnonzero(ends), kept)
 
     def _bound(self, loss: float, terminals: int, depths: int) -> float:
         graph = self.compiled.graph
@@ -158,6 +165,20 @@ class Hindsight:
     def terminal_visits(self, edges: Array, chains: Array) -> Array:
         """The scored rounds along each of these written specialists, and then through each of these chains."""
         return self._visits(np.concatenate([self.compiled.tables.edges["row"][edges], self.forest.rows(chains)]))
+
+    def tallies(self, rows: Array, owners: Array, count: int) -> Array:
+        """The scored outcomes through some rows, summed by symbol for each of `count` owners."""
+        symbols, pool, words = self.compiled.tables.symbols, self._state.pool, self._state.words
+        sums, counters = np.zeros((count, symbols)), rows.astype(np.int64) + self._tally
+        if symbols <= MOST_DENSE:
+            for symbol in range(symbols):
+                sums[:, symbol] = np.bincount(owners, pool[counters + symbol], count)
+            return sums
+        while len(counters):  # follow all the lists of counts in step
+            counters = words[counters + ENTRY_LINK] & LOW_HALF_MASK
+            owners, counters = owners[counters != 0], counters[counters != 0]
+            np.add.at(sums, (owners, words[counters + ENTRY_LINK] >> HIGH_HALF), pool[counters])
+        return sums
 
     def at_edge(self, edge: int) -> Terminal:
         """A learning head is frozen at the rates of the edge's own rounds.

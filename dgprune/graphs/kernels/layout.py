@@ -108,6 +108,7 @@ class State(NamedTuple):
     progress: Progress
     history: Array  # the latest 64 bits of context after each outcome; empty unless a tree looks further back
     missing: Array  # a record for each name that missing values are counted under
+    seen: Array  # a record for each comparison
 
 
 class Path(NamedTuple):

@@ -58,7 +58,9 @@ from dgprune.specialists.wide import scale
 
 
 @inlined
-def _walk_graph(graph: Tables, state: State, path: Path, batch: Batch, row: int, peek: bool) -> tuple[int, int]:
+def _walk_graph(
+    graph: Tables, state: State, path: Path, batch: Batch, row: int, peek: bool, scored: bool
+) -> tuple[int, int]:
     """Wake the written edges on this round's path. Returns their count, and the tree that comes next or -1."""
     count, number = signed(0), signed(0)
     while True:
@@ -67,7 +69,9 @@ def _walk_graph(graph: Tables, state: State, path: Path, batch: Batch, row: int,
         count += edge.row != 0  # arithmetic, because the data decides this and a branch would be mispredicted
         if edge.next < 0:
             break
-        number = decide(graph.comparisons, signed(edge.next), batch.columns, row, state.missing, peek)
+        number = decide(
+            graph.comparisons, signed(edge.next), batch.columns, row, state.missing, state.seen, peek, scored
+        )
     return count, signed(edge.tree)
 
 
@@ -188,7 +192,7 @@ def run_any_rounds(graph: Tables, state: State, path: Path, batch: Batch, first:
         learn = scored and teaches(mode)
         grow = (learn or (scored and mode == DEFER)) and not status.full
 
-        written, tree = _walk_graph(graph, state, path, batch, row, peek)
+        written, tree = _walk_graph(graph, state, path, batch, row, peek, scored)
         count = _walk_tree(graph, state, path, batch, row, tree, written, grow, peek) if tree >= 0 else written
 
         if symbols > 2 and wants_p:

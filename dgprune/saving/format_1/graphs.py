@@ -51,6 +51,9 @@ def upgraded_graph(engine: GraphEngine, arrays: Mapping[str, Array]) -> dict[str
     misses = stored(arrays, "misses", np.int64, (len(compiled.features),))
     for feature, count in zip(compiled.features, misses.tolist(), strict=True):
         state.missing["in_rounds"][compiled.comparisons.counted[feature.column]] += count
+    # Which test met a missing value was not kept, nor were the values nearest to a threshold.
+    state.seen["met_missing"] = state.missing["in_rounds"][compiled.tables.comparisons["counted_under"]] > 0
+    state.seen["below"] = state.seen["above"] = np.nan
     state = state._replace(history=stored(arrays, "tape", np.int64, (None,)))
     learned = learned_arrays(compiled, state) | {"loss": state.pool[:_LOSS_SLOTS].copy()}
     return learned | _streams(engine, stored(arrays, "rings", np.float64, (None, None)), numbers)
