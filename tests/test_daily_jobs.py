@@ -99,7 +99,7 @@ class World:
         return place
 
     def is_inside_a_group(self, place):
-        return not self.grouped or self.rows[place - 1]["g"] == self.rows[place + 1]["g"]
+        return not self.grouped or len({row["g"] for row in self.rows[place - 1 : place + 2]}) == 1
 
     def text(self, first, spell):
         names = ["g"] * bool(self.grouped) + ["y", *self.columns]

@@ -20,7 +20,7 @@ node leaf = [0.2, 0.3, 0.5]
 node sky = learn match y[-1] { "A": damp, "C": vlmm(2), else: leaf } at start [0.5, 0.5, 0]
 node damp = none if not (`wind speed` > 1e1 or missing(wind[-2])) and month(date) in {1, 2} then x else markov(1)
 node x = learn if t % 7 == 5 or weekday(date[-1]) != 0 or s == "a \\"b\\"" or `t` then w else vlmm(1, a, `y`)
-node w = learn if -(a - a[-1]) * 2 > mean(y == "A", 3) by s or a not in {1} then m else each(s, since(wind > 0) by a)
+node w = learn if -(a - a[-1]) * 2 > mean(s == "A", 3) by a or a not in {1} then m else each(s, since(wind > 0) by a)
 node m = learn match wind / 2 { < 1: leaf, 3: leaf, else: leaf }
 """
 

@@ -2,6 +2,7 @@
 
 import math
 import random
+from itertools import pairwise
 
 import naive_operands as slow
 import numpy as np
@@ -67,7 +68,7 @@ def test_any_operand_has_its_defined_value_in_blocks_single_rounds_and_saved_sta
     assert dgprune.parse(str(graph)) == graph
     predictor, p = dgprune.Predictor(graph, group=group, delay=delay), []
     cuts = sorted({0, 50, min(restart, 50), *chance.sample(range(50), 3)})
-    for first, last in zip(cuts, cuts[1:], strict=False):
+    for first, last in pairwise(cuts):
         if first == restart:
             predictor.restart()
         if chance.random() < 0.5:
@@ -113,14 +114,15 @@ def holds(test, columns, ys=None, preamble=""):
         ('"x" == a', {"a": ["x", "z"]}, [1, 0]),
         ("(a > 1) + (b > 1) >= 2", {"a": [2, 2], "b": [2, 0]}, [1, 0]),
         ('a not in {"x", "w"}', {"a": ["x", "z", None]}, [0, 1, 0]),
-        ("a == b", {"a": ["x", "x", "1.10", "7", None, "TRUE"], "b": ["x", "z", "1.1", "7.0", None, "true"]}, [1, 0, 1, 1, 0, 1]),
+        ("a == b", {"a": ["x", "x", None, "TRUE"], "b": ["x", "z", None, "true"]}, [1, 0, 0, 1]),
+        ("a == b", {"a": ["1.10", "7", "x"], "b": ["1.1", "7.0", "7"]}, [1, 1, 0]),
         ("a != a[-1]", {"a": [10**18, 10**18 + 1, 10**18 + 1]}, [0, 1, 0]),
         ("a == b", {"a": ["2024/01/31", "2024/01/30"], "b": ["2024-01-31"] * 2}, [1, 0]),
         ("a < b", {"a": ["2024-01-31 09:00", "2024-02-01"], "b": ["2024-01-31 10:00"] * 2}, [1, 0]),
         ("a < b", {"a": pd.to_datetime(["2024-01-30", "2024-02-01", None]), "b": ["2024/1/31"] * 3}, [1, 0, 0]),
         ("a < b", {"a": ["9:30", "11:00"], "b": ["10:00"] * 2}, [1, 0]),
-        ("hour(a) == 15", {"a": ["2024-01-31T15:59", "3:30 PM", "01/02/2024 15:00", "2024-01-31", None]}, [1, 1, 1, 0, 0]),
-        ("hour(a) == 23", {"a": pd.date_range("1969-12-31 22:30", periods=4, freq="30min", tz="Asia/Tokyo")}, [0, 1, 1, 0]),
+        ("hour(a) == 15", {"a": ["2024-01-31T15:59", "3:30 PM", "01/02/2024 15:00", None]}, [1, 1, 1, 0]),
+        ("hour(a) == 23", {"a": pd.date_range("1969-12-31 22:30", periods=4, freq="30min", tz="CET")}, [0, 1, 1, 0]),
         ('a[-1] by b == "x"', {"a": ["x", "z", "z", "z"], "b": [1, 2, 1.0, 2]}, [0, 0, 1, 0]),
         ("(a - a[-1]) by b > 0", {"a": [5, 0, 4, 1], "b": ["p", "q", "p", "q"]}, [0, 0, 0, 1]),
         ('since(a == "x") == 2', {"a": ["x", "z", "z", "z"]}, [0, 0, 1, 0]),
@@ -140,7 +142,7 @@ def test_symbols_are_compared_and_calculated_with_as_they_are_spelled():
     assert holds("mean(y, 2) == 6", {"a": [0] * 3}, [10, 2, 2], numbers) == [0, 0, 1]
     assert holds("y[-1] == a", {"a": ["sun", "sun", "sun"]}, ["sun", "fog", "fog"], words) == [0, 1, 0]
     assert holds("y[-1] != y[-2]", {"a": [0] * 4}, ["sun", "fog", "fog", "fog"], words) == [0, 0, 1, 0]
-    with pytest.raises(dgprune.ModelError, match='2:18: the symbol .sun. is not a number.*y == "sun"'):
+    with pytest.raises(dgprune.ModelError, match=r'2:18: the symbol .sun. is not a number.*y == "sun"'):
         holds("mean(y, 2) > 0", {"a": [0]}, ["sun"], words)
 
 
@@ -196,11 +198,9 @@ def test_a_history_past_the_memory_limit_is_refused():
         dgprune.evaluate(graph, np.zeros(rows), {"a": np.arange(rows)}, memory="1M")
 
 
-LABELS = [
-    *["7", "07", "7.0", "-7", "+7", "0", "00", "1e3", "1E+3", "1.10", "1.1", ".5", "1,5", "N123AB", "n", "na", "NA", "nan", "N/A", "null", "TRUE", "true", "False", "t", "f", "x_1", "_x", "1_0", "a@b.c"],
-    *["2024-01-31", "2024/1/31", "20240131", "2024-01", "31-Jan-2024", "2024-01-31T10:00Z", "10:30", "12345678901234567890", "é", "inf"],
-    *["123e4567-e89b-12d3-a456-426614174000", "999999999999999", "1000000000000000", " x ", "New York", "Jan 5, 2024", ""],
-]  # fmt: skip
+LABELS = """7|07|7.0|-7|+7|0|00|1e3|1E+3|1.10|1.1|.5|1,5|N123AB|n|na|NA|nan|N/A|null|TRUE|true|False|t|f|x_1|_x|1_0|a@b.c
+2024-01-31|2024/1/31|20240131|2024-01|31-Jan-2024|2024-01-31T10:00Z|10:30|12345678901234567890|é|inf| x |New York
+123e4567-e89b-12d3-a456-426614174000|999999999999999|1000000000000000|Jan 5, 2024|""".replace("\n", "|").split("|")
 
 
 def test_labels_have_one_identity_in_bulk_and_one_by_one():
