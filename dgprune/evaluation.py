@@ -100,6 +100,7 @@ def evaluate_source(model: Model, source: "Source", **options: Any) -> Report:
 
 def run_source(predictor: Predictor, source: "Source") -> Report:
     """Run a fresh predictor over the files. It must learn nothing more while the report is in use."""
+    predictor.engine.scorer.keep_few()
     report = _run_all(predictor, source.tables(predictor.model.needs), source.prefix)
     report.replay = Rerun(partial(_read_again, source))
     return report
@@ -107,8 +108,10 @@ def run_source(predictor: Predictor, source: "Source") -> Report:
 
 def evaluate_tables(model: Model, tables: list[Table], **options: Any) -> Report:
     """`evaluate` for data that is in memory already."""
-    blocks: list[Rounds] = []
-    report = _run_all(Predictor(suited(model, tables), **options), tables, "", blocks)
+    predictor, blocks = Predictor(suited(model, tables), **options), list[Rounds]()
+    if len(predictor.alphabet) > 2 and predictor.engine.options.last is None:
+        predictor.engine.scorer.take_no_notes()  # like `p`, they would cost each round its whole distribution
+    report = _run_all(predictor, tables, "", blocks)
     report.replay = Rerun(partial(_kept_blocks, blocks))
     return report
 
@@ -140,6 +143,7 @@ def evaluate(
     memory: int | str = limits.DEFAULT_MEMORY,
     order_by: str | None = None,
     keep_order: bool = False,
+    last: int | str | None = None,
 ) -> Any:
     """Predict each round from those before it, and report on the run.
 
@@ -155,6 +159,7 @@ def evaluate(
         memory: The limit for a growing tree: bytes, or a size such as "500M".
         order_by: A column to sort the rows by.
         keep_order: Take the rows as they come. Otherwise a table whose dates run backwards is refused.
+        last: Also score the end of the run alone, in `report.last`: a number of rounds, or a percentage such as "20%".
 
     Returns:
         The report, which also has each round's forecast in `p`.
@@ -171,4 +176,4 @@ def evaluate(
         tables = [sequences_table(sequences, model.needs.known_alphabet)]
     else:
         raise DataError("sequences goes in place of y; with X, give one table and groups=")
-    return evaluate_tables(model, tables, warmup=warmup, memory=memory)
+    return evaluate_tables(model, tables, warmup=warmup, memory=memory, last=last)

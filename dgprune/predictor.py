@@ -10,9 +10,10 @@ from dgprune.catalogue import model as named_model
 from dgprune.data.arranging import named_for
 from dgprune.data.arrays import as_table
 from dgprune.data.tables import Array, Table
-from dgprune.errors import DgpruneError
+from dgprune.errors import DgpruneError, ModelError
 from dgprune.runs.continuations import continuations
 from dgprune.runs.engine import Engine, Forecasts, Rounds
+from dgprune.runs.last import Last, checked_last
 from dgprune.runs.model import Model, with_alphabet
 from dgprune.runs.options import Options
 from dgprune.runs.report import Report, squeezed
@@ -34,6 +35,7 @@ class Predictor:
         memory: The limit for a growing tree: bytes, or a size such as "500M".
         hindsight: False keeps nothing that only `report` needs.
         absent_is_missing: Whether one round's `x` may leave out columns. If not, that is an error.
+        last: Have reports also score the latest rounds alone: a number of them, or a percentage such as "20%".
 
     >>> import dgprune
     >>> predictor = dgprune.Predictor(dgprune.markov(1))
@@ -53,10 +55,13 @@ class Predictor:
         memory: int | str = limits.DEFAULT_MEMORY,
         hindsight: bool = True,
         absent_is_missing: bool = False,
+        last: int | str | Last | None = None,
     ) -> None:
+        if last is not None and not hindsight:
+            raise ModelError("last= adds to a report, and a predictor with hindsight=False cannot report")
         self.engine: Engine = start(
             with_alphabet(named_model(model), alphabet),
-            Options(warmup, byte_count(memory), hindsight, absent_is_missing),
+            Options(warmup, byte_count(memory), hindsight, absent_is_missing, last=checked_last(last)),
         )
         self.consumed: dict[str, Any] = {}  # what a job has recorded of its input
         self.revisions: dict[str, str] = {}  # of each file that this predictor came from or went to

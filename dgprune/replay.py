@@ -9,6 +9,7 @@ from dgprune.data.tables import Array
 from dgprune.pictures.traces import Trace
 from dgprune.predictor import Predictor
 from dgprune.runs.engine import Forecasts, Rounds
+from dgprune.runs.metrics import Metrics
 from dgprune.runs.report import Report
 
 _CHECKPOINTS = 30
@@ -33,9 +34,18 @@ class Rerun:
         predictor = _fresh_predictor(report)
         return _traced(report, predictor, self.blocks(predictor))
 
+    def end(self, report: Report, rounds: int) -> Metrics:
+        """The metrics of so many scored rounds at the end. Now that their start is known, none need be kept."""
+        predictor = _fresh_predictor(report, last=rounds)
+        tally = predictor.engine.scorer.tally_end_from(report.rounds - rounds)
+        for block in self.blocks(predictor):
+            predictor.feed(block, p=False)
+        predictor.engine.scorer.collect()
+        return tally.metrics()
 
-def _fresh_predictor(report: Report) -> Predictor:
-    return Predictor(report.settled_model(), warmup=report.options.warmup, memory=report.options.memory)
+
+def _fresh_predictor(report: Report, last: int | None = None) -> Predictor:
+    return Predictor(report.settled_model(), warmup=report.options.warmup, memory=report.options.memory, last=last)
 
 
 def _traced(report: Report, predictor: Predictor, blocks: Iterator[Rounds]) -> Trace:

@@ -70,7 +70,12 @@ def loss_cells(loss_name: str, loss: float, rounds: int) -> tuple[str, str]:
         return number_text(loss), "-"
     mean = loss / rounds
     scaled = mean / math.log(2) if loss_name == "log" else math.sqrt(mean) if loss_name == "square" else mean
-    return number_text(loss), f"{scaled:,.4f}" if scaled == 0 or 0.001 <= scaled < 1e9 else f"{scaled:.4g}"
+    return number_text(loss), mean_text(scaled)
+
+
+def mean_text(mean: float) -> str:
+    """A figure for one round."""
+    return f"{mean:,.4f}" if mean == 0 or 0.001 <= mean < 1e9 else f"{mean:.4g}"
 
 
 def distribution_text(alphabet: Sequence[str], p: Any, most: int = 4) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -10,16 +11,21 @@ from typing import Any
 import click
 
 from dgprune.catalogue import is_model_name
-from dgprune.cli.options import check_outputs, chosen_model, run_options, take_source, with_experts
+from dgprune.cli.options import Command, check_outputs, chosen_model, run_options, take_source, with_experts
 from dgprune.cli.terminal import explain_compiling, progress_bar, say, uninterrupted
 from dgprune.ensembles.ensemble import Ensemble
 from dgprune.errors import DgpruneError
 from dgprune.experts.method import Method
 from dgprune.graphs.graph import Graph
+from dgprune.runs.last import Last, checked_last
 from dgprune.runs.model import Model
 from dgprune.sizes import byte_count
 
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def _last_option(meaning: str) -> Callable[[Command], Command]:
+    return click.option("--last", metavar="N|P%", callback=lambda _, __, value: checked_last(value), help=meaning)
 
 
 @click.command()
@@ -34,6 +40,7 @@ _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.
     "--switches", type=click.IntRange(0), help="Compare experts with their best sequence of so many switches."
 )
 @click.option("--ahead", type=int, metavar="H", help="Also give the probabilities of the next H symbols.")
+@_last_option("Also score the last N rounds, or the last P%, alone.")
 @run_options
 def report(
     model: str,
@@ -45,6 +52,7 @@ def report(
     penalty: float | None,
     switches: int | None,
     ahead: int | None,
+    last: Last | None,
     warmup: int | None,
     memory: str,
     **choices: Any,
@@ -69,7 +77,7 @@ def report(
 
     explain_compiling()
     with source.rereadable() as source:
-        predictor = Predictor(suited_to_source(chosen, source), warmup=warmup or 0, memory=memory)
+        predictor = Predictor(suited_to_source(chosen, source), warmup=warmup or 0, memory=memory, last=last)
         with progress_bar(source.paths) as progress:
             result: Any = run_source(predictor, replace(source, progress=progress))
         if penalty is not None:

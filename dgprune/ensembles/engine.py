@@ -12,7 +12,7 @@ from dgprune.data.symbols import BINARY
 from dgprune.data.tables import Array, Table
 from dgprune.ensembles.ensemble import Ensemble
 from dgprune.ensembles.growth import Growth, Stop
-from dgprune.ensembles.kernels.blending import blend, find_scored, multiply_chances
+from dgprune.ensembles.kernels.blending import blend, find_scored, mix_members, multiply_chances, note_distributions
 from dgprune.ensembles.report import AutoReport, EnsembleReport
 from dgprune.errors import ModelError, StateError
 from dgprune.experts.advice import Advice
@@ -22,6 +22,7 @@ from dgprune.graphs.sequences import NO_STARTS, SequenceEngine
 from dgprune.runs.engine import Engine, Forecasts, Rounds, stored
 from dgprune.runs.options import Options
 from dgprune.runs.outcomes import one_symbol, symbol_numbers
+from dgprune.runs.scorer import Scorer
 from dgprune.specialists.rounds import LEARN, PEEK, Progress
 from dgprune.specialists.wide import stored_nats
 
@@ -48,7 +49,8 @@ class EnsembleEngine(SequenceEngine):
         self.growth = Growth(model, self.members, options.memory)
         # The combiner knows nothing of sequences: it is not shown the outcomes of their warmup.
         recorded = replace(options, warmup=0, hindsight=options.hindsight and not model.auto)
-        self.combiner = ExpertEngine(replace(model.method, alphabet=BINARY), Alphabet(), recorded)
+        self.scorer = Scorer(len(alphabet), options)
+        self.combiner = ExpertEngine(replace(model.method, alphabet=BINARY), Alphabet(), recorded, self.scorer)
         self.exponents = np.full(len(self.members), 1 / len(self.members))  # of the blend
         self.blended_rounds = np.zeros(1, np.int64)
         # Each expert's probability of all the scored outcomes, as a wide number.
@@ -116,13 +118,15 @@ class EnsembleEngine(SequenceEngine):
             return
         # Under log loss the weights depend on the outcome's probability alone, so the combiner bets on that.
         advice = np.minimum(said[:, np.arange(len(scored)), np.maximum(scored, 0)], 1.0)
-        weights = out.weights if len(out.weights) else np.zeros((len(out.p), len(self.experts)))
+        p = np.empty(said.shape[1:]) if self.scorer.takes_notes and not len(out.p) else out.p
+        weights = out.weights if len(out.weights) else np.zeros((len(p), len(self.experts)))
+        counted = self.combiner.progress.counts["scored"]
+        before = int(counted[0])
         rounds = Rounds(np.where(scored < 0, np.nan, 1.0), Advice(advice.T))
         self.combiner.run(rounds, 0, len(rounds), Forecasts(np.zeros((0, 1)), out.losses, weights), mode)
-        if len(out.p):
-            out.p[:] = 0.0
-            for p, weight in zip(said, weights.T, strict=True):
-                out.p[:] += p * weight[:, None]
+        mix_members(said, weights, p)
+        if self.scorer.takes_notes and counted[0] > before:
+            note_distributions(self.combiner.progress, before, p, scored)
 
     def _inputs_between(self, inputs: list[Array], first: int, last: int) -> list[Array]:
         return [np.ascontiguousarray(features[:, first:last]) for features in inputs]

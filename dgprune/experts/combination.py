@@ -18,8 +18,11 @@ from dgprune.experts.method import PROBABILITIES, Method
 from dgprune.experts.methods.plug_in import PlugIn
 from dgprune.jit.compiling import bind
 from dgprune.runs.options import Options
+from dgprune.runs.scorer import Scorer
 from dgprune.specialists.losses import LOSS_NUMBERS
 from dgprune.specialists.rounds import LEARN, PEEK
+
+_STEPS_AHEAD = 1024
 
 
 class Combination:
@@ -30,8 +33,10 @@ class Combination:
 
     state: State
 
-    def __init__(self, method: Method, options: Options) -> None:
+    def __init__(self, method: Method, options: Options, scorer: Scorer | None = None) -> None:
         self.method, self.options = method, options
+        self.scorer = scorer or Scorer(0 if method.real else 2, options)
+        self._steps_left = 0  # single rounds for which the scorer has room
         self.history = History() if options.hindsight else None
         self.allowed = method.real_range() if method.real else PROBABILITIES
         self.hidden = outcome_columns(method.outcome)  # the columns that the outcome is made from
@@ -47,7 +52,7 @@ class Combination:
         """Fix the experts, and start each at its prior."""
         method, log_priors = self.method, np.array(self.method.log_priors(experts))
         state = State.at_start(log_priors, method.values, int(self.options.warmup), method.real)
-        self.state = method.prepare(state, log_priors)
+        self.state = method.prepare(state._replace(progress=self.scorer.attached(state.progress)), log_priors)
         self.experts, self.numbers = experts, {name: number for number, name in enumerate(experts)}
         self.everyone = range(len(experts))  # one object, so that `run_one` sees at a glance that the same are awake
 
@@ -66,7 +71,8 @@ class Combination:
 
     def make_room(self, rows: int) -> int:
         """How many of the next `rows` rounds can run now: at least one, or else this raises."""
-        self.state, rows = self.method.make_room(self.state, rows)
+        self.state, rows = self.method.make_room(self.state, self.scorer.make_room(rows))
+        self._steps_left = 0
         return rows
 
     def run(
@@ -93,6 +99,9 @@ class Combination:
         """
         if self._bound is not self.state:
             self._bind()
+        if not self._steps_left:
+            self._steps_left = self.scorer.make_room(_STEPS_AHEAD)
+        self._steps_left -= 1
         if who is not self._last_who:
             self._who[: len(who)] = self._last_who = who
         struct.pack_into(f"{len(who)}d", self._values, 0, *values)
@@ -141,9 +150,9 @@ class _PlugInCombination(Combination):
         return super().run_one(outcome, who, values, mode)
 
 
-def start_combination(method: Method, options: Options) -> Combination:
+def start_combination(method: Method, options: Options, scorer: Scorer | None = None) -> Combination:
     """The combination that runs this method."""
-    return _PlugInCombination(method, options) if isinstance(method, PlugIn) else Combination(method, options)
+    return (_PlugInCombination if isinstance(method, PlugIn) else Combination)(method, options, scorer)
 
 
 def replayed_weights(method: Method, past: PastRounds) -> Array:

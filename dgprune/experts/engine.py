@@ -21,6 +21,7 @@ from dgprune.experts.steps import ExpertSteps
 from dgprune.runs.engine import Engine, Forecasts, Rounds
 from dgprune.runs.options import Options
 from dgprune.runs.outcomes import outcome_column, symbol_numbers
+from dgprune.runs.scorer import Scorer
 from dgprune.specialists.rounds import LEARN, Progress
 
 
@@ -31,13 +32,17 @@ def _is_silent_or_outcome(table: Table, name: str, outcomes: Array) -> bool:
 
 
 class ExpertEngine(Engine):
-    """Runs a method on the columns of a table. Unless the model lists its experts, the first data settles them."""
+    """Runs a method on the columns of a table. Unless the model lists its experts, the first data settles them.
 
-    def __init__(self, model: Method, alphabet: Alphabet, options: Options) -> None:
+    An ensemble gives the engine of its method its own `scorer`.
+    """
+
+    def __init__(self, model: Method, alphabet: Alphabet, options: Options, scorer: Scorer | None = None) -> None:
         super().__init__(model, alphabet, options)
         if len(alphabet) > 2:
             raise ModelError(f"{model.name} combines forecasts of two symbols, and the alphabet has {len(alphabet)}")
-        self.method, self.combination = model, start_combination(model, options)
+        self.method, self.combination = model, start_combination(model, options, scorer)
+        self.scorer = self.combination.scorer
 
     @property
     def experts(self) -> tuple[str, ...]:

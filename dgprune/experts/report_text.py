@@ -6,7 +6,7 @@ from dgprune import text
 from dgprune.data.tables import Array
 from dgprune.experts.comparators import Best, Expert, ExpertSequence, Mixture
 from dgprune.runs.report import Report
-from dgprune.runs.report_text import heading, infinite_note
+from dgprune.runs.report_text import heading, infinite_note, metrics_lines
 
 _MOST_ROWS = 10
 _NOTABLE_GAP = 1e-6
@@ -43,7 +43,7 @@ def expert_report_text(report: Report, found: Findings) -> str:
         lines.append(f"Every expert was asleep in {text.counted(found.all_asleep, 'round')}.")
         if report.alphabet is None and report.unscored:
             lines.append("A real outcome with no advice gets no forecast and no score.")
-    lines += ["", *_experts(found)]
+    lines += [*metrics_lines(report), "", *_experts(found)]
     if isinstance(best, ExpertSequence) and best.segments:
         shown = [f"{text.clipped(s.expert, 30)} {s.first:,}-{s.last:,}" for s in best.segments[: 2 * _MOST_ROWS]]
         if len(shown) < len(best.segments):

@@ -11,6 +11,7 @@ from dgprune.errors import StateError
 from dgprune.experts.combination import Combination
 from dgprune.experts.kernels.state import Numbers, SavedArray, State, WideNumbers
 from dgprune.runs.engine import stored
+from dgprune.runs.scorer_arrays import restore_scorer, scorer_arrays
 from dgprune.specialists.wide import SAFE, STEP, SUNK
 
 _STEP_BITS = math.log2(STEP)
@@ -30,7 +31,7 @@ def expert_arrays(combination: Combination) -> dict[str, Array]:
             arrays[name] = saved.view
     if combination.history is not None:
         arrays |= combination.history.arrays()
-    return arrays
+    return arrays | scorer_arrays(combination.scorer)
 
 
 def restore_experts(combination: Combination, arrays: Mapping[str, Array], trusted: bool) -> None:
@@ -50,6 +51,7 @@ def restore_experts(combination: Combination, arrays: Mapping[str, Array], trust
         _restore_array(arrays, name, saved, trusted)
     if combination.history is not None:
         combination.history.restore(arrays, counts["rounds"], len(names), trusted)
+    restore_scorer(combination.scorer, arrays, combination.state.progress)
 
 
 def _counters(state: State) -> dict[str, Array]:

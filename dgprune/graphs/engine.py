@@ -30,6 +30,8 @@ from dgprune.graphs.steps import GraphSteps
 from dgprune.runs.engine import Forecasts, Rounds
 from dgprune.runs.options import Options
 from dgprune.runs.outcomes import symbol_numbers
+from dgprune.runs.scorer import Scorer
+from dgprune.runs.scorer_arrays import restore_scorer, scorer_arrays
 from dgprune.specialists.rounds import LEARN, PEEK
 
 # Room is reserved generously, because pages that are never touched cost nothing.
@@ -58,9 +60,13 @@ class GraphEngine(SequenceEngine):
             (alphabet, options.hindsight), lambda: CompiledGraph(model, alphabet, options.hindsight)
         )
         self.tables = compiled.tables._replace(warmup=int(options.warmup))
-        self.state, self.histories = first_state(compiled), Histories(compiled.columns)
+        self.scorer = Scorer(len(alphabet), options)
+        self.state, self.histories = self._noting(first_state(compiled)), Histories(compiled.columns)
         self.path = Path.for_graph(self.tables, compiled.longest_path, PREFETCHED_ROUNDS)
         self.inputs = GraphInputs(compiled)
+
+    def _noting(self, state: State) -> State:
+        return state._replace(progress=self.scorer.attached(state.progress))
 
     @property
     def rows(self) -> int:
@@ -86,8 +92,9 @@ class GraphEngine(SequenceEngine):
         return Rounds(outcomes, self.inputs.features(table, outcomes, peek), list(table.starts))
 
     def make_room(self, rows: int) -> int:
-        state, reserve = self.state, self.tables.reserve
+        state, reserve, rows = self.state, self.tables.reserve, self.scorer.make_room(rows)
         if not reserve:
+            self._moved(state)
             return rows
         rows = min(rows, max(_MOST_RESERVED // reserve, 1))
         if state.status["full"][0]:
@@ -185,18 +192,20 @@ class GraphEngine(SequenceEngine):
         names = [*(feature.column for feature in self.compiled.features), OUTCOME.name]
         for name, count in zip(names, self.state.missing["in_rounds"].tolist(), strict=True):
             missing[name] += count
-        hindsight = Hindsight(self.compiled, self.state)
+        hindsight = Hindsight(self.compiled, self.state._replace(progress=self.state.progress.copy()))  # less the notes
         return GraphReport(summary, hindsight, list(self.inputs.same_row_columns), dict(+missing))
 
     def copy(self) -> "GraphEngine":
         twin = GraphEngine(self.graph, self.alphabet, self.options, self._member)
-        twin.state = copied(self.compiled, self.state)
+        twin.state = twin._noting(copied(self.compiled, self.state))
+        twin.scorer.take_over(self.scorer)
         twin.histories.restore(self.histories.arrays())
         return twin
 
     def arrays(self) -> dict[str, Array]:
-        return learned_arrays(self.compiled, self.state) | self.histories.arrays()
+        return learned_arrays(self.compiled, self.state) | self.histories.arrays() | scorer_arrays(self.scorer)
 
     def restore(self, arrays: Mapping[str, Array], trusted: bool = False) -> None:
-        self._moved(restored_state(self.compiled, arrays))
+        self._moved(self._noting(restored_state(self.compiled, arrays)))
+        restore_scorer(self.scorer, arrays, self.state.progress)
         self.histories.restore(arrays)

@@ -9,7 +9,7 @@ from dgprune.graphs.generators.base import Generator
 from dgprune.graphs.graph import Graph
 from dgprune.graphs.pruning import Pruning, Rule
 from dgprune.runs.report import Report
-from dgprune.runs.report_text import heading, infinite_note
+from dgprune.runs.report_text import heading, infinite_note, metrics_lines
 from dgprune.runs.settings import Settings
 
 _MOST_RULES = 8
@@ -49,7 +49,7 @@ def graph_report_text(report: Report, found: Findings) -> str:
         if loss is not None
     ]
     lines = [*heading(report, text.counted(found.specialists, "specialist")), "", *text.columns(table), ""]
-    lines += [*text.paragraph(report.verdict), *infinite_note(report), ""]
+    lines += [*text.paragraph(report.verdict), *infinite_note(report), *metrics_lines(report), ""]
     lines += _rules(found, report.rounds, compact)
     if found.known_in_advance:
         lines += text.paragraph(f"Assumed known in advance: {text.some(found.known_in_advance)}.")

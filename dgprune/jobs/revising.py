@@ -165,7 +165,9 @@ class Reviser:
         if keep_alphabet:
             model = with_alphabet(model, self._saved.model.alphabet)
         model = suited(model, [rows], self._job.source.prefix)
-        return Predictor(model, warmup=options.warmup, memory=options.memory, hindsight=options.hindsight)
+        return Predictor(
+            model, warmup=options.warmup, memory=options.memory, hindsight=options.hindsight, last=options.last
+        )
 
     def _read(self, rest: Table) -> tuple[Predictor, Rounds]:
         """The saved predictor, unless a batch run would have other symbols or other experts."""

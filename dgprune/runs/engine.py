@@ -15,6 +15,7 @@ from dgprune.errors import StateError
 from dgprune.runs.model import Model
 from dgprune.runs.options import Options
 from dgprune.runs.report import Report, Summary
+from dgprune.runs.scorer import Scorer
 from dgprune.specialists.rounds import LEARN, PEEK, Progress
 
 
@@ -55,6 +56,8 @@ class Steps(Protocol):
 
 class Engine(ABC):
     """A model at work: it checks input, owns the arrays that its kernel runs on, and can report."""
+
+    scorer: Scorer  # each engine attaches it to its kernel's progress
 
     def __init__(self, model: Model, alphabet: Alphabet, options: Options) -> None:
         self.alphabet = alphabet
@@ -170,6 +173,7 @@ class Engine(ABC):
             unscored=int(counts.rows - counts.scored),
             first_infinite_round=int(counts.first_infinite) if counts.first_infinite >= 0 else None,
             next_forecast=self.next_forecast(),
+            tallies=self.scorer.tallies(),
         )
 
     @abstractmethod

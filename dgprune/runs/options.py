@@ -6,6 +6,7 @@ import numpy as np
 
 from dgprune import limits
 from dgprune.errors import LimitError, ModelError
+from dgprune.runs.last import Last
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Options:
     memory: int = limits.DEFAULT_MEMORY
     hindsight: bool = True  # False drops whatever only a report needs
     absent_is_missing: bool = False  # for a key that a single round's x lacks
+    last: Last | None = None  # the end of the run that a report also scores alone
 
     def __post_init__(self) -> None:
         if not isinstance(self.warmup, int | np.integer) or not 0 <= self.warmup < 2**62:

@@ -14,6 +14,7 @@ from dgprune.errors import DgpruneError, MissingExtraError
 from dgprune.pictures import page
 from dgprune.pictures.page import Figure
 from dgprune.pictures.traces import Trace
+from dgprune.runs.metrics import Metrics, Tallies
 from dgprune.runs.model import Model
 from dgprune.runs.options import Options
 from dgprune.runs.reading import Reading
@@ -50,6 +51,7 @@ class Summary(NamedTuple):
     unscored: int
     first_infinite_round: int | None
     next_forecast: Array | None  # None if it needs that round's own row
+    tallies: Tallies
 
 
 class Replay(Protocol):
@@ -60,6 +62,9 @@ class Replay(Protocol):
 
     def trace(self, report: "Report") -> Trace:
         """The run over time."""
+
+    def end(self, report: "Report", rounds: int) -> Metrics:
+        """The metrics of so many scored rounds at the end."""
 
 
 class Report(ABC):
@@ -89,6 +94,7 @@ class Report(ABC):
         self.columns, self.loss_name, self.loss = summary.columns, summary.loss_name, summary.loss
         self.rounds, self.unscored = summary.rounds, summary.unscored
         self.first_infinite_round, self._next_forecast = summary.first_infinite_round, summary.next_forecast
+        self._tallies = summary.tallies
 
     @property
     @abstractmethod
@@ -128,6 +134,41 @@ class Report(ABC):
     def bits_per_symbol(self) -> float | None:
         """The mean log loss in bits, or None under another loss."""
         return self.loss / math.log(2) / self.rounds if self.rounds and self.loss_name == "log" else None
+
+    @cached_property
+    def metrics(self) -> Metrics:
+        """`rounds`, `loss`, `brier`, `accuracy` and `auc`, together."""
+        tallied = self._tallies.whole.metrics()
+        if tallied and tallied.rounds == self.rounds:
+            return tallied._replace(loss=self.loss)
+        if self.replay is None or self.alphabet is None:  # a state from format 1 has no tally of its earlier rounds
+            return Metrics(self.rounds, self.loss)
+        return self.replay.end(self, self.rounds)._replace(loss=self.loss)
+
+    @property
+    def brier(self) -> float | None:
+        """The mean squared error of the probabilities, summed over the symbols if there are more than two."""
+        return self.metrics.brier
+
+    @property
+    def accuracy(self) -> float | None:
+        """The share of rounds whose outcome was the likeliest symbol, or the first of the likeliest."""
+        return self.metrics.accuracy
+
+    @property
+    def auc(self) -> float | None:
+        """The area under the ROC curve, or None unless there are two symbols and both came up."""
+        return self.metrics.auc
+
+    @cached_property
+    def last(self) -> Metrics | None:
+        """The metrics of the end of the run alone, if `last` was given."""
+        if self.options.last is None or self._tallies.end is None:
+            return None
+        if (rounds := self.options.last.of(self.rounds)) == self.rounds:
+            return self.metrics
+        kept = self._tallies.end.metrics()
+        return self.replay.end(self, rounds) if kept is None and self.replay else kept
 
     @cached_property
     def next(self) -> float | Array | None:
@@ -177,11 +218,16 @@ class Report(ABC):
             "unscored_rounds": self.unscored,
             "loss": self.loss,
             "bits_per_symbol": self.bits_per_symbol,
+            "brier": self.brier,
+            "accuracy": self.accuracy,
+            "auc": self.auc,
             "first_infinite_round": self.first_infinite_round,
             "regret": self.regret,
             "within_bound": self.within_bound,
             "best": self.best.to_dict(),
         }
+        if self.last:
+            summary["last"] = self.last._asdict()
         result: dict[str, Any] = strict_json(summary | self._details())
         return result
 

@@ -1,6 +1,7 @@
 """The sentences that every text report has."""
 
 from dgprune import text
+from dgprune.runs.metrics import Metrics
 from dgprune.runs.report import Report
 
 
@@ -10,6 +11,23 @@ def heading(report: Report, size: str) -> list[str]:
     if report.unscored:
         rounds += f" (and {report.unscored:,} not scored)"
     return [str(report.read), *text.paragraph(f"{text.clipped(report.model.name, 60)}: {rounds}; {size}")]
+
+
+def metrics_lines(report: Report) -> list[str]:
+    """The metrics of the whole run and of its end, a line each."""
+    lines = [f"Online: {scores}."] if (scores := _scores(report.metrics)) else []
+    if last := report.last:
+        total, mean = text.loss_cells(report.loss_name, last.loss, last.rounds)
+        loss = f"loss {total}, {text.loss_headings(report.loss_name)[1]} {mean}"
+        lines += text.paragraph(
+            f"Last {text.counted(last.rounds, 'round')}: {', '.join(filter(None, [loss, _scores(last)]))}."
+        )
+    return lines
+
+
+def _scores(metrics: Metrics) -> str:
+    named = {"Brier": metrics.brier, "accuracy": metrics.accuracy, "AUC": metrics.auc}
+    return ", ".join(f"{name} {text.mean_text(value)}" for name, value in named.items() if value is not None)
 
 
 def verdict(report: Report, rival: str) -> str:

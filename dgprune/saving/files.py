@@ -14,6 +14,7 @@ import numpy as np
 
 from dgprune.errors import DgpruneError, StateError
 from dgprune.runs.engine import Engine
+from dgprune.runs.last import checked_last
 from dgprune.runs.model import Model
 from dgprune.runs.options import Options
 from dgprune.saving.descriptions import describe, matching, rebuild
@@ -80,7 +81,7 @@ def load_settled(path: str | os.PathLike[str], model: Model | None, memory: int)
         header = _header(archive)
         model = rebuild(header["model"]) if model is None else matching(header["model"], model)
         flags = {name: bool(header[name]) for name in ("hindsight", "absent_is_missing")}
-        engine = start(model, Options(header["warmup"], memory, **flags))
+        engine = start(model, Options(header["warmup"], memory, last=checked_last(header.get("last")), **flags))
         arrays, consumed = {}, dict(header["consumed"])
         for name in header["arrays"]:
             with archive.open(f"{name}.npy") as member:
@@ -122,6 +123,7 @@ def save(state: State, path: str | os.PathLike[str]) -> None:
         "warmup": int(options.warmup),
         "hindsight": options.hindsight,
         "absent_is_missing": options.absent_is_missing,
+        "last": options.last and str(options.last),
         "consumed": consumed,
         "arrays": list(arrays),
     }

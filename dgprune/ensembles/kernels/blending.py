@@ -2,8 +2,8 @@
 
 import math
 
-from dgprune.jit.compiling import Array, exp, kernel, log
-from dgprune.specialists.rounds import LEARN, Progress, is_scored, move_on
+from dgprune.jit.compiling import Array, exp, kernel, log, signed
+from dgprune.specialists.rounds import LEARN, Progress, beats, is_scored, move_on, note_distribution
 from dgprune.specialists.wide import scale
 
 _LEAST = 1e-12
@@ -67,6 +67,33 @@ def multiply_chances(p: Array, outcomes: Array, likelihoods: Array) -> None:
         for member in range(len(p)):
             chance = p[member, row, y] if p.shape[2] > 1 else abs(1 - y - p[member, row, 0])
             scale(likelihoods, 2 * member, chance)
+
+
+@kernel
+def mix_members(p: Array, weights: Array, mixed: Array) -> None:
+    """Fill in mixed[row] with the sum of each p[member, row] times weights[row, member]."""
+    for row in range(len(mixed)):
+        for symbol in range(mixed.shape[1]):
+            mixed[row, symbol] = 0.0
+        for member in range(len(p)):
+            for symbol in range(mixed.shape[1]):
+                mixed[row, symbol] += p[member, row, symbol] * weights[row, member]
+
+
+@kernel
+def note_distributions(progress: Progress, scored: int, p: Array, outcomes: Array) -> None:
+    """Replace the notes on the rounds after so many `scored`: they had these forecasts, of more than two symbols."""
+    for row in range(len(outcomes)):
+        outcome = signed(outcomes[row])
+        if outcome < 0:
+            continue
+        squares, beaten = 0.0, False
+        for symbol in range(p.shape[1]):
+            if symbol != outcome:
+                squares += p[row, symbol] * p[row, symbol]
+                beaten |= beats(p[row, symbol], symbol, p[row, outcome], outcome)
+        note_distribution(progress, scored, p[row, outcome], squares, beaten)
+        scored += 1
 
 
 @kernel

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from dgprune.experts.kernels.state import WIDTH, State, Update
 from dgprune.jit.compiling import Array, flag, index, inlined, many_array_kernel, signed, stepping_kernel, unsigned
 from dgprune.specialists.losses import LOG_LOSS, loss_of
-from dgprune.specialists.rounds import LEARN, PEEK, is_scored, move_on, score_log_loss, score_loss
+from dgprune.specialists.rounds import LEARN, PEEK, is_scored, move_on, note_forecast, score_log_loss, score_loss
 from dgprune.specialists.wide import Wide
 
 
@@ -111,6 +111,8 @@ def kernels_for(update: Update, loss_number: int) -> Kernels:
                 block.p[row] = low + span * forecast
 
             loss = math.nan
+            if scored:
+                note_forecast(progress, low + span * forecast, block.outcomes[row])
             if scored and log_loss:
                 loss = score_log_loss(progress, chance, len(block.losses) > 0)
             elif scored:

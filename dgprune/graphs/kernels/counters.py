@@ -35,7 +35,8 @@ def next_entry(words: Array, entry: int) -> int:
 
 
 @inlined
-def _symbol_of(words: Array, entry: int) -> int:
+def symbol_of(words: Array, entry: int) -> int:
+    """The symbol that an entry counts."""
     symbol: int = words[entry + ENTRY_LINK] >> HIGH_HALF
     return symbol
 
@@ -54,7 +55,7 @@ def _append(words: Array, status: Array, last: int, symbol: int) -> int:
 def _listed_slot(words: Array, status: Array, counter: int, symbol: int) -> int:
     """Where a symbol's count is, or 0 if it is new to the list and there is no room for it."""
     last, entry = counter, next_entry(words, counter)
-    while entry and _symbol_of(words, entry) != symbol:
+    while entry and symbol_of(words, entry) != symbol:
         last, entry = entry, next_entry(words, entry)
     return entry if entry or status[0].full else _append(words, status, last, symbol)
 
@@ -92,7 +93,7 @@ def observe(
 @helper
 def _listed_count(pool: Array, words: Array, counter: int, symbol: int) -> float:
     entry = next_entry(words, counter)
-    while entry and _symbol_of(words, entry) != symbol:
+    while entry and symbol_of(words, entry) != symbol:
         entry = next_entry(words, entry)
     return pool[entry] if entry else 0.0
 
@@ -112,7 +113,7 @@ def add_counts(pool: Array, words: Array, counter: int, symbols: int, factor: fl
         return
     entry = next_entry(words, counter)
     while entry:
-        sums[_symbol_of(words, entry)] += factor * pool[entry]
+        sums[symbol_of(words, entry)] += factor * pool[entry]
         entry = next_entry(words, entry)
 
 
@@ -122,6 +123,6 @@ def unshare_list(words: Array, status: Array, counter: int) -> None:
     last, entry = counter, next_entry(words, counter)
     words[counter + ENTRY_LINK] = 0
     while entry:
-        last = _append(words, status, last, _symbol_of(words, entry))
+        last = _append(words, status, last, symbol_of(words, entry))
         words[last] = words[entry]
         entry = next_entry(words, entry)

@@ -117,7 +117,7 @@ class Path(NamedTuple):
     edges: Array  # for each written specialist, its edge
     bits: Array  # for each chain, the bits of context that it fixes
     recalled: Array  # the values that tests read from earlier rounds
-    forecast: Array  # for more than two symbols
+    forecast: Array  # for more than two symbols; all 0 between rounds
     walks: Array  # for prefetching
 
     @classmethod

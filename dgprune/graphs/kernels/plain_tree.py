@@ -11,7 +11,7 @@ from dgprune.graphs.kernels.counters import observe
 from dgprune.graphs.kernels.layout import COUNTER, FIRST_ROOT, LEAF_CONTEXT, Batch, State, Tables, bits_of, row_of
 from dgprune.graphs.kernels.tries import child
 from dgprune.jit.compiling import flag, index, inlined, log, signed, unsigned
-from dgprune.specialists.rounds import LEARN, PEEK, move_on_by, score_log_loss
+from dgprune.specialists.rounds import LEARN, PEEK, move_on_by, note_forecast, score_log_loss
 from dgprune.specialists.weights import Awake, redraw, reweigh
 from dgprune.specialists.wide import SAFE, scale
 
@@ -60,6 +60,7 @@ def _run(graph: Tables, state: State, awake: Awake, batch: Batch, first: int, la
                         observe(pool, words, state.status, at + graph.tally_at, two, outcome, 1.0)
                 if share:
                     redraw(pool, rows[:count], rows[:count], graph.prior_at, share)
+            note_forecast(progress, one / total, float(outcome))
             score_log_loss(progress, (kept / total, 0.0), flag(False))
             if len(batch.losses):
                 batch.losses[row] = log(total / kept)

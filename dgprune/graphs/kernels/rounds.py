@@ -14,11 +14,12 @@ from dgprune.graphs.kernels.contexts import column_context, enter_sequence, outc
 from dgprune.graphs.kernels.counters import add_counts, count_of, observe, total_count
 from dgprune.graphs.kernels.ctw import find_stops, mix_and_update
 from dgprune.graphs.kernels.layout import AT_START, COUNTER, FIRST_ROOT, SUMMED_LOSS, Batch, Path, State, Tables
+from dgprune.graphs.kernels.noting import note_mixed
 from dgprune.graphs.kernels.styles import BYTE_TREES, CTW_TREE, LOOKUP_TREE
 from dgprune.graphs.kernels.tries import branch_off, descend, drop_silent, shared_bits
 from dgprune.jit.compiling import exp, inlined, kernel, signed, unsigned
 from dgprune.specialists.losses import loss_of
-from dgprune.specialists.rounds import LEARN, PEEK, is_scored, move_on, score_log_loss, score_loss
+from dgprune.specialists.rounds import LEARN, PEEK, is_scored, move_on, note_forecast, score_log_loss, score_loss
 from dgprune.specialists.weights import (
     BAYES,
     apply_rule,
@@ -79,15 +80,16 @@ def _walk_tree(graph: Tables, state: State, path: Path, number: int, written: in
 
 
 @inlined
-def _mix_distributions(graph: Tables, state: State, path: Path, written: int, count: int) -> None:
-    """Fill in `path.forecast` with the weighted mean of the awake specialists' distributions."""
+def _mix_distributions(graph: Tables, state: State, path: Path, written: int, count: int) -> float:
+    """Add the weighted mean of the awake specialists' distributions to `path.forecast`, but for the smoothing.
+
+    That is the same for every symbol, and is returned.
+    """
     pool, awake, forecast, symbols = state.pool, path.awake, path.forecast, graph.symbols
     if graph.style == CTW_TREE:
         find_stops(pool, awake, count, graph.prior_at)
     else:
         find_shares(pool, awake, count, graph.prior_at)
-    for symbol in range(symbols):
-        forecast[symbol] = 0.0
     smoothing = 0.0
     for i in range(count):
         counter = signed(graph.edges[path.edges[i]].counter if i < written else awake.offsets[i] + COUNTER)
@@ -98,8 +100,7 @@ def _mix_distributions(graph: Tables, state: State, path: Path, written: int, co
         else:
             for symbol in range(symbols):
                 forecast[symbol] += awake.shares[i] * graph.fixed[graph.edges[path.edges[i]].fixed, symbol]
-    for symbol in range(symbols):
-        forecast[symbol] += smoothing
+    return smoothing
 
 
 @inlined
@@ -174,10 +175,15 @@ def run_any_rounds(graph: Tables, state: State, path: Path, batch: Batch, first:
         written, tree = _walk_graph(graph, state, path, batch, row, peek)
         count = _walk_tree(graph, state, path, tree, written, grow, peek) if tree >= 0 else written
 
-        if symbols > 2 and len(batch.p):
-            _mix_distributions(graph, state, path, written, count)
-            for symbol in range(symbols):
-                batch.p[row, symbol] = path.forecast[symbol]
+        noted = scored and progress.counts[0].noted > 0
+        if symbols > 2 and (noted or len(batch.p)):
+            smoothing = _mix_distributions(graph, state, path, written, count)
+            for symbol in range(symbols if len(batch.p) else 0):
+                batch.p[row, symbol] = path.forecast[symbol] + smoothing
+                if not noted:
+                    path.forecast[symbol] = 0.0
+            if noted:
+                note_mixed(graph, state, path, written, count, smoothing, outcome)
 
         lead = pool[rows[0] + COUNTER + 1] - pool[rows[0] + COUNTER] if graph.style == LOOKUP_TREE else 0.0
         if symbols == 2:
@@ -207,6 +213,8 @@ def run_any_rounds(graph: Tables, state: State, path: Path, batch: Batch, first:
             status.used = used
 
         loss = math.nan
+        if noted and symbols == 2:
+            note_forecast(progress, forecast, float(outcome))
         if scored and log_loss:
             loss = score_log_loss(progress, chance, len(batch.losses) > 0)
         elif scored:

@@ -9,16 +9,19 @@ from dgprune.ensembles.engine import EnsembleEngine, arrays_of_part
 from dgprune.experts.engine import ExpertEngine
 from dgprune.graphs.engine import GraphEngine
 from dgprune.runs.engine import Engine, stored
+from dgprune.runs.scorer_arrays import tally_arrays
+from dgprune.runs.tallies import Tally
 from dgprune.saving.format_1.experts import upgraded_experts
 from dgprune.saving.format_1.graphs import upgraded_graph
 
 
 def upgraded(engine: Engine, arrays: Mapping[str, Array]) -> dict[str, Array]:
     """Today's arrays for a fresh `engine`, from those of a format 1 file."""
+    no_metrics = tally_arrays(Tally(0))  # format 1 kept no forecasts
     if isinstance(engine, GraphEngine):
-        return upgraded_graph(engine, arrays)
+        return upgraded_graph(engine, arrays) | no_metrics
     if isinstance(engine, ExpertEngine):
-        return upgraded_experts(engine, arrays)
+        return upgraded_experts(engine, arrays) | no_metrics
     assert isinstance(engine, EnsembleEngine)
     result = _upgraded_ensemble(engine, arrays)
     for name, part in engine.parts().items():

@@ -1,0 +1,1 @@
+"""The compiled loops that sum up a run in bounded memory."""
