@@ -1,5 +1,6 @@
 """Many models on many data sets, on all cores or on a cluster."""
 
+import math
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,15 +16,26 @@ from dgprune.data.arranging import Roles
 from dgprune.errors import DataError, DgpruneError, MissingExtraError, ModelError
 from dgprune.evaluation import evaluate_source, evaluate_tables, tables_of
 from dgprune.files.sources import Source
+from dgprune.runs.intervals import LEAST_ROUNDS, LossBlocks, margin
+from dgprune.runs.last import Last, checked_last
 from dgprune.runs.model import Model, with_alphabet
 from dgprune.runs.options import Options
+from dgprune.runs.report import Report, bits_per_symbol
 from dgprune.sizes import byte_count
 
 _CONNECT_SECONDS = 10
+_ROUNDING = 1e-9  # of a loss: two ways to compute one model can differ by a steady trace
 
 
 class Score(NamedTuple):
-    """One model's result on one data set. If the run failed, it has only the names and an `error`."""
+    """One model's result on one data set. If the run failed, it has only the names and an `error`.
+
+    Attributes:
+        behind: The loss beyond the leader's, which is the least of its kind on this data. None if both are infinite.
+        interval: A 95% interval for that. None for the leader, and if a loss is infinite, the rounds are too few, or
+            the two did not score the same rounds.
+        told_apart: Whether the interval lies above 0, or None if there is none.
+    """
 
     data: str
     model: str
@@ -32,6 +44,16 @@ class Score(NamedTuple):
     loss: float | None = None
     bits_per_symbol: float | None = None
     error: str | None = None
+    behind: float | None = None
+    interval: tuple[float, float] | None = None
+    told_apart: bool | None = None
+
+
+class _Run(NamedTuple):
+    """What a worker sends back: the same few thousand bytes, however long the data."""
+
+    score: Score
+    losses: LossBlocks | None = None
 
 
 class Scores(list[Score]):
@@ -43,34 +65,72 @@ class Scores(list[Score]):
             return ""
         kinds = {score.loss_function or "" for score in scored}
         headings = text.loss_headings(min(kinds)) if len(kinds) == 1 else ("loss", "per round")
-        rows, leaders = [("data", "model", "rounds", *headings, "behind")], dict[Any, float]()
-        for data, model, kind, rounds, loss, *_ in scored:
+        rows, leaders = [("data", "model", "rounds", *headings, "behind", "95% interval", "")], dict[Any, Score]()
+        for score in scored:
+            data, model, kind, rounds, loss, *_ = score
             assert kind and rounds is not None and loss is not None
-            leader = leaders.setdefault((data, kind), loss)
+            leader = leaders.setdefault((data, kind), score)
             name = text.clipped(model, 60)
             if len(kinds) > 1:
                 name += f" ({kind} loss)"
-            behind = text.number_text(loss - leader) if loss > leader else ""
-            rows.append((text.clipped(data, 40), name, f"{rounds:,}", *text.loss_cells(kind, loss, rounds), behind))
+            deficit = ("", "", "") if score is leader else _deficit_cells(score, leader)
+            rows.append((text.clipped(data, 40), name, f"{rounds:,}", *text.loss_cells(kind, loss, rounds), *deficit))
         if len({score.data for score in self}) > 1:
-            return "\n".join(text.columns(rows, left=(0, 1)))
-        return "\n".join(text.columns([row[1:] for row in rows]))
+            return "\n".join(text.columns(rows, left=(0, 1, 7)))
+        return "\n".join(text.columns([row[1:] for row in rows], left=(0, 6)))
+
+
+def _deficit_cells(score: Score, leader: Score) -> tuple[str, str, str]:
+    """How far behind a model is, the interval, and what to make of them."""
+    behind = text.number_text(score.behind)
+    if score.interval is not None:
+        low, high = map(text.number_text, score.interval)
+        return behind, f"{low} to {high}", "" if score.told_apart else "cannot be told apart"
+    if score.loss == math.inf:
+        return behind, "-", "infinite loss"
+    too_few = score.rounds == leader.rounds and (score.rounds or 0) < LEAST_ROUNDS
+    return behind, "-", "too few rounds to tell" if too_few else "scored other rounds"
 
 
 def _is_table(data: Any) -> bool:
     return isinstance(data, Mapping) or hasattr(type(data), "columns")
 
 
-def _score(name: str, data: Any, model: Model, roles: Roles, options: dict[str, Any]) -> Score:
+def _report(data: Any, model: Model, roles: Roles, options: dict[str, Any], losses: LossBlocks) -> Report:
+    if isinstance(data, Source):
+        return evaluate_source(model, data, losses.add, hindsight=False, **options)
+    y, x = data if isinstance(data, tuple) else (None, data) if _is_table(data) else (data, None)
+    return evaluate_tables(model, tables_of(model, y, x, roles), losses.add, hindsight=False, **options)
+
+
+def _run(name: str, data: Any, model: Model, roles: Roles, options: dict[str, Any], last: Last | None) -> _Run:
     try:
-        if isinstance(data, Source):
-            report = evaluate_source(model, data, hindsight=False, **options)
-        else:
-            y, x = data if isinstance(data, tuple) else (None, data) if _is_table(data) else (data, None)
-            report = evaluate_tables(model, tables_of(model, y, x, roles), hindsight=False, **options)
+        report = _report(data, model, roles, options, losses := LossBlocks())
+        kind, rounds, loss = report.loss_name, report.rounds, report.loss
+        del report  # and its trees
+        if last and (skipped := rounds - last.of(rounds)):  # only now is it known where the end begins
+            _report(data, model, roles, options, losses := LossBlocks(skipped))
+            rounds, loss = losses.rounds, float(losses.sums.sum())
     except DgpruneError as error:
-        return Score(name, model.name, error=str(error))
-    return Score(name, model.name, report.loss_name, report.rounds, report.loss, report.bits_per_symbol)
+        return _Run(Score(name, model.name, error=str(error)))
+    return _Run(Score(name, model.name, kind, rounds, loss, bits_per_symbol(kind, loss, rounds)), losses)
+
+
+def _ranked(runs: list[_Run]) -> Iterator[Score]:
+    """The scores on one data set, best first, each set against the leader under its kind of loss."""
+    leaders: dict[str | None, tuple[float, LossBlocks]] = {}
+    runs = sorted(runs, key=lambda run: (run.losses is None, run.score.loss_function or "", run.score.loss or 0))
+    for score, losses in runs:
+        if losses is None or score.loss is None:
+            yield score
+            continue
+        least, leading = leaders.setdefault(score.loss_function, (score.loss, losses))
+        behind = score.loss - least
+        if losses is leading or (half := margin(losses, leading)) is None:
+            yield score._replace(behind=None if math.isnan(behind) else behind)
+        else:
+            low, high = behind - half, behind + half
+            yield score._replace(behind=behind, interval=(low, high), told_apart=low > _ROUNDING * least)
 
 
 @contextmanager
@@ -116,11 +176,11 @@ def _told_apart(models: list[Model]) -> list[Model]:
     return result
 
 
-def _result(future: Future[Score], name: str, model: Model) -> Score:
+def _result(future: Future[_Run], name: str, model: Model) -> _Run:
     try:
         return future.result()
     except Exception as error:  # a lost worker must not lose the other results
-        return Score(name, model.name, error=f"{name}: {type(error).__name__}: {error}")
+        return _Run(Score(name, model.name, error=f"{name}: {type(error).__name__}: {error}"))
 
 
 def compare(
@@ -133,6 +193,7 @@ def compare(
     memory: int | str = limits.DEFAULT_MEMORY,
     order_by: str | None = None,
     keep_order: bool = False,
+    last: int | str | Last | None = None,
 ) -> Scores:
     """Run each model on each data set.
 
@@ -145,9 +206,11 @@ def compare(
         memory: The limit for a growing tree: bytes, or a size such as "500M".
         order_by: A column to sort the rows by.
         keep_order: Take the rows as they come. Otherwise a table whose dates run backwards is refused.
+        last: Judge by the end of each run alone: a number of rounds, or a percentage such as "20%".
 
     Returns:
-        For each data set, a score for each model, best first. A run that fails gets an `error`, and the rest go on.
+        For each data set, a score for each model, best first, with an interval for how far it is behind. A run that
+        fails gets an `error`, and the rest go on.
 
     >>> import dgprune
     >>> [score.model for score in dgprune.compare({"beat": "001" * 50}, ["markov:0", "markov:2"])]
@@ -155,6 +218,7 @@ def compare(
     """
     roles, options = Roles(order_by=order_by, keep_order=keep_order), {"warmup": warmup, "memory": byte_count(memory)}
     Options(warmup, byte_count(memory))
+    last = checked_last(last)
     if jobs is not None and jobs < 1:
         raise DgpruneError("jobs must be at least 1")
     if not isinstance(data, Mapping):
@@ -171,12 +235,9 @@ def compare(
     scores = Scores()
     with _executor(jobs, scheduler) as executor:
         futures = {
-            name: [executor.submit(_score, name, each, model, roles, options) for model in chosen]
+            name: [executor.submit(_run, name, each, model, roles, options, last) for model in chosen]
             for name, each in sets.items()
         }
         for name, started in futures.items():
-            results = [_result(future, name, model) for future, model in zip(started, chosen, strict=True)]
-            scores += sorted(
-                results, key=lambda score: (score.error is not None, score.loss_function or "", score.loss or 0)
-            )
+            scores += _ranked([_result(future, name, model) for future, model in zip(started, chosen, strict=True)])
     return scores

@@ -1,6 +1,6 @@
 """Running a model over all of some data."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -17,7 +17,7 @@ from dgprune.data.arrays import as_table, with_column
 from dgprune.data.groups import Groups
 from dgprune.data.sequences import sequences_table
 from dgprune.data.symbols import BINARY
-from dgprune.data.tables import Table
+from dgprune.data.tables import Array, Table
 from dgprune.ensembles.auto import Auto
 from dgprune.errors import DataError
 from dgprune.predictor import Predictor
@@ -35,6 +35,9 @@ if TYPE_CHECKING:
 _CONVINCING = 100_000
 # Stands for the labels in groups=, among the columns.
 _GROUPS = "groups="
+
+# Is shown the losses of each block of rounds.
+Watch = Callable[[Array], None] | None
 
 
 def suited(model: Model, tables: Iterable[Table], where: str = "") -> Model:
@@ -60,7 +63,9 @@ def suited_to_source(model: Model, source: "Source") -> Model:
     return suited(model, replace(source, progress=None).tables(model.needs), source.prefix)
 
 
-def _run_all(predictor: Predictor, tables: Iterable[Table], where: str, blocks: list[Rounds] | None = None) -> Report:
+def _run_all(
+    predictor: Predictor, tables: Iterable[Table], where: str, watch: Watch, blocks: list[Rounds] | None = None
+) -> Report:
     """Run a fresh predictor over the tables. If `blocks` is given, the rounds are kept in it."""
     keep_p = blocks is not None and len(predictor.alphabet) == 2
     census, kept, last_row = Census(), [], None
@@ -70,7 +75,9 @@ def _run_all(predictor: Predictor, tables: Iterable[Table], where: str, blocks: 
             continue
         known = rounds.known()
         census.missing += len(known) - int(np.count_nonzero(known))
-        out = predictor.feed(rounds, p=keep_p or not known[-1])
+        out = predictor.feed(rounds, p=keep_p or not known[-1], losses=watch is not None)
+        if watch:
+            watch(out.losses)
         last_row = None if known[-1] else out.p[-1].copy()
         if keep_p:
             kept.append(out.p[:, 0])
@@ -93,25 +100,25 @@ def _kept_blocks(blocks: list[Rounds], fresh: Predictor) -> Iterator[Rounds]:
     return iter(blocks)
 
 
-def evaluate_source(model: Model, source: "Source", **options: Any) -> Report:
+def evaluate_source(model: Model, source: "Source", watch: Watch = None, **options: Any) -> Report:
     """`evaluate` for files. Reads in blocks and keeps none of them."""
-    return run_source(Predictor(suited_to_source(model, source), **options), source)
+    return run_source(Predictor(suited_to_source(model, source), **options), source, watch)
 
 
-def run_source(predictor: Predictor, source: "Source") -> Report:
+def run_source(predictor: Predictor, source: "Source", watch: Watch = None) -> Report:
     """Run a fresh predictor over the files. It must learn nothing more while the report is in use."""
     predictor.engine.scorer.keep_few()
-    report = _run_all(predictor, source.tables(predictor.model.needs), source.prefix)
+    report = _run_all(predictor, source.tables(predictor.model.needs), source.prefix, watch)
     report.replay = Rerun(partial(_read_again, source))
     return report
 
 
-def evaluate_tables(model: Model, tables: list[Table], **options: Any) -> Report:
+def evaluate_tables(model: Model, tables: list[Table], watch: Watch = None, **options: Any) -> Report:
     """`evaluate` for data that is in memory already."""
     predictor, blocks = Predictor(suited(model, tables), **options), list[Rounds]()
     if len(predictor.alphabet) > 2 and predictor.engine.options.last is None:
         predictor.engine.scorer.take_no_notes()  # like `p`, they would cost each round its whole distribution
-    report = _run_all(predictor, tables, "", blocks)
+    report = _run_all(predictor, tables, "", watch, blocks)
     report.replay = Rerun(partial(_kept_blocks, blocks))
     return report
 

@@ -151,12 +151,14 @@ def _with_experts_each(models: list[Model], experts: str | None, prior: str | No
 @_json_option
 @click.option("--jobs", type=click.IntRange(1), help="Runs at a time. Default: one for each core.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, whose workers can read DATA.")
+@_last_option("Judge by the last N rounds, or the last P%, alone.")
 @run_options
 def compare(
     arguments: tuple[str, ...],
     as_json: bool,
     jobs: int | None,
     scheduler: str | None,
+    last: Last | None,
     warmup: int | None,
     memory: str,
     **choices: Any,
@@ -175,7 +177,9 @@ def compare(
     explain_compiling()
     with ExitStack() as stack:
         sources = {path: stack.enter_context(replace(source, paths=(path,)).rereadable()) for path in arguments[:first]}
-        scores = comparison.compare(sources, models, jobs=jobs, scheduler=scheduler, warmup=warmup or 0, memory=memory)
+        scores = comparison.compare(
+            sources, models, jobs=jobs, scheduler=scheduler, warmup=warmup or 0, memory=memory, last=last
+        )
     if output := json.dumps(strict_json([score._asdict() for score in scores])) if as_json else str(scores):
         print(output)
     for error in (errors := dict.fromkeys(score.error for score in scores if score.error)):

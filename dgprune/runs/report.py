@@ -133,7 +133,7 @@ class Report(ABC):
     @property
     def bits_per_symbol(self) -> float | None:
         """The mean log loss in bits, or None under another loss."""
-        return self.loss / math.log(2) / self.rounds if self.rounds and self.loss_name == "log" else None
+        return bits_per_symbol(self.loss_name, self.loss, self.rounds)
 
     @cached_property
     def metrics(self) -> Metrics:
@@ -265,6 +265,11 @@ class Report(ABC):
 
     def __repr__(self) -> str:
         return f"<dgprune report on {self.model.name!r}: {self.rounds:,} rounds, loss {self.loss:.6g}>"
+
+
+def bits_per_symbol(loss_name: str, loss: float, rounds: int) -> float | None:
+    """A total log loss as a mean in bits, or None under another loss."""
+    return loss / math.log(2) / rounds if rounds and loss_name == "log" else None
 
 
 def squeezed(p: Array) -> Array:
