@@ -1,4 +1,4 @@
-"""Model names, as typed on the command line: name[:argument][,key=value...], or a .dg file."""
+"""Model names, as typed on the command line: name[:argument][,key=value...], or file.dg[,key=value...]."""
 
 import os
 import re
@@ -17,23 +17,32 @@ from dgprune.graphs.generators import GENERATORS
 from dgprune.runs.model import Model
 
 _RANGE = re.compile(r"([\w-]+:)([0-9]{1,9})\.\.([0-9]{1,9})(.*)")
+_FILE = re.compile(r"(.*\.dg)(?:\s*[,:]([^/\\]*))?", re.IGNORECASE | re.DOTALL)
 
 
 def _names() -> tuple[str, ...]:
     return (*GENERATORS, "auto", *METHODS)
 
 
+def file_and_settings(text: str) -> tuple[str, list[str]] | None:
+    """A graph file's path, and the settings after it. The path ends at the last .dg, so it may hold commas and =."""
+    if not (found := _FILE.fullmatch(text.strip())):
+        return None
+    return found[1], [] if found[2] is None else found[2].split(",")
+
+
 def is_model_name(text: str) -> bool:
     """Whether a command-line argument is a model, rather than data."""
-    return text.lower().endswith(".dg") or (re.split("[:,(]", text)[0] in _names() and not Path(text).is_file())
+    has_form = file_and_settings(text) is not None or re.split("[:,(]", text)[0] in _names()
+    return text.lower().endswith(".dg") or (has_form and not Path(text).is_file())
 
 
 def model(text: str | os.PathLike[str] | Model) -> Model:
     """A model from its name or file, as on the command line.
 
     Args:
-        text: A name with any settings, such as "vlmm:40,decay=0.75", or the path of a .dg file. A model is
-            returned as it is.
+        text: A name or the path of a .dg file, with any settings, such as "vlmm:40,decay=0.75" or
+            "hand.dg,discount=0.99". A model is returned as it is.
 
     Returns:
         The model.
@@ -49,10 +58,11 @@ def model(text: str | os.PathLike[str] | Model) -> Model:
     text = os.fspath(text).strip()
     head, *over = re.split(r"[:,]\s*over=", text, maxsplit=1)
     name, *parts = [part.strip() for part in re.split("[:,]", head)]
-    if "\0" not in text and (name not in _names() or not over) and text.lower().endswith(".dg"):
+    if "\0" not in text and (name not in _names() or not over) and (file := file_and_settings(text)):
         from dgprune.graphs.language.parser import load
 
-        return load(text)
+        graph, settings = load(file[0]), parse_settings(file[1])
+        return graph.with_settings(**settings) if settings else graph
     if name not in _names():
         advice = (
             f"write {text.replace('(', ':').rstrip(')')}"

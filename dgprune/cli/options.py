@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from dgprune import limits
+from dgprune.catalogue import file_and_settings, parse_settings
 from dgprune.catalogue import model as named_model
-from dgprune.catalogue import parse_settings
 from dgprune.data.dates import ORDERS
 from dgprune.ensembles.ensemble import Ensemble
 from dgprune.errors import DgpruneError, ModelError
@@ -129,7 +129,8 @@ def take_source(paths: Sequence[str], choices: dict[str, Any]) -> "Source":
 
 def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str]) -> None:
     """Refuse, before any work, an output that would overwrite an input or could not be written."""
-    taken = {Path(name).resolve() for name in inputs}
+    graphs = [file[0] for file in map(file_and_settings, inputs) if file]
+    taken = {Path(name).resolve() for name in (*inputs, *graphs)}
     for output in filter(None, outputs):
         if (path := Path(output).resolve()) in taken:
             raise DgpruneError(f"writing {output} would overwrite another of this command's files; choose another name")

@@ -1,6 +1,7 @@
 """The settings that models take, with their ranges."""
 
 import math
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -38,8 +39,10 @@ def checked(key: str, value: Any, allowed: Collection[str], ranges: Mapping[str,
 
 def name_with(name: str, changes: Mapping[str, Any]) -> str:
     """A model's name with these settings at its end, in place of any earlier values of theirs."""
-    kept = [part for part in name.split(",") if "=" not in part or part.partition("=")[0] not in changes]
-    return ",".join([*kept, *(f"{key}={value}" for key, value in changes.items())])
+    path = found[0] if (found := re.match(r"(?is).*\.dg", name)) else ""  # its commas and = are no settings
+    parts = name.removeprefix(path).split(",")
+    kept = [part for part in parts if "=" not in part or part.partition("=")[0] not in changes]
+    return path + ",".join([*kept, *(f"{key}={value}" for key, value in changes.items())])
 
 
 @dataclass(frozen=True)
