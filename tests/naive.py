@@ -217,3 +217,25 @@ def ctw_loss(sequences, depth, symbols, likeliest=False):
         return max(terms) if likeliest else sum(terms)
 
     return nats(weighted(contexts_of(sequences, depth), 0))
+
+
+def metrics(forecasts, outcomes):
+    """Brier score, accuracy and AUC. A forecast is the probability of 1, or a list with one for each symbol."""
+    pairs = list(zip(forecasts, outcomes, strict=True))
+    if isinstance(forecasts[0], list):
+        brier = sum((q - (symbol == y)) ** 2 for p, y in pairs for symbol, q in enumerate(p))
+        return brier / len(pairs), sum(p.index(max(p)) == y for p, y in pairs) / len(pairs), None
+    wins = [(p > q) + (p == q) / 2 for p, y in pairs if y for q, z in pairs if not z]
+    brier, correct = sum((p - y) ** 2 for p, y in pairs), sum((p > 0.5) == y for p, y in pairs)
+    return brier / len(pairs), correct / len(pairs), sum(wins) / len(wins) if wins else None
+
+
+def margin(differences):
+    """Half the width of a 95% interval for their sum, from the periodogram at the four lowest frequencies."""
+    angles = [2 * math.pi * t / len(differences) for t in range(len(differences))]
+    sums = [
+        sum(difference * wave(k * angle) for difference, angle in zip(differences, angles, strict=True))
+        for k in (1, 2, 3, 4)
+        for wave in (math.cos, math.sin)
+    ]
+    return 2.306004135204166 * math.sqrt(sum(each**2 for each in sums) / 4)

@@ -19,8 +19,15 @@ def answers():
     found = {}
     for name, model in MODELS.items():
         ys, rows = data_for(model, 0)
-        report = dgprune.evaluate(model, ys, rows)
-        found[name] = [*np.ravel(report.p), *report.losses, report.loss, report.best.loss]
+        report = dgprune.evaluate(model, ys, rows, last=9)
+        found[name] = [
+            *np.ravel(report.p),
+            *report.losses,
+            report.loss,
+            report.best.loss,
+            *report.metrics,
+            *report.last,
+        ]
     return found
 
 

@@ -39,7 +39,8 @@ class LossBlocks:
     @property
     def sizes(self) -> Array:
         """How many rounds each block has."""
-        return np.diff(np.minimum(np.arange(_BLOCKS + 1) << self._shift, self.rounds))
+        sizes: Array = np.diff(np.minimum(np.arange(_BLOCKS + 1) << self._shift, self.rounds))
+        return sizes
 
 
 def margin(one: LossBlocks, other: LossBlocks) -> float | None:
