@@ -23,7 +23,7 @@ class Scorer:
         self.end: Window | Tally | None = Window(symbols, options.last) if options.last else None
         lines = LOSS + 1 if options.last else FORECAST + 1 if symbols else 0
         self._lines = lines if options.hindsight else 0
-        self._ring = np.empty((self._lines, _RING))
+        self._ring, self._spare = np.empty((self._lines, _RING)), np.empty((self._lines, 0))
         self._scored, self._noted = np.zeros((2, 1), np.int64)  # views of the kernel's counts, once attached
         self._collected = 0
         self._patience = PAGE
@@ -73,7 +73,10 @@ class Scorer:
         assert count <= _RING, "rounds were scored without make_room"
         first = self._collected % _RING
         wrapped = max(first + count - _RING, 0)
-        notes = np.concatenate([self._ring[:, first : first + count], self._ring[:, :wrapped]], axis=1)
+        if self._spare.shape[1] < count:  # the system hands out one large array faster than many small ones
+            self._spare = np.empty((self._lines, max(count, self._patience)))
+        notes, self._spare = self._spare[:, :count], self._spare[:, count:]
+        np.concatenate([self._ring[:, first : first + count], self._ring[:, :wrapped]], axis=1, out=notes)
         self._collected += count
         self.whole.add(notes[: FORECAST + 1])
         if self.end:
