@@ -37,6 +37,7 @@ vlmm:2: 60 rounds; 9 specialists
 
 dgprune lost 1.06 nats more than the best pruning in hindsight; the proven bound on that regret is
 2.94, and holds.
+Online: Brier 0.0352, accuracy 0.9833, AUC 0.9938.
 
 The compact pruning, busiest rules first:
   rounds   rate of 1   when

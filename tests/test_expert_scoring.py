@@ -14,7 +14,7 @@ from helpers import losses_of
 from zoo import MODELS, data_for
 
 PROGRESS = {"rounds", "scored_rounds", "all_asleep_rounds", "first_infinite_round", "rounds_in_sequence"}
-TOTALS = {"likelihood", "likelihoods", "loss"}
+TOTALS = {"likelihood", "likelihoods", "loss", "scores_notes"}
 HISTORY = {"outcomes", "losses", "awake_counts", "awake_experts", "advice"}
 
 

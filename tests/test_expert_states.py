@@ -51,10 +51,10 @@ def test_the_arrays_mean_what_the_manual_says():
         "awake_counts": [2, 2, 1, 0],
         "awake_experts": [0, 1, 0, 1, 0],
         "advice": [0.5, 2.0**-600, 0.5, 2.0**-600, 0.1],
-        "notes": [[-0.25, -0.5, 0.5]],
-        "summed_counts": [0, 0],
-        "summed_brier": 0,
-        **{f"{outcome}_{part}": [] for outcome in ("zeros", "ones") for part in ("means", "sizes")},
+        "scores_notes": [[-0.25, -0.5, 0.5]],
+        "scores_counts": [0, 0],
+        "scores_brier": 0,
+        **{f"scores_{outcome}{part}": [] for outcome in ("zeros", "ones") for part in ("", "_sizes")},
     }
     assert arrays.keys() == expected.keys()
     for name, values in expected.items():

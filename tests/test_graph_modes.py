@@ -54,5 +54,5 @@ def test_scored_rounds_leave_the_history_that_learned_ones_do(model):
     learning.run(ys, rows)
     scored, learned = scoring.engine.arrays(), learning.engine.arrays()
     for name in learned:
-        if name != "loss" and not name.startswith(LEARNED):
+        if name not in ("loss", "scores_notes") and not name.startswith(LEARNED):
             assert np.array_equal(scored[name], learned[name], equal_nan=True), name

@@ -19,7 +19,8 @@ def noise(symbols, rounds):
 
 
 def saved_bytes(predictor):
-    return sum(array.nbytes for array in predictor.engine.arrays().values())
+    """Without the scores, whose size has its own bound."""
+    return sum(array.nbytes for name, array in predictor.engine.arrays().items() if "scores_" not in name)
 
 
 def test_auto_stops_growing_says_so_and_finishes(command):

@@ -170,7 +170,13 @@ def test_a_format_1_state_has_no_metrics_for_rounds_that_it_did_not_keep(name, t
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("summed_counts", -1), ("summed_brier", np.nan), ("ones_sizes", 0), ("ones_means", 2), ("last_notes", np.nan)],
+    [
+        ("scores_counts", -1),
+        ("scores_brier", np.nan),
+        ("scores_ones_sizes", 0),
+        ("scores_ones", 2),
+        ("scores_last", np.nan),
+    ],
 )
 def test_impossible_sums_are_refused(name, value):
     predictor = dgprune.Predictor("markov:0", last=3)

@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 
 class Metrics(NamedTuple):
-    """The scores of some rounds. docs/commands.md defines them, and says when each is None."""
+    """The scores of some rounds. docs/scores.md defines them, and says when each is None."""
 
     rounds: int  # scored
     loss: float
