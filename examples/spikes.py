@@ -9,8 +9,8 @@ BINS = 50_000
 trains = {name: random.random(BINS) < 0.1 for name in "BC"}
 a = random.random(BINS) < np.where(np.roll(trains["B"], 2), 0.3, 0.05)
 
-alone = dgprune.evaluate(dgprune.vlmm(6, decay=0.5), a).loss
+alone = dgprune.vlmm(6, decay=0.5)
 for name in trains:
-    gain = alone - dgprune.evaluate(dgprune.vlmm(6, "y", name, decay=0.5), a, trains).loss
-    # Both losses are of honest forecasts, so the gain is the log of a likelihood ratio.
-    print(f"Does {name} help? {'yes' if gain > np.log(100) else 'no'}: it saves {gain:.1f} nats")
+    _, second = dgprune.compare({"A": (a, trains)}, [alone, dgprune.vlmm(6, "y", name, decay=0.5)])
+    helps, (low, high) = second.model == alone.name and second.told_apart, second.interval
+    print(f"Does {name} help? {'yes' if helps else 'no'}: {second.model} is {low:.1f} to {high:.1f} nats behind")
