@@ -13,8 +13,9 @@ from typing import Any, NamedTuple
 from dgprune import limits, text
 from dgprune.catalogue import model as named_model
 from dgprune.data.arranging import Roles
+from dgprune.data.arrays import as_table
 from dgprune.errors import DataError, DgpruneError, MissingExtraError, ModelError
-from dgprune.evaluation import evaluate_source, evaluate_tables, tables_of
+from dgprune.evaluation import evaluate_source, evaluate_table
 from dgprune.files.sources import Source
 from dgprune.runs.intervals import LEAST_ROUNDS, LossBlocks, margin
 from dgprune.runs.last import Last, checked_last
@@ -100,7 +101,9 @@ def _report(data: Any, model: Model, roles: Roles, options: dict[str, Any], loss
     if isinstance(data, Source):
         return evaluate_source(model, data, losses.add, hindsight=False, **options)
     y, x = data if isinstance(data, tuple) else (None, data) if _is_table(data) else (data, None)
-    return evaluate_tables(model, tables_of(model, y, x, roles), losses.add, hindsight=False, **options)
+    return evaluate_table(
+        model, as_table(y, x, model.needs.known_alphabet), roles, losses.add, hindsight=False, **options
+    )
 
 
 def _run(name: str, data: Any, model: Model, roles: Roles, options: dict[str, Any], last: Last | None) -> _Run:
@@ -193,6 +196,8 @@ def compare(
     memory: int | str = limits.DEFAULT_MEMORY,
     order_by: str | None = None,
     keep_order: bool = False,
+    group: str | None = None,
+    delay: int | str = 0,
     last: int | str | Last | None = None,
 ) -> Scores:
     """Run each model on each data set.
@@ -206,6 +211,8 @@ def compare(
         memory: The limit for a growing tree: bytes, or a size such as "500M".
         order_by: A column to sort the rows by.
         keep_order: Take the rows as they come. Otherwise a table whose dates run backwards is refused.
+        group: A column whose values each have a history of their own.
+        delay: Learn each outcome only after so many more rows or, given a column, once its value changes.
         last: Judge by the end of each run alone: a number of rounds, or a percentage such as "20%".
 
     Returns:
@@ -216,8 +223,8 @@ def compare(
     >>> [score.model for score in dgprune.compare({"beat": "001" * 50}, ["markov:0", "markov:2"])]
     ['markov:2', 'markov:0']
     """
-    roles, options = Roles(order_by=order_by, keep_order=keep_order), {"warmup": warmup, "memory": byte_count(memory)}
-    Options(warmup, byte_count(memory))
+    roles, options = Roles(group, None, order_by, keep_order, delay), {"warmup": warmup, "memory": byte_count(memory)}
+    Options(warmup, byte_count(memory), group=group, delay=delay)
     last = checked_last(last)
     if jobs is not None and jobs < 1:
         raise DgpruneError("jobs must be at least 1")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -45,7 +46,8 @@ class Rerun:
 
 
 def _fresh_predictor(report: Report, last: int | None = None) -> Predictor:
-    return Predictor(report.settled_model(), warmup=report.options.warmup, memory=report.options.memory, last=last)
+    options: dict[str, Any] = vars(report.options) | {"hindsight": True, "last": last}
+    return Predictor(report.settled_model(), **options)
 
 
 def _traced(report: Report, predictor: Predictor, blocks: Iterator[Rounds]) -> Trace:

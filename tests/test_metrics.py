@@ -185,3 +185,25 @@ def test_impossible_sums_are_refused(name, value):
     arrays[name].flat[0] = value
     with pytest.raises(dgprune.StateError, match="brier, accuracy and auc"):
         dgprune.Predictor("markov:0", last=3).engine.restore(arrays)
+
+
+@pytest.mark.parametrize("model", (MODELS | SPARSE).values(), ids=MODELS | SPARSE)
+def test_a_late_outcome_counts_once_against_the_forecast_that_was_made(model):
+    ys, rows = data_for(model, 0, 70)
+    rows, options = [row | {"g": t % 3} for t, row in enumerate(rows)], {"warmup": 1, "delay": 4, "last": 15}
+    report = dgprune.evaluate(model, ys, rows, groups="g", **options)
+    assert (report.metrics, report.last) == (expected_metrics(report, ys), expected_metrics(report, ys, 15))
+    predictor = dgprune.Predictor(model, group="g", **options)
+    for y, row in zip(ys, rows, strict=True):
+        predictor.update(y, row)
+    again = pickle.loads(pickle.dumps(predictor)).report()
+    assert (again.metrics, again.last) == (report.metrics, report.last)
+
+
+@pytest.mark.parametrize(("model", "symbols"), [("vlmm:3", 2), ("vlmm:3", 3), ("auto", 3)])
+def test_a_long_delayed_run_has_its_metrics_and_its_comparison(model, symbols):
+    ys = np.random.default_rng(0).integers(symbols, size=LONG)
+    report = dgprune.evaluate(model, ys, delay=20_000)
+    assert report.brier == close(brier_score_loss(ys, report.p))
+    (score,) = dgprune.compare({"ys": ys}, [model], delay=20_000, last=500)
+    assert score.loss == close(report.losses[-500:].sum())
