@@ -1,6 +1,6 @@
 """Running a model over all of some data."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -17,7 +17,7 @@ from dgprune.data.arrays import as_table, with_column
 from dgprune.data.groups import GIVEN_GROUPS
 from dgprune.data.sequences import sequences_table
 from dgprune.data.symbols import BINARY
-from dgprune.data.tables import Table
+from dgprune.data.tables import Array, Table
 from dgprune.ensembles.auto import Auto
 from dgprune.errors import DataError
 from dgprune.predictor import Predictor
@@ -33,6 +33,9 @@ if TYPE_CHECKING:
 
 # So many rounds of 0 and 1 settle the alphabet without a second pass over the data.
 _CONVINCING = 100_000
+
+# Is shown the losses of each block of rounds.
+Watch = Callable[[Array], None] | None
 
 
 def suited(model: Model, tables: Iterable[Table], where: str = "") -> Model:
@@ -58,7 +61,9 @@ def suited_to_source(model: Model, source: "Source") -> Model:
     return suited(model, replace(source, progress=None).tables(model.needs), source.prefix)
 
 
-def _run_all(predictor: Predictor, tables: Iterable[Table], where: str, blocks: list[Rounds] | None = None) -> Report:
+def _run_all(
+    predictor: Predictor, tables: Iterable[Table], where: str, watch: Watch, blocks: list[Rounds] | None = None
+) -> Report:
     """Run a fresh predictor over the tables. If `blocks` is given, the rounds are kept in it."""
     keep_p = blocks is not None and len(predictor.alphabet) == 2
     census, kept, last_row = Census(), [], None
@@ -68,7 +73,9 @@ def _run_all(predictor: Predictor, tables: Iterable[Table], where: str, blocks: 
             continue
         known = rounds.known()
         census.missing += len(known) - int(np.count_nonzero(known))
-        out = predictor.feed(rounds, p=keep_p or not known[-1])
+        out = predictor.feed(rounds, p=keep_p or not known[-1], losses=watch is not None)
+        if watch:
+            watch(out.losses)
         last_row = None if known[-1] else out.p[-1].copy()
         if keep_p:
             kept.append(out.p[:, 0])
@@ -98,22 +105,26 @@ def predictor_for(model: Model, roles: Roles, **options: Any) -> Predictor:
     return Predictor(model, group=roles.group, delay=roles.delay, **options)
 
 
-def evaluate_source(model: Model, source: "Source", **options: Any) -> Report:
+def evaluate_source(model: Model, source: "Source", watch: Watch = None, **options: Any) -> Report:
     """`evaluate` for files. Reads in blocks and keeps none of them."""
-    return run_source(predictor_for(suited_to_source(model, source), source.roles, **options), source)
+    return run_source(predictor_for(suited_to_source(model, source), source.roles, **options), source, watch)
 
 
-def run_source(predictor: Predictor, source: "Source") -> Report:
+def run_source(predictor: Predictor, source: "Source", watch: Watch = None) -> Report:
     """Run a fresh predictor over the files. It must learn nothing more while the report is in use."""
-    report = _run_all(predictor, source.tables(predictor.model.needs), source.prefix)
+    predictor.engine.scorer.keep_few()
+    report = _run_all(predictor, source.tables(predictor.model.needs), source.prefix, watch)
     report.replay = Rerun(partial(_read_again, source))
     return report
 
 
-def evaluate_table(model: Model, table: Table, roles: Roles, **options: Any) -> Report:
+def evaluate_table(model: Model, table: Table, roles: Roles, watch: Watch = None, **options: Any) -> Report:
     """`evaluate` for data that is in memory already."""
     tables, blocks = list(arranged([table], model.needs, roles)), list[Rounds]()
-    report = _run_all(predictor_for(suited(model, tables), roles, **options), tables, "", blocks)
+    predictor = predictor_for(suited(model, tables), roles, **options)
+    if len(predictor.alphabet) > 2 and predictor.engine.options.last is None:
+        predictor.engine.scorer.take_no_notes()  # like `p`, they would cost each round its whole distribution
+    report = _run_all(predictor, tables, "", watch, blocks)
     report.replay = Rerun(partial(_kept_blocks, blocks))
     return report
 
@@ -131,6 +142,7 @@ def evaluate(
     memory: int | str = limits.DEFAULT_MEMORY,
     order_by: str | None = None,
     keep_order: bool = False,
+    last: int | str | None = None,
 ) -> Any:
     """Predict each round from those before it, and report on the run.
 
@@ -147,6 +159,7 @@ def evaluate(
         memory: The limit for a growing tree: bytes, or a size such as "500M".
         order_by: A column to sort the rows by.
         keep_order: Take the rows as they come. Otherwise a table whose dates run backwards is refused.
+        last: Also score the end of the run alone, in `report.last`: a number of rounds, or a percentage such as "20%".
 
     Returns:
         The report, which also has each round's forecast in `p`.
@@ -166,4 +179,4 @@ def evaluate(
         raise DataError("sequences goes in place of y; with X, give one table and groups=")
     if groups is not None and roles.group is None:
         table, roles = with_column(table, GIVEN_GROUPS, groups), replace(roles, group=GIVEN_GROUPS)
-    return evaluate_table(model, table, roles, warmup=warmup, memory=memory)
+    return evaluate_table(model, table, roles, warmup=warmup, memory=memory, last=last)

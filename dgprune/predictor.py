@@ -10,9 +10,10 @@ from dgprune.catalogue import model as named_model
 from dgprune.data.arranging import named_for
 from dgprune.data.arrays import as_table
 from dgprune.data.tables import Array, Table
-from dgprune.errors import DgpruneError
+from dgprune.errors import DgpruneError, ModelError
 from dgprune.runs.continuations import continuations
 from dgprune.runs.engine import Engine, Forecasts, Rounds
+from dgprune.runs.last import Last, checked_last
 from dgprune.runs.model import Model, with_alphabet
 from dgprune.runs.options import Options
 from dgprune.runs.report import Report, squeezed
@@ -36,6 +37,7 @@ class Predictor:
         absent_is_missing: Whether one round's `x` may leave out columns. If not, that is an error.
         group: A column whose values each have a history of their own. Their rounds may come in any order.
         delay: Learn each outcome only after so many more rounds or, given a column, once its value changes.
+        last: Have reports also score the latest rounds alone: a number of them, or a percentage such as "20%".
 
     >>> import dgprune
     >>> predictor = dgprune.Predictor(dgprune.markov(1))
@@ -57,10 +59,13 @@ class Predictor:
         absent_is_missing: bool = False,
         group: str | None = None,
         delay: int | str = 0,
+        last: int | str | Last | None = None,
     ) -> None:
+        if last is not None and not hindsight:
+            raise ModelError("last= adds to a report, and a predictor with hindsight=False cannot report")
         self.engine: Engine = start(
             with_alphabet(named_model(model), alphabet),
-            Options(warmup, byte_count(memory), hindsight, absent_is_missing, group, delay),
+            Options(warmup, byte_count(memory), hindsight, absent_is_missing, group, delay, checked_last(last)),
         )
         self.consumed: dict[str, Any] = {}  # what a job has recorded of its input
         self.revisions: dict[str, str] = {}  # of each file that this predictor came from or went to

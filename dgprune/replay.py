@@ -10,6 +10,7 @@ from dgprune.data.tables import Array
 from dgprune.pictures.traces import Trace
 from dgprune.predictor import Predictor
 from dgprune.runs.engine import Forecasts, Rounds
+from dgprune.runs.metrics import Metrics
 from dgprune.runs.report import Report
 
 _CHECKPOINTS = 30
@@ -34,9 +35,18 @@ class Rerun:
         predictor = _fresh_predictor(report)
         return _traced(report, predictor, self.blocks(predictor))
 
+    def end(self, report: Report, rounds: int) -> Metrics:
+        """The metrics of so many scored rounds at the end. Now that their start is known, none need be kept."""
+        predictor = _fresh_predictor(report, last=rounds)
+        tally = predictor.engine.scorer.tally_end_from(report.rounds - rounds)
+        for block in self.blocks(predictor):
+            predictor.feed(block, p=False)
+        predictor.engine.scorer.collect()
+        return tally.metrics()
 
-def _fresh_predictor(report: Report) -> Predictor:
-    options: dict[str, Any] = vars(report.options) | {"hindsight": True}
+
+def _fresh_predictor(report: Report, last: int | None = None) -> Predictor:
+    options: dict[str, Any] = vars(report.options) | {"hindsight": True, "last": last}
     return Predictor(report.settled_model(), **options)
 
 

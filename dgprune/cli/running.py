@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -10,16 +11,21 @@ from typing import Any
 import click
 
 from dgprune.catalogue import is_model_name
-from dgprune.cli.options import check_outputs, chosen_model, run_options, take_source, with_experts
+from dgprune.cli.options import Command, check_outputs, chosen_model, run_options, take_source, with_experts
 from dgprune.cli.terminal import explain_compiling, progress_bar, say, uninterrupted
 from dgprune.ensembles.ensemble import Ensemble
 from dgprune.errors import DgpruneError
 from dgprune.experts.method import Method
 from dgprune.graphs.graph import Graph
+from dgprune.runs.last import Last, checked_last
 from dgprune.runs.model import Model
 from dgprune.sizes import byte_count
 
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def _last_option(meaning: str) -> Callable[[Command], Command]:
+    return click.option("--last", metavar="N|P%", callback=lambda _, __, value: checked_last(value), help=meaning)
 
 
 @click.command()
@@ -35,6 +41,7 @@ _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.
     "--switches", type=click.IntRange(0), help="Compare experts with their best sequence of so many switches."
 )
 @click.option("--ahead", type=int, metavar="H", help="Also give the probabilities of the next H symbols.")
+@_last_option("Also score the last N rounds, or the last P%, alone.")
 @run_options
 def report(
     model: str,
@@ -47,6 +54,7 @@ def report(
     rules: int | None,
     switches: int | None,
     ahead: int | None,
+    last: Last | None,
     warmup: int | None,
     memory: str,
     **choices: Any,
@@ -72,7 +80,9 @@ def report(
 
     explain_compiling()
     with source.rereadable() as source:
-        predictor = predictor_for(suited_to_source(chosen, source), source.roles, warmup=warmup or 0, memory=memory)
+        predictor = predictor_for(
+            suited_to_source(chosen, source), source.roles, warmup=warmup or 0, memory=memory, last=last
+        )
         with progress_bar(source.paths) as progress:
             result: Any = run_source(predictor, replace(source, progress=progress))
         if penalty is not None:
@@ -148,12 +158,14 @@ def _with_experts_each(models: list[Model], experts: str | None, prior: str | No
 @_json_option
 @click.option("--jobs", type=click.IntRange(1), help="Runs at a time. Default: one for each core.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, whose workers can read DATA.")
+@_last_option("Judge by the last N rounds, or the last P%, alone.")
 @run_options
 def compare(
     arguments: tuple[str, ...],
     as_json: bool,
     jobs: int | None,
     scheduler: str | None,
+    last: Last | None,
     warmup: int | None,
     memory: str,
     **choices: Any,
@@ -172,7 +184,9 @@ def compare(
     explain_compiling()
     with ExitStack() as stack:
         sources = {path: stack.enter_context(replace(source, paths=(path,)).rereadable()) for path in arguments[:first]}
-        scores = comparison.compare(sources, models, jobs=jobs, scheduler=scheduler, warmup=warmup or 0, memory=memory)
+        scores = comparison.compare(
+            sources, models, jobs=jobs, scheduler=scheduler, warmup=warmup or 0, memory=memory, last=last
+        )
     if output := json.dumps(strict_json([score._asdict() for score in scores])) if as_json else str(scores):
         print(output)
     for error in (errors := dict.fromkeys(score.error for score in scores if score.error)):

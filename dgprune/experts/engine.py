@@ -27,6 +27,7 @@ from dgprune.runs.groups import groups_in
 from dgprune.runs.memory import make_history_room
 from dgprune.runs.options import Options
 from dgprune.runs.outcomes import outcome_column, symbol_numbers
+from dgprune.runs.scorer import Scorer
 from dgprune.runs.waiting import Arrivals
 from dgprune.specialists.rounds import LEARN, PEEK, Progress
 
@@ -42,16 +43,20 @@ def _results(out: Forecasts, rows: slice) -> tuple[Array, Array, Array]:
 
 
 class ExpertEngine(Engine):
-    """Runs a method on the columns of a table. Unless the model lists its experts, the first data settles them."""
+    """Runs a method on the columns of a table. Unless the model lists its experts, the first data settles them.
 
-    def __init__(self, model: Method, alphabet: Alphabet, options: Options) -> None:
+    An ensemble gives the engine of its method its own `scorer`.
+    """
+
+    def __init__(self, model: Method, alphabet: Alphabet, options: Options, scorer: Scorer | None = None) -> None:
         super().__init__(model, alphabet, options)
         if len(alphabet) > 2:
             raise ModelError(f"{model.name} combines forecasts of two symbols, and the alphabet has {len(alphabet)}")
         needs_positions = options.group is not None or (options.delay and options.warmup)
         self.warmup = Warmup(options) if needs_positions else None
         self.method = model
-        self.combination = start_combination(model, replace(options, warmup=0) if self.warmup else options)
+        self.combination = start_combination(model, replace(options, warmup=0) if self.warmup else options, scorer)
+        self.scorer = self.combination.scorer
 
     @property
     def experts(self) -> tuple[str, ...]:

@@ -29,6 +29,8 @@ from dgprune.runs.engine import Forecasts, Rounds, stored
 from dgprune.runs.memory import make_history_room, memory_limit_error
 from dgprune.runs.options import Options
 from dgprune.runs.outcomes import symbol_numbers, waiting_symbols
+from dgprune.runs.scorer import Scorer
+from dgprune.runs.scorer_arrays import restore_scorer, scorer_arrays
 from dgprune.runs.waiting import Arrivals, Queue
 from dgprune.specialists.rounds import LEARN, PEEK, at_once
 
@@ -46,7 +48,8 @@ class GraphEngine(SequenceEngine):
         variant = alphabet, options.hindsight, options.group, bool(options.delay)
         self.compiled = compiled = model.compiled(variant, lambda: CompiledGraph(model, *variant))
         self.tables = compiled.tables._replace(warmup=int(options.warmup))
-        self.state, self._groups_begun = first_state(compiled), 0
+        self.scorer = Scorer(len(alphabet), options)
+        self.state, self._groups_begun = self._noting(first_state(compiled)), 0
         self.lookback = Lookback(compiled.plan) if len(compiled.plan.program.steps) else None
         if options.delay:
             self._waiting_columns, self._waiting_outcomes = (
@@ -55,6 +58,9 @@ class GraphEngine(SequenceEngine):
             )
         self.path = Path.for_graph(self.tables, compiled.longest_path, PREFETCHED_ROUNDS)
         self.inputs = GraphInputs(compiled, bool(options.delay))
+
+    def _noting(self, state: State) -> State:
+        return state._replace(progress=self.scorer.attached(state.progress))
 
     @property
     def rows(self) -> int:
@@ -91,7 +97,7 @@ class GraphEngine(SequenceEngine):
     def make_room(self, rows: int) -> int:
         if self.lookback:
             rows = make_history_room(self.lookback, rows, self.graph.name, self.options.memory, self.rows)
-        state, reserve = self.state, self.tables.reserve
+        state, reserve, rows = self.state, self.tables.reserve, self.scorer.make_room(rows)
         if not reserve:
             self._moved(state)
             return rows
@@ -205,16 +211,17 @@ class GraphEngine(SequenceEngine):
     def report(self) -> GraphReport:
         summary = self.summary(self.state.progress, self.graph.loss)
         counts = zip(self.compiled.comparisons.counted, self.state.missing["in_rounds"].tolist(), strict=True)
-        hindsight, missing = (
-            Hindsight(self.compiled, self.state, self.inputs.labels),
-            {name: count for name, count in counts if count},
-        )
+        state = self.state._replace(progress=self.state.progress.copy())  # less the notes
+        hindsight = Hindsight(self.compiled, state, self.inputs.labels)
+        missing = {name: count for name, count in counts if count}
         return GraphReport(summary, hindsight, list(self.inputs.same_row_columns), missing)
 
     def copy(self) -> "GraphEngine":
         twin = GraphEngine(self.graph, self.alphabet, self.options, self._member)
         twin.inputs = self.inputs
-        twin.state, twin.lookback = copied(self.compiled, self.state), self.lookback and self.lookback.copy()
+        twin.state = twin._noting(copied(self.compiled, self.state))
+        twin.lookback = self.lookback and self.lookback.copy()
+        twin.scorer.take_over(self.scorer)
         if self.options.delay:
             twin._waiting_columns, twin._waiting_outcomes = (
                 Queue(self._waiting_columns.rows),
@@ -223,7 +230,7 @@ class GraphEngine(SequenceEngine):
         return twin
 
     def arrays(self) -> dict[str, Array]:
-        arrays = learned_arrays(self.compiled, self.state) | self.inputs.labels.arrays()
+        arrays = learned_arrays(self.compiled, self.state) | scorer_arrays(self.scorer) | self.inputs.labels.arrays()
         if self.lookback:
             arrays |= history_arrays(self.lookback)
             if self.options.delay:
@@ -232,7 +239,8 @@ class GraphEngine(SequenceEngine):
         return arrays
 
     def restore(self, arrays: Mapping[str, Array], trusted: bool = False) -> None:
-        self._moved(restored_state(self.compiled, arrays))
+        self._moved(self._noting(restored_state(self.compiled, arrays)))
+        restore_scorer(self.scorer, arrays, self.state.progress)
         self.inputs.labels.restore(arrays)
         if self.lookback:
             self.lookback = restored_history(self.compiled.plan, partial(stored, arrays))

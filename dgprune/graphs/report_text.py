@@ -10,7 +10,7 @@ from dgprune.graphs.generators.base import Generator
 from dgprune.graphs.graph import Graph
 from dgprune.graphs.pruning import Pruning, Rule
 from dgprune.runs.report import Report
-from dgprune.runs.report_text import heading, infinite_note
+from dgprune.runs.report_text import heading, infinite_note, metrics_lines
 from dgprune.runs.settings import Settings
 
 _MOST_RULES = 8
@@ -53,7 +53,7 @@ def graph_report_text(report: Report, found: Findings) -> str:
         if loss is not None
     ]
     lines = [*heading(report, text.counted(found.specialists, "specialist")), "", *text.columns(table), ""]
-    lines += [*text.paragraph(report.verdict), *infinite_note(report), ""]
+    lines += [*text.paragraph(report.verdict), *infinite_note(report), *metrics_lines(report), ""]
     lines += _rules(found, report.rounds)
     lines += _savings(found.compact, report.loss_name)
     if found.known_in_advance:

@@ -181,7 +181,12 @@ class Reviser:
             model = with_alphabet(model, self._saved.model.alphabet)
         model = suited(model, [rows], self._job.source.prefix)
         return predictor_for(
-            model, self._job.source.roles, warmup=options.warmup, memory=options.memory, hindsight=options.hindsight
+            model,
+            self._job.source.roles,
+            warmup=options.warmup,
+            memory=options.memory,
+            hindsight=options.hindsight,
+            last=options.last,
         )
 
     def _read(self, rest: Table) -> tuple[Predictor, Rounds]:

@@ -30,6 +30,7 @@ class DelayedEngine(Engine):
     def __init__(self, prompt: Engine) -> None:
         super().__init__(prompt.model, prompt.alphabet, prompt.options)
         self.prompt, delay = prompt, prompt.options.delay
+        self.scorer = prompt.scorer
         self._days = Label(delay, "day") if isinstance(delay, str) else None
         self._rows_late = 0 if isinstance(delay, str) else delay
         self._day = math.nan  # that of the latest row

@@ -15,6 +15,7 @@ from dgprune.errors import StateError
 from dgprune.runs.model import Model
 from dgprune.runs.options import Options
 from dgprune.runs.report import Report, Summary
+from dgprune.runs.scorer import Scorer
 from dgprune.runs.waiting import Arrivals
 from dgprune.specialists.rounds import LEARN, PEEK, Progress
 
@@ -61,6 +62,8 @@ class Steps(Protocol):
 
 class Engine(ABC):
     """A model at work: it checks input, owns the arrays that its kernel runs on, and can report."""
+
+    scorer: Scorer  # each engine attaches it to its kernel's progress
 
     def __init__(self, model: Model, alphabet: Alphabet, options: Options) -> None:
         self.alphabet = alphabet
@@ -195,6 +198,7 @@ class Engine(ABC):
             unscored=int(counts.rows - counts.scored),
             first_infinite_round=int(counts.first_infinite) if counts.first_infinite >= 0 else None,
             next_forecast=None if isinstance(self.options.delay, str) else self.next_forecast(),
+            tallies=self.scorer.tallies(),
         )
 
     @abstractmethod

@@ -6,6 +6,7 @@ import numpy as np
 
 from dgprune import limits
 from dgprune.errors import LimitError, ModelError, quoted
+from dgprune.runs.last import Last
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Options:
     absent_is_missing: bool = False  # for a key that a single round's x lacks
     group: str | None = None  # the column whose values each have a history of their own
     delay: int | str = 0  # the rows by which outcomes are late, or the column of the days that they arrive after
+    last: Last | None = None  # the end of the run that a report also scores alone
 
     def __post_init__(self) -> None:
         if not isinstance(self.warmup, int | np.integer) or not 0 <= self.warmup < 2**62:

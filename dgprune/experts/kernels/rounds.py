@@ -23,6 +23,7 @@ from dgprune.specialists.rounds import (
     is_scored,
     move_on,
     moves_on,
+    note_forecast,
     score_log_loss,
     score_loss,
     teaches,
@@ -125,6 +126,8 @@ def kernels_for(update: Update, loss_number: int) -> Kernels:
                 block.p[row] = low + span * forecast
 
             loss = math.nan
+            if scored and goes_by:
+                note_forecast(progress, low + span * forecast, block.outcomes[row])
             if scored and goes_by and log_loss:
                 loss = score_log_loss(progress, chance, len(block.losses) > 0)
             elif scored and goes_by:

@@ -117,7 +117,7 @@ class Path(NamedTuple):
     awake: Awake
     edges: Array  # for each written specialist, its edge
     bits: Array  # for each chain, the bits of context that it fixes
-    forecast: Array  # for more than two symbols
+    forecast: Array  # for more than two symbols; all 0 between rounds
     walks: Array  # for prefetching
 
     @classmethod

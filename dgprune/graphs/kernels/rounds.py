@@ -30,6 +30,7 @@ from dgprune.graphs.kernels.layout import (
     State,
     Tables,
 )
+from dgprune.graphs.kernels.noting import note_mixed
 from dgprune.graphs.kernels.styles import BYTE_TREES, CTW_TREE, FROM_STATUS, LOOKUP_TREE
 from dgprune.graphs.kernels.tries import branch_off, descend, drop_silent, shared_bits
 from dgprune.jit.compiling import Array, exp, inlined, kernel, signed, unsigned
@@ -41,6 +42,7 @@ from dgprune.specialists.rounds import (
     is_scored,
     move_on,
     moves_on,
+    note_forecast,
     score_log_loss,
     score_loss,
     teaches,
@@ -110,15 +112,16 @@ def _walk_tree(
 
 
 @inlined
-def _mix_distributions(graph: Tables, state: State, path: Path, written: int, count: int) -> None:
-    """Fill in `path.forecast` with the weighted mean of the awake specialists' distributions."""
+def _mix_distributions(graph: Tables, state: State, path: Path, written: int, count: int) -> float:
+    """Add the weighted mean of the awake specialists' distributions to `path.forecast`, but for the smoothing.
+
+    That is the same for every symbol, and is returned.
+    """
     pool, awake, forecast, symbols = state.pool, path.awake, path.forecast, graph.symbols
     if graph.style == CTW_TREE:
         find_stops(pool, awake, count, graph.prior_at)
     else:
         find_shares(pool, awake, count, graph.prior_at)
-    for symbol in range(symbols):
-        forecast[symbol] = 0.0
     smoothing = 0.0
     for i in range(count):
         counter = signed(graph.edges[path.edges[i]].counter if i < written else awake.offsets[i] + COUNTER)
@@ -129,8 +132,7 @@ def _mix_distributions(graph: Tables, state: State, path: Path, written: int, co
         else:
             for symbol in range(symbols):
                 forecast[symbol] += awake.shares[i] * graph.fixed[graph.edges[path.edges[i]].fixed, symbol]
-    for symbol in range(symbols):
-        forecast[symbol] += smoothing
+    return smoothing
 
 
 @inlined
@@ -195,10 +197,15 @@ def run_any_rounds(graph: Tables, state: State, path: Path, batch: Batch, first:
         written, tree = _walk_graph(graph, state, path, batch, row, peek, scored)
         count = _walk_tree(graph, state, path, batch, row, tree, written, grow, peek) if tree >= 0 else written
 
-        if symbols > 2 and wants_p:
-            _mix_distributions(graph, state, path, written, count)
-            for symbol in range(symbols):
-                batch.p[row, symbol] = path.forecast[symbol]
+        noted = scored and not peek and progress.counts[0].noted > 0
+        if symbols > 2 and (noted or wants_p):
+            smoothing = _mix_distributions(graph, state, path, written, count)
+            for symbol in range(symbols if wants_p else 0):
+                batch.p[row, symbol] = path.forecast[symbol] + smoothing
+                if not noted:
+                    path.forecast[symbol] = 0.0
+            if noted:
+                note_mixed(graph, state, path, written, count, smoothing, outcome)
 
         lead = pool[rows[0] + COUNTER + 1] - pool[rows[0] + COUNTER] if graph.style == LOOKUP_TREE else 0.0
         if symbols == 2:
@@ -228,6 +235,8 @@ def run_any_rounds(graph: Tables, state: State, path: Path, batch: Batch, first:
             status.used = used
 
         loss = math.nan
+        if noted and symbols == 2:
+            note_forecast(progress, forecast, float(outcome))
         if scored and not peek:
             if log_loss:
                 loss = score_log_loss(progress, chance, wants_losses)
