@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 from typing import NamedTuple
 
@@ -34,7 +35,9 @@ def command(folder, capfd):
             (folder / ".".join(name.rsplit("_", 1))).write_bytes(
                 content.encode() if isinstance(content, str) else content
             )
-        result = Result(cli.run(shlex.split(line)), *capfd.readouterr())
+        exit_code, (out, err) = cli.run(shlex.split(line)), capfd.readouterr()
+        # Which test is the first to need a kernel depends on their order.
+        result = Result(exit_code, out, re.sub("^Compiling .*\n", "", err, flags=re.MULTILINE))
         assert result.code == code, result.err
         return result
 

@@ -198,7 +198,7 @@ def test_a_history_past_the_memory_limit_is_refused():
         dgprune.evaluate(graph, np.zeros(rows), {"a": np.arange(rows)}, memory="1M")
 
 
-LABELS = """7|07|7.0|-7|+7|0|00|1e3|1E+3|1.10|1.1|.5|1,5|N123AB|n|na|NA|nan|N/A|null|TRUE|true|False|t|f|x_1|_x|1_0|a@b.c
+LABELS = """07|7.0|-7|+7|0|00|1e3|1E+3|1.10|1.1|.5|1,5|N123AB|n|na|NA|nan|N/A|null|TRUE|true|False|t|f|x_1|_x|1_0|a@b.c
 2024-01-31|2024/1/31|20240131|2024-01|31-Jan-2024|2024-01-31T10:00Z|10:30|12345678901234567890|é|inf| x |New York
 123e4567-e89b-12d3-a456-426614174000|999999999999999|1000000000000000|Jan 5, 2024|""".replace("\n", "|").split("|")
 

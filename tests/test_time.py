@@ -146,7 +146,7 @@ def test_many_long_groups_equal_their_sequences_bit_for_bit(name):
 @pytest.mark.filterwarnings("ignore::dgprune.errors.DgpruneWarning")
 @pytest.mark.parametrize("delay", [50, "day"])
 def test_auto_meets_its_memory_limit_at_the_same_round_in_any_batches(delay):
-    ys, days = np.random.default_rng(0).integers(0, 40, 3000), np.arange(3000) // 3
+    ys, days = np.random.default_rng(0).integers(0, 40, 3000), np.arange(3000) * 2 // 3
     options = {"alphabet": range(40), "memory": "1M", "delay": delay}
     whole, predictor = dgprune.evaluate("auto", ys, {"day": days}, **options), dgprune.Predictor("auto", **options)
     p = [predictor.run(ys[first : first + 77], {"day": days[first : first + 77]}) for first in range(0, 3000, 77)]

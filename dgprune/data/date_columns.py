@@ -25,11 +25,11 @@ def in_bulk(column: Column) -> Moments | None:
 def rounded_down(column: Moments, unit: int, exact: Sequence[dates.Moment] = ()) -> Coded:
     """The times in whole units of so many seconds, which leaves few to interpret. The units of `exact` keep theirs."""
     starts, codes = np.unique(column.records["seconds"] // unit, return_inverse=True)
-    missing = starts == NO_TIME // unit
-    times = np.where(missing, NO_TIME, starts * unit).view("M8[s]")
+    times = (starts * unit).view("M8[s]")
+    texts = np.where(starts == NO_TIME // unit, "", np.datetime_as_string(times, "s" if unit % dates.DAY else "D"))
     kept = np.flatnonzero(np.isin(starts, [moment.seconds // unit for moment in exact])[codes])
     codes[kept] = len(starts) + np.arange(len(kept))
-    return Coded(codes, Moments.of(times).tolist() + column[kept].tolist())
+    return Coded(codes, texts.tolist() + column[kept].tolist())
 
 
 def instants(column: Moments) -> Array:

@@ -24,7 +24,7 @@ from dgprune.runs.engine import Engine, Forecasts, Rounds, stored
 from dgprune.runs.options import Options
 from dgprune.runs.outcomes import one_symbol, symbol_numbers, waiting_symbols
 from dgprune.runs.scorer import Scorer
-from dgprune.runs.waiting import Arrivals, Queue
+from dgprune.runs.waiting import ONE_ARRIVES, ONE_DEFERRED, Arrivals, Queue
 from dgprune.specialists.rounds import DEFER, LEARN, PEEK, at_once
 from dgprune.specialists.wide import stored_nats
 
@@ -169,7 +169,7 @@ class EnsembleEngine(SequenceEngine):
         """The forecast from the members' own."""
         said, out = np.empty((len(self.experts), 1, self._columns)), self.forecasts(1)
         said[: len(forecasts)] = np.reshape(forecasts, (-1, 1, self._columns))
-        self._combine(said, np.array([symbol], np.int16), out, mode)
+        self._combine(said, np.array([symbol], np.int16), out, mode, ONE_DEFERRED if mode == DEFER else None)
         forecast: Array = out.p[0]
         return forecast
 
@@ -182,16 +182,24 @@ class EnsembleEngine(SequenceEngine):
         forecast = self._one_round([member.steps.predict(x) for member in self.members], UNKNOWN, PEEK)
         return float(forecast[0]) if self._binary else forecast
 
-    def update(self, outcome: Any, x: Any = None) -> None:
-        """Learn one round. Every member checks it before any learns."""
+    def update(self, outcome: Any, x: Any = None, mode: int = LEARN) -> None:
+        """Learn one round or, under a delay, DEFER it. Every member checks it before any learns."""
         symbol = one_symbol(self.alphabet, outcome)
         self.combiner.make_room(self.growth.allow(1))
         for member in self.members:
             member.steps.check(symbol, x)
         forecasts, scored = [member.steps.predict(x) for member in self.members], self.members[0].scored
         for member in self.members:
-            member.steps.update(outcome, x)
-        self._one_round(forecasts, symbol if self.members[0].scored > scored else UNKNOWN, LEARN)
+            member.steps.update(outcome, x, mode)
+        self._one_round(forecasts, symbol if self.members[0].scored > scored else UNKNOWN, mode)
+
+    def arrive(self) -> None:
+        """Learn the round that has waited longest."""
+        self.combiner.make_room(self.growth.allow(1))
+        for member in self.members:
+            member.steps.arrive()
+        nothing_said = np.empty((len(self.experts), 0, self._columns))
+        self._combine(nothing_said, np.zeros(0, np.int16), self.forecasts(0), DEFER, ONE_ARRIVES)
 
     def as_block(self, outcome: Any, x: Any) -> Rounds:
         """One round, checked."""

@@ -1,6 +1,7 @@
 """Experts' forecasts for a block of rounds."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -47,6 +48,15 @@ class Advice(NamedTuple):
     def rounds(self) -> Array:
         """The round of each value of sparse advice."""
         return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+
+
+def from_rounds(who: Sequence[Sequence[int]], values: Sequence[Sequence[float]]) -> Advice:
+    """Sparse advice, from who was awake in each round and what they said."""
+    return Advice(
+        np.fromiter(chain.from_iterable(values), np.float64),
+        np.fromiter(chain.from_iterable(who), np.int32),
+        np.cumsum([0, *map(len, who)]),
+    )
 
 
 def joined(blocks: Sequence[Advice]) -> Advice:

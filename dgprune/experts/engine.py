@@ -20,7 +20,7 @@ from dgprune.experts.combination import replayed_weights, start_combination
 from dgprune.experts.method import Method
 from dgprune.experts.report import ExpertReport, ExpertSummary
 from dgprune.experts.saving import expert_arrays, restore_experts
-from dgprune.experts.steps import ExpertSteps, GroupedSteps
+from dgprune.experts.steps import CountedSteps, ExpertSteps
 from dgprune.experts.warmup import Warmup
 from dgprune.runs.engine import Engine, Forecasts, Rounds, stored
 from dgprune.runs.groups import groups_in
@@ -178,8 +178,8 @@ class ExpertEngine(Engine):
 
     @cached_property
     def steps(self) -> ExpertSteps:
-        if self.warmup and self.warmup.groups:
-            return GroupedSteps(self, self.combination, self.warmup.groups)
+        if self.warmup and self.options.warmup:
+            return CountedSteps(self, self.combination, self.warmup.groups)
         return ExpertSteps(self.combination, self.alphabet)
 
     def fingerprint(self, rounds: Rounds) -> Array:
@@ -204,13 +204,13 @@ class ExpertEngine(Engine):
 
     def arrays(self) -> dict[str, Array]:
         arrays = expert_arrays(self.combination)
-        if self.warmup:
+        if self.warmup and self.options.warmup:  # or else it counts the groups only for the report's first line
             arrays |= history_arrays(self.warmup.lookback)
         return arrays | self.combination.waiting.arrays() if self.options.delay else arrays
 
     def restore(self, arrays: Mapping[str, Array], trusted: bool = False) -> None:
         restore_experts(self.combination, arrays, trusted)
-        if self.warmup:
+        if self.warmup and self.options.warmup:
             self.warmup.lookback = restored_history(self.warmup.lookback.plan, partial(stored, arrays))
         if self.options.delay:
             self.combination.waiting.restore(arrays, len(self.experts), trusted)

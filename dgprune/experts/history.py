@@ -1,14 +1,13 @@
 """The rounds that a combination of experts has seen, which comparators in hindsight need in full."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from dgprune.data.tables import Array
 from dgprune.errors import StateError
-from dgprune.experts.advice import Advice, joined
+from dgprune.experts.advice import Advice, from_rounds, joined
 from dgprune.runs.engine import stored
 
 
@@ -52,13 +51,8 @@ class History:
     def _gather_steps(self) -> None:
         if self.steps:
             outcomes, losses, who, values = zip(*self.steps, strict=True)
-            advice = Advice(
-                np.fromiter(chain.from_iterable(values), np.float64),
-                np.fromiter(chain.from_iterable(who), np.int32),
-                np.cumsum([0, *map(len, who)]),
-            )
             self.steps.clear()
-            self.add(np.array(outcomes), advice, np.array(losses))
+            self.add(np.array(outcomes), from_rounds(who, values), np.array(losses))
 
     def pages(self) -> Iterator[PastRounds]:
         """Every round, in blocks of a fixed size, so that sums over them ignore how the rounds arrived."""

@@ -8,18 +8,20 @@ from typing import Any
 import numpy as np
 
 from dgprune.conditions.features import Label
+from dgprune.conditions.lookback import NO_STARTS
 from dgprune.data import cells
 from dgprune.data.alphabet import Alphabet
 from dgprune.data.tables import respelled_names
 from dgprune.errors import DataError, quoted
-from dgprune.experts.advice import Advice
+from dgprune.experts.advice import from_rounds
 from dgprune.experts.columns import holds_forecasts
 from dgprune.experts.combination import Combination
 from dgprune.runs.engine import Engine, Rounds
 from dgprune.runs.groups import group_in
 from dgprune.runs.outcomes import one_symbol
 from dgprune.runs.packing import NOT_PLAIN, are_doubles
-from dgprune.specialists.rounds import LEARN, PEEK
+from dgprune.runs.waiting import ONE_DEFERRED
+from dgprune.specialists.rounds import ARRIVE, LEARN, PEEK
 
 
 class ExpertSteps:
@@ -36,8 +38,8 @@ class ExpertSteps:
             return self._try(self._first_experts(x) or ("nobody",), x)
         return self._round(math.nan, x, PEEK)[0]
 
-    def update(self, outcome: Any, x: Any = None) -> None:
-        """Learn one round. Bad input is refused before anything changes."""
+    def update(self, outcome: Any, x: Any = None, mode: int = LEARN) -> None:
+        """Learn one round or, under a delay, DEFER it. Bad input is refused before anything changes."""
         combination = self._combination
         try:
             number = self._outcomes[outcome]
@@ -48,9 +50,17 @@ class ExpertSteps:
         if self._grows:
             self._awake(x)  # so that bad advice is refused before a limit is
             combination.make_room(1)
-        _, who, values = self._round(number, x, LEARN)
+        _, who, values = self._round(number, x, mode)
+        if mode != LEARN:
+            combination.waiting.steps.append((number, who, values))
         if combination.history is not None:
             combination.history.steps.append((number, combination.latest_loss[0], who, values))
+
+    def arrive(self) -> None:
+        """Learn the round that has waited longest."""
+        if self._grows:
+            self._combination.make_room(1)
+        self._combination.run_one(*self._combination.waiting.take_one(), ARRIVE)
 
     def as_block(self, outcome: Any, x: Any) -> Rounds:
         """One round, checked. If it is the first, it settles the experts."""
@@ -58,8 +68,7 @@ class ExpertSteps:
         if not self._combination.experts:
             self._settle(x)
         who, values = self._awake(x)
-        advice = Advice(np.array(values, np.float64), np.array(who, np.int32), np.array([0, len(who)]))
-        return Rounds(np.array([number]), advice)
+        return Rounds(np.array([number]), from_rounds([who], [values]), groups=np.full(1, np.nan))
 
     def _first_experts(self, x: Any) -> tuple[str, ...]:
         """Those in x, and any others that the prior names."""
@@ -136,16 +145,21 @@ class ExpertSteps:
         return [expert for expert, _ in said], [value for _, value in said]
 
 
-class GroupedSteps(ExpertSteps):
-    """Each round goes to the engine as a block, to be counted in its group."""
+class CountedSteps(ExpertSteps):
+    """Each round goes to the engine as a block, to be counted in its group's warmup."""
 
-    def __init__(self, engine: Engine, combination: Combination, groups: Label) -> None:
+    def __init__(self, engine: Engine, combination: Combination, groups: Label | None) -> None:
         super().__init__(combination, engine.alphabet)
         self._engine, self._groups = engine, groups
 
-    def update(self, outcome: Any, x: Any = None) -> None:
-        self._engine.feed(self.as_block(outcome, x), self._engine.forecasts(0))
+    def update(self, outcome: Any, x: Any = None, mode: int = LEARN) -> None:
+        rounds, engine = self.as_block(outcome, x), self._engine
+        engine.make_room(1)
+        if mode == LEARN:
+            engine.run(rounds, 0, 1, engine.forecasts(0))
+        else:
+            engine.run_late(rounds, 0, 1, engine.forecasts(0), ONE_DEFERRED, NO_STARTS)
 
     def as_block(self, outcome: Any, x: Any) -> Rounds:
-        groups = np.array([group_in(x, self._groups)])
+        groups = np.array([group_in(x, self._groups)] if self._groups else [])
         return replace(super().as_block(outcome, x), groups=groups)

@@ -17,7 +17,7 @@ from dgprune.graphs.kernels.contexts import restart
 from dgprune.graphs.kernels.lanes import run_lone_tree
 from dgprune.graphs.kernels.layout import GENERAL, Batch, Path, State
 from dgprune.graphs.kernels.prefetching import PREFETCHED_ROUNDS
-from dgprune.graphs.kernels.rounds import run_any_rounds, run_scheduled_rounds
+from dgprune.graphs.kernels.rounds import run_schedule
 from dgprune.graphs.kernels.sampling import sample_rounds
 from dgprune.graphs.loading import restored_state
 from dgprune.graphs.report import GraphReport
@@ -51,11 +51,7 @@ class GraphEngine(SequenceEngine):
         self.scorer = Scorer(len(alphabet), options)
         self.state, self._groups_begun = self._noting(first_state(compiled)), 0
         self.lookback = Lookback(compiled.plan) if len(compiled.plan.program.steps) else None
-        if options.delay:
-            self._waiting_columns, self._waiting_outcomes = (
-                Queue.empty(compiled.plan.width),
-                Queue.empty(dtype=np.int16),
-            )
+        self.waiting_columns, self.waiting_outcomes = Queue.empty(compiled.plan.width), Queue.empty(dtype=np.int16)
         self.path = Path.for_graph(self.tables, compiled.longest_path, PREFETCHED_ROUNDS)
         self.inputs = GraphInputs(compiled, bool(options.delay))
 
@@ -73,7 +69,7 @@ class GraphEngine(SequenceEngine):
 
     @property
     def waiting(self) -> int:
-        return len(self._waiting_outcomes) if self.options.delay else 0
+        return len(self.waiting_outcomes)
 
     @property
     def groups_begun(self) -> int:
@@ -95,9 +91,9 @@ class GraphEngine(SequenceEngine):
         return Rounds(outcomes, features, list(table.starts), groups=self.inputs.groups(features))
 
     def make_room(self, rows: int) -> int:
+        state, reserve, rows = self.state, self.tables.reserve, self.scorer.make_room(rows)
         if self.lookback:
             rows = make_history_room(self.lookback, rows, self.graph.name, self.options.memory, self.rows)
-        state, reserve, rows = self.state, self.tables.reserve, self.scorer.make_room(rows)
         if not reserve:
             self._moved(state)
             return rows
@@ -139,11 +135,8 @@ class GraphEngine(SequenceEngine):
     def run(
         self, rounds: Rounds, first: int, last: int, out: Forecasts, mode: int = LEARN, starts: Array = NO_STARTS
     ) -> None:
-        kernel = partial(
-            run_any_rounds if self.tables.lane == GENERAL else run_lone_tree, self.tables, self.state, self.path
-        )
         if self.lookback is None:
-            kernel(Batch.of(rounds.outcomes, rounds.inputs, starts, out.p, out.losses), first, last, mode)
+            self._run(Batch.of(rounds.outcomes, rounds.inputs, starts, out.p, out.losses), first, last, mode)
             return
         for begin in range(first, last, self.compiled.plan.block_rows):
             rows = slice(begin, min(begin + self.compiled.plan.block_rows, last))
@@ -152,21 +145,27 @@ class GraphEngine(SequenceEngine):
             if mode != PEEK:
                 self._count_groups(columns)
             own_starts = NO_STARTS if self.options.interleaves else starts[rows]
-            kernel(Batch.of(outcomes, columns, own_starts, out.p[rows], out.losses[rows]), 0, len(outcomes), mode)
+            self._run(Batch.of(outcomes, columns, own_starts, out.p[rows], out.losses[rows]), 0, len(outcomes), mode)
+
+    def _run(self, batch: Batch, first: int, last: int, mode: int) -> None:
+        if self.tables.lane == GENERAL:
+            run_schedule(self.tables, self.state, self.path, batch, at_once(last, mode, first))
+        else:
+            run_lone_tree(self.tables, self.state, self.path, batch, first, last, mode)
 
     def run_late(
         self, rounds: Rounds, first: int, last: int, out: Forecasts, arrivals: Arrivals, starts: Array
     ) -> None:
         assert self.lookback is not None
         rows, new = slice(first, last), slice(arrivals.waited, None)
-        outcomes = self._waiting_outcomes.passing(rounds.outcomes[rows], arrivals)
-        columns = self.lookback.block(rounds.inputs[:, rows], self._waiting_columns.take(arrivals.waited))
+        outcomes = self.waiting_outcomes.passing(rounds.outcomes[rows], arrivals)
+        columns = self.lookback.block(rounds.inputs[:, rows], self.waiting_columns.take(arrivals.waited))
         self.lookback.fill(columns, outcomes, arrivals.padded(starts[rows]), arrivals.schedule)
-        self._waiting_columns.put(columns[:, arrivals.learned :])
+        self.waiting_columns.put(columns[:, arrivals.learned :])
         self._count_groups(columns[:, new])
         p, losses = arrivals.padded(out.p[rows]), arrivals.padded(out.losses[rows])
         batch = Batch.of(outcomes, columns, NO_STARTS, p, losses)
-        run_scheduled_rounds(self.tables, self.state, self.path, batch, arrivals.schedule)
+        run_schedule(self.tables, self.state, self.path, batch, arrivals.schedule)
         out.p[rows], out.losses[rows] = p[new], losses[new]
 
     def _count_groups(self, columns: Array) -> None:
@@ -222,11 +221,7 @@ class GraphEngine(SequenceEngine):
         twin.state = twin._noting(copied(self.compiled, self.state))
         twin.lookback = self.lookback and self.lookback.copy()
         twin.scorer.take_over(self.scorer)
-        if self.options.delay:
-            twin._waiting_columns, twin._waiting_outcomes = (
-                Queue(self._waiting_columns.rows),
-                Queue(self._waiting_outcomes.rows),
-            )
+        twin.waiting_columns, twin.waiting_outcomes = self.waiting_columns.copy(), self.waiting_outcomes.copy()
         return twin
 
     def arrays(self) -> dict[str, Array]:
@@ -234,8 +229,8 @@ class GraphEngine(SequenceEngine):
         if self.lookback:
             arrays |= history_arrays(self.lookback)
             if self.options.delay:
-                arrays["waiting_columns"] = without_offsets(self.lookback, self._waiting_columns.rows)
-                arrays["waiting_outcomes"] = self._waiting_outcomes.rows.copy()
+                arrays["waiting_columns"] = without_offsets(self.lookback, self.waiting_columns.rows)
+                arrays["waiting_outcomes"] = self.waiting_outcomes.rows.copy()
         return arrays
 
     def restore(self, arrays: Mapping[str, Array], trusted: bool = False) -> None:
@@ -247,7 +242,7 @@ class GraphEngine(SequenceEngine):
             if self.options.delay:
                 outcomes = waiting_symbols(arrays, len(self.alphabet))
                 words = stored(arrays, "waiting_columns", np.int64, (self.compiled.plan.width, len(outcomes)))
-                self._waiting_columns, self._waiting_outcomes = (
+                self.waiting_columns, self.waiting_outcomes = (
                     Queue(with_offsets(self.lookback, words)),
                     Queue(outcomes),
                 )

@@ -24,7 +24,8 @@ from dgprune.runs.groups import group_in
 from dgprune.runs.options import Options
 from dgprune.runs.outcomes import one_symbol
 from dgprune.runs.packing import NOT_PLAIN, are_doubles, other_key
-from dgprune.specialists.rounds import LEARN, PEEK, at_once
+from dgprune.runs.waiting import Queue
+from dgprune.specialists.rounds import ARRIVE, LEARN, PEEK, at_once
 
 _STEPS_AHEAD = 1024
 
@@ -40,6 +41,8 @@ class Stepped(Protocol):
     state: State
     path: Path
     lookback: Lookback | None
+    waiting_columns: Queue
+    waiting_outcomes: Queue
 
     def forecasts(self, rows: int) -> Forecasts:
         """Room for the results of so many rounds."""
@@ -95,7 +98,7 @@ class GraphSteps:
             return
         contents: tuple[Any, ...] = engine.tables, engine.state, engine.path, self._batch
         if lookback:
-            contents += lookback.plan.program, lookback.memory, rows_of(self._batch)
+            contents = contents, lookback.plan.program, lookback.memory, rows_of(self._batch)
         self._step, self._box, self._owners = bind(
             graph_step_with_history if lookback else graph_step, contents, 0, PEEK
         )
@@ -119,8 +122,8 @@ class GraphSteps:
         p = self._step(self._box, UNKNOWN, PEEK)
         return p if self._binary else self._batch.p[0].copy()
 
-    def update(self, outcome: Any, x: Any = None) -> None:
-        """Learn one round."""
+    def update(self, outcome: Any, x: Any = None, mode: int = LEARN) -> None:
+        """Learn one round or, under a delay, DEFER it."""
         if not self.left:
             self._prepare(learning=True)
         try:
@@ -141,7 +144,18 @@ class GraphSteps:
         elif self._reads_x:
             self._read(x, symbol, peek=False)
         self.left -= 1
-        self._step(self._box, symbol, LEARN)
+        self._step(self._box, symbol, mode)
+        if mode != LEARN:
+            self._engine.waiting_columns.put(self._batch.columns)
+            self._engine.waiting_outcomes.put(self._batch.outcomes)
+
+    def arrive(self) -> None:
+        """Learn the round that has waited longest."""
+        if not self.left:
+            self._prepare(learning=True)
+        self._batch.columns[:], self._packed = self._engine.waiting_columns.take(1), ()
+        self.left -= 1
+        self._step(self._box, self._engine.waiting_outcomes.take(1).item(), ARRIVE)
 
     def check(self, symbol: int, x: Any) -> None:
         """Raise whatever `update` would."""

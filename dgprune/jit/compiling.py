@@ -47,6 +47,10 @@ def _trailing_zeros(word: int) -> int:
 # For use inside kernels: the 0 bits below a word's lowest 1, and a hint that an element will soon be read.
 trailing_zeros = cast(Callable[[int], int], internals.trailing_zeros if COMPILED else _trailing_zeros)
 prefetch = cast(Callable[[Array, int], None], internals.prefetch if COMPILED else lambda array, place: None)
+# For use inside kernels. One that calls another with dozens of arrays hands it a box, and the other finds them in
+# `box[0]`. Copying 2 kB of arguments can take a microsecond.
+box_of = cast(Callable[[Any], Any], internals.box_of if COMPILED else lambda contents: [contents])
+first_in = cast(Callable[[Any], Any], internals.first_in if COMPILED else lambda box: [box[0][0]])
 # For use inside kernels. Compiled, math's own give an infinity where Python's raise.
 log = cast(Callable[[float], float], math.log if COMPILED else _log)
 exp = cast(Callable[[float], float], math.exp if COMPILED else _exp)

@@ -155,6 +155,28 @@ def boxed(step: Any, contents: Any, examples: tuple[Any, ...]) -> tuple[Callable
 
 
 @intrinsic  # type: ignore[untyped-decorator]
+def box_of(typing_context: Any, contents: Any) -> Any:
+    """A box that lasts until the calling kernel returns."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        room = cgutils.alloca_once(builder, context.get_data_type(contents))
+        context.pack_value(builder, contents, arguments[0], room)
+        return room
+
+    return _Box(contents)(contents), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def first_in(typing_context: Any, box: Any) -> Any:
+    """The box of the first item of a boxed tuple, which is at the same address."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(signature.return_type))
+
+    return _Box(box.dtype[0])(box), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
 def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     """Ask the processor to fetch an element that will soon be read."""
 

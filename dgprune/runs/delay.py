@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 
 from dgprune.conditions.features import Label
-from dgprune.conditions.lookback import NO_STARTS
 from dgprune.data.tables import Array, Table
 from dgprune.runs.engine import Engine, Forecasts, Rounds, start_flags, stored
 from dgprune.runs.packing import label_in
 from dgprune.runs.report import Report
 from dgprune.runs.waiting import Arrivals
-from dgprune.specialists.rounds import LEARN
+from dgprune.specialists.rounds import DEFER, LEARN
 
 _MOST_ROWS = 2**16
 
@@ -84,8 +83,8 @@ class DelayedEngine(Engine):
             first += rows
             if rows and self._days:
                 self._day = rounds.days[first - 1]
-        if not self._days:
-            _learn_oldest(self.prompt, rounds, self.waiting - self._rows_late)
+        while not self._days and self.waiting > self._rows_late:
+            self.arrive()
 
     def _arrived(self, rounds: Rounds, first: int, last: int) -> Array:
         """How many of the waiting and new rows have their outcomes before each new one, and then at the end."""
@@ -96,21 +95,21 @@ class DelayedEngine(Engine):
         is_new = np.append(days != np.append(self._day, days[:-1]), False)
         return np.maximum.accumulate(before * is_new)
 
-    def _engine_for(self, day: float, rounds: Rounds) -> Engine:
-        """The engine that forecasts a row of this day. `rounds` are any that the model has read."""
+    def _engine_for(self, day: float) -> Engine:
+        """The engine that forecasts a row of this day."""
         if day == self._day or not self.waiting:
             return self.prompt
         if self._tomorrow is None:
             tomorrow = self.prompt.copy()
-            _learn_oldest(tomorrow, rounds, self.waiting)
+            while tomorrow.waiting:
+                tomorrow.steps.arrive()
             self._tomorrow = tomorrow
         return self._tomorrow
 
     def peek(self, table: Table) -> Forecasts:
         out = self.prompt.peek(table)
         if self._days and (is_later := (days := self._days.read(table)) != self._day).any():
-            later = self._engine_for(days[is_later][0], self.prompt.read(table, peek=True))
-            out.p[is_later] = later.peek(table).p[is_later]
+            out.p[is_later] = self._engine_for(days[is_later][0]).peek(table).p[is_later]
         return out
 
     def _inputs_between(self, inputs: Any, first: int, last: int) -> Any:
@@ -126,13 +125,23 @@ class DelayedEngine(Engine):
 
     def predict(self, x: Any = None) -> Any:
         """The next round's forecast, given its row."""
-        if not self._days or (day := label_in(self._days, x)) == self._day or not self.waiting:
-            return self.prompt.steps.predict(x)
-        return self._engine_for(day, self.prompt.steps.as_block(None, x)).steps.predict(x)
+        engine = self._engine_for(label_in(self._days, x)) if self._days else self.prompt
+        return engine.steps.predict(x)
 
-    def update(self, outcome: Any, x: Any = None) -> None:
+    def update(self, outcome: Any, x: Any = None, mode: int = DEFER) -> None:
         """Score one round, and learn those whose outcomes arrive."""
-        self.feed(self.as_block(outcome, x), self.forecasts(0))
+        waiting = self.prompt.waiting
+        if label_in(self._days, x) != self._day if self._days else waiting > self._rows_late:
+            self.feed(self.as_block(outcome, x), self.forecasts(0))  # which checks the row before it learns any
+            return
+        self._tomorrow = None
+        self.prompt.steps.update(outcome, x, mode)
+        if waiting == self._rows_late and not self._days:
+            self.arrive()
+
+    def arrive(self) -> None:
+        """Learn the round that has waited longest."""
+        self.prompt.steps.arrive()
 
     def as_block(self, outcome: Any, x: Any) -> Rounds:
         """One round, checked."""
@@ -165,11 +174,3 @@ class DelayedEngine(Engine):
     def restore(self, arrays: Mapping[str, Array], trusted: bool = False) -> None:
         self.prompt.restore(arrays, trusted)
         self.__setstate__(arrays)
-
-
-def _learn_oldest(engine: Engine, rounds: Rounds, count: int) -> None:
-    """Let so many outcomes arrive, with no new round."""
-    while count > 0:
-        arriving = min(count, engine.make_room(min(count, _MOST_ROWS)))
-        engine.run_late(rounds, 0, 0, engine.forecasts(0), Arrivals.of(np.array([arriving]), count), NO_STARTS)
-        count -= arriving

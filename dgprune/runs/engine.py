@@ -53,8 +53,11 @@ class Steps(Protocol):
     def predict(self, x: Any = None) -> Any:
         """The next round's forecast, given its row."""
 
-    def update(self, outcome: Any, x: Any = None) -> None:
-        """Learn one round."""
+    def update(self, outcome: Any, x: Any = None, mode: int = LEARN) -> None:
+        """Learn one round or, under a delay, DEFER it."""
+
+    def arrive(self) -> None:
+        """Learn the round that has waited longest."""
 
     def as_block(self, outcome: Any, x: Any) -> Rounds:
         """One round, checked as `update` would, to be fed as a block."""

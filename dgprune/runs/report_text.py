@@ -30,17 +30,22 @@ def _scores(metrics: Metrics) -> str:
     return ", ".join(f"{name} {text.mean_text(value)}" for name, value in named.items() if value is not None)
 
 
+def _against(report: Report, rival: str) -> str:
+    if (regret := report.regret) is None:
+        return f"Both dgprune and {rival} have infinite loss"
+    unit, side = " nats" if report.loss_name == "log" else "", "less" if regret < 0 else "more"
+    return f"dgprune lost {text.number_text(abs(regret))}{unit} {side} than {rival} in hindsight"
+
+
 def verdict(report: Report, rival: str) -> str:
     """One sentence on the loss against the best comparator and the bound."""
     regret, bound = report.regret, report.best.bound
-    unit = " nats" if report.loss_name == "log" else ""
-    if regret is None:
-        return f"Both dgprune and {rival} have infinite loss."
-    side = "less" if regret < 0 else "more"
-    lost = f"dgprune lost {text.number_text(abs(regret))}{unit} {side} than {rival} in hindsight"
+    lost = _against(report, rival)
     if delay := report.options.delay:
         late = f"after each {text.one_line(delay)}" if isinstance(delay, str) else f"{text.counted(delay, 'row')} late"
         return f"{lost}. For both, outcomes arrived {late}; the bound does not cover a delay."
+    if regret is None:
+        return f"{lost}."
     if bound is None:
         return f"{lost}; no bound applies."
     state = "holds" if report.within_bound else "IS BROKEN"

@@ -35,6 +35,10 @@ class Arrivals(NamedTuple):
         return np.concatenate([np.zeros((self.waited if len(new) else 0, *new.shape[1:]), new.dtype), new])
 
 
+# For single rounds: one new row, and the outcome of the oldest.
+ONE_DEFERRED, ONE_ARRIVES = Arrivals.of(np.zeros(2, np.int64), 0), Arrivals.of(np.ones(1, np.int64), 1)
+
+
 class Queue:
     """Rows along an array's last axis, first in and first out."""
 
@@ -53,6 +57,10 @@ class Queue:
     def rows(self) -> Array:
         """All that wait."""
         return self._room[..., self._first : self._last]
+
+    def copy(self) -> "Queue":
+        """A queue that shares nothing with this one."""
+        return Queue(self.rows)
 
     def take(self, count: int) -> Array:
         """Remove the oldest rows. They are valid until the next are put in."""

@@ -61,9 +61,9 @@ class Progress(NamedTuple):
         return float(stored_nats(*self.probability) + self.counts[0].summed_loss)
 
 
-def at_once(rows: int, mode: int) -> Array:
-    """The schedule that runs so many rows in one mode."""
-    return np.array([(0, rows, mode)], STRETCH)
+def at_once(last: int, mode: int, first: int = 0) -> Array:
+    """The schedule that runs rows `first` to `last` in one mode."""
+    return np.array([(first, last, mode)], STRETCH)
 
 
 @inlined

@@ -5,14 +5,21 @@ from typing import Any
 
 from dgprune.conditions.kernels.kinds import GROUP, KEY_PARENT, KEY_STEP, KEY_VALUE, NO_COLUMN
 from dgprune.conditions.kernels.layout import Memory, Rows
-from dgprune.jit.compiling import Array, index, inlined, kernel, scrambled, signed
+from dgprune.jit.compiling import Array, index, inlined, kernel, prefetch, scrambled, signed
+
+_KEYS_IN_CACHE = 2**11
+_SLOTS_A_LINE = 8
+
+
+@inlined
+def _first_place(records: Array, step: int, parent: int, value: int) -> int:
+    return scrambled(value ^ (parent << 12) ^ step) & (len(records) - 1)
 
 
 @inlined
 def _place(records: Array, words: Array, step: int, parent: int, value: int) -> int:
     """Where a key is in the table, or else the free place where it belongs."""
-    mask = len(records) - 1
-    place = scrambled(value ^ (parent << 12) ^ step) & mask
+    place = _first_place(records, step, parent, value)
     while records[index(place)]:
         at = signed(records[index(place)])
         if (
@@ -21,7 +28,7 @@ def _place(records: Array, words: Array, step: int, parent: int, value: int) -> 
             and words[index(at + KEY_STEP)] == step
         ):
             break
-        place = (place + 1) & mask
+        place = (place + 1) & (len(records) - 1)
     return place
 
 
@@ -33,10 +40,27 @@ def list_records(records: Array, words: Array, offsets: Array) -> None:
 
 
 @inlined
+def _prefetch_records(step: Any, memory: Memory, rows: Rows, first: int, last: int) -> None:
+    """Have the likeliest record of each row on its way to the cache. The step's own column serves as scratch."""
+    records, places = memory.records, rows.words[index(step.out)]
+    for row in range(first, last):
+        within = 0.0 if step.key == NO_COLUMN else rows.columns[index(step.key), index(row)]
+        parent = signed(within) if within == within else signed(0)
+        places[index(row)] = _first_place(records, step.out, parent, rows.words[index(step.first), index(row)])
+        prefetch(records, places[index(row)])
+    for row in range(first, last):
+        at = signed(records[index(places[index(row)])])
+        for slot in range(0, step.at + _SLOTS_A_LINE - 1, _SLOTS_A_LINE):
+            prefetch(memory.words, at + slot)
+
+
+@inlined
 def find_records(step: Any, memory: Memory, rows: Rows, first: int, last: int, peek: bool) -> None:
     """Fill in the offset of each row's record, or NaN if its key is missing. A new key gets one, except in a peek."""
     columns, words, records, status = rows.columns, memory.words, memory.records, memory.status[0]
     labels, parents, out = index(step.first), index(step.key), index(step.out)
+    if status.keys > _KEYS_IN_CACHE:
+        _prefetch_records(step, memory, rows, first, last)
     for row in range(first, last):
         i = index(row)
         if step.kind == GROUP:

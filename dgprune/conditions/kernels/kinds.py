@@ -29,6 +29,7 @@ WHOLE_BYTES = 0  # in place of a symbol's bits: the context takes bits eight at 
 # A window's entry is a sum in two parts, for twice a double's precision, and the count of its values.
 WINDOW_ENTRY = 3
 FIRST_ROOM = 4  # the entries that a ring starts with
+SHORT_RING = 8  # lags that reach no further keep their ring in their head
 
 
 def entry_slots(kind: int) -> int:
@@ -41,5 +42,5 @@ def head_slots(kind: int, size: int) -> int:
     if kind == CONTEXT:
         return HEAD_WORDS + size
     if kind == LAGS:
-        return HEAD_TOTAL if size else HEAD_RING
+        return HEAD_TOTAL + (size if size <= SHORT_RING else 0) if size else HEAD_RING
     return HEAD_TOTAL + WINDOW_ENTRY

@@ -17,6 +17,7 @@ from dgprune.conditions.kernels.kinds import (
     MAXIMUM,
     MEAN,
     MINIMUM,
+    SHORT_RING,
     WINDOW_ENTRY,
 )
 from dgprune.conditions.kernels.layout import Memory
@@ -28,13 +29,14 @@ _SPLITTER = 2.0**27 + 1
 
 @helper
 def _grow(words: Array, statuses: Array, head: int, size: int, slots: int) -> None:
-    """Move a full ring to twice the room. It has not yet gone round, so its entries stay in their places."""
-    old, room, new = words[head + HEAD_RING], words[head + HEAD_ROOM], statuses[0].used
-    for slot in range(room * slots):
+    """Move a full ring to more room. It has not yet gone round, so its entries stay in their places."""
+    old, held, new, room = words[head + HEAD_RING], words[head + HEAD_ROOM], head + HEAD_TOTAL, size
+    if slots > 1 or size > SHORT_RING:
+        new, room = statuses[0].used, min(max(2 * held, FIRST_ROOM), size)
+        statuses[0].used += room * slots
+    for slot in range(held * slots):
         words[new + slot] = words[old + slot]
-    room = min(max(2 * room, FIRST_ROOM), size)
     words[head + HEAD_RING], words[head + HEAD_ROOM] = new, room
-    statuses[0].used += room * slots
 
 
 @inlined

@@ -8,8 +8,10 @@ from dgprune.conditions.kernels.keys import find_records
 from dgprune.conditions.kernels.layout import Memory, Program, Rows
 from dgprune.conditions.kernels.routing import decide
 from dgprune.conditions.kernels.streams import run_stream
-from dgprune.jit.compiling import flag, index, inlined, kernel, signed
+from dgprune.jit.compiling import Array, flag, index, inlined, kernel, signed
 from dgprune.specialists.rounds import ARRIVE, PEEK
+
+_TILE = 512
 
 
 @inlined
@@ -58,21 +60,37 @@ def _in_own_rows(program: Program, step: Any, memory: Memory, rows: Rows, first:
             columns[out, index(row)] = _calculated(kind, columns[a, index(row)], columns[b, index(row)])
 
 
-@kernel
-def work_out(program: Program, memory: Memory, rows: Rows) -> None:
-    """Fill in the columns of the rows that are forecast. The caller has made room in the memory."""
-    first, last, peek = len(rows.outcomes), signed(0), rows.schedule[0].mode == PEEK
-    for stretch in rows.schedule:
-        if stretch.mode != ARRIVE:
-            first, last = min(first, stretch.first), stretch.last
+@inlined
+def _run_steps(program: Program, memory: Memory, rows: Rows, schedule: Array, first: int, last: int) -> None:
+    """Rows `first` to `last` are the ones that are forecast in this part of the schedule."""
     for step in program.steps:
         if step.kind == kinds.LAGS:
-            run_stream(program, step, signed(kinds.LAGS), memory, rows)
+            run_stream(program, step, signed(kinds.LAGS), memory, rows, schedule, first, last)
         elif step.kind == kinds.CONTEXT:
-            run_stream(program, step, signed(kinds.CONTEXT), memory, rows)
+            run_stream(program, step, signed(kinds.CONTEXT), memory, rows, schedule, first, last)
         elif step.kind > kinds.LAGS:
-            run_stream(program, step, step.kind, memory, rows)
+            run_stream(program, step, step.kind, memory, rows, schedule, first, last)
         elif step.kind >= kinds.KEY:
-            find_records(step, memory, rows, first, last, peek)
+            find_records(step, memory, rows, first, last, schedule[0].mode == PEEK)
         else:
             _in_own_rows(program, step, memory, rows, first, last)
+
+
+@kernel
+def work_out(program: Program, memory: Memory, rows: Rows) -> None:
+    """Fill in the columns of the rows that are forecast. The caller has made room in the memory.
+
+    All the steps run on one tile of rows before the next, so that its records stay in the cache. A schedule is either
+    one stretch, or pairs of those that arrive and those that are forecast next.
+    """
+    schedule, begin = rows.schedule, 0
+    pair = min(len(schedule), 2)
+    first = schedule[pair - 1].last if schedule[pair - 1].mode == ARRIVE else schedule[pair - 1].first
+    while begin < len(schedule):
+        end = begin + pair
+        while end < len(schedule) and schedule[end - 1].last - first < _TILE:
+            end += pair
+        stop = schedule[end - 1].last
+        last = min(stop, first + _TILE) if pair == 1 else stop
+        _run_steps(program, memory, rows, schedule[begin:end], first, last)
+        begin, first = end if last == stop else begin, last

@@ -18,10 +18,8 @@ from dgprune.conditions.kernels.kinds import (
 from dgprune.conditions.kernels.layout import Memory, Program, Rows
 from dgprune.conditions.kernels.packing import add_to_context
 from dgprune.conditions.kernels.rings import add_to_window, lagged, next_entry, window_value
-from dgprune.jit.compiling import Array, index, inlined, prefetch, signed
+from dgprune.jit.compiling import Array, index, inlined, signed
 from dgprune.specialists.rounds import ARRIVE, DEFER, PEEK
-
-_ROWS_AHEAD = 12
 
 
 @inlined
@@ -73,25 +71,26 @@ def _read_nothing(step: Any, lags: Array, columns: Array, row: int) -> None:
 
 
 @inlined
-def run_stream(program: Program, step: Any, kind: int, memory: Memory, rows: Rows) -> None:
+def run_stream(
+    program: Program, step: Any, kind: int, memory: Memory, rows: Rows, schedule: Array, first: int, last: int
+) -> None:
     """A row is added as soon as it has been forecast, or with its outcome if the stream is late.
 
-    `kind` is the step's own. A constant there lets the compiler strip the loop bare.
+    Only rows `first` to `last` are forecast. `kind` is the step's own: as a constant, it strips the loop bare.
     """
     columns, words, keyed = rows.columns, memory.words, step.key != NO_COLUMN
     keys, sequences = index(step.key), index(program.sequence_column)
-    for stretch in rows.schedule:
+    for stretch in schedule:
         reads = stretch.mode != ARRIVE
         adds = stretch.mode != PEEK and stretch.mode != (DEFER if step.late else ARRIVE)
-        for place in range(stretch.first, stretch.last if reads or adds else 0):
+        begin, end = (max(stretch.first, first), min(stretch.last, last)) if reads else (stretch.first, stretch.last)
+        for place in range(begin, end if reads or adds else 0):
             row, head = index(place), program.root + step.at
             if keyed:
                 if columns[keys, row] != columns[keys, row]:
                     _read_nothing(step, program.lags, columns, row)
                     continue
                 head = signed(columns[keys, row]) + step.at
-                if place + _ROWS_AHEAD < stretch.last and columns[keys, index(place + _ROWS_AHEAD)] >= 0:
-                    prefetch(words, signed(columns[keys, index(place + _ROWS_AHEAD)]) + step.at)
             if words[index(head + HEAD_SEQUENCE)] != rows.words[sequences, row]:
                 if not reads:
                     continue  # its sequence ended before its outcome arrived

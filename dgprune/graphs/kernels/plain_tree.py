@@ -23,10 +23,19 @@ from dgprune.graphs.kernels.layout import (
     row_of,
 )
 from dgprune.graphs.kernels.tries import child
-from dgprune.jit.compiling import flag, index, inlined, log, signed, unsigned
+from dgprune.jit.compiling import Array, flag, index, inlined, log, signed, unsigned
 from dgprune.specialists.rounds import LEARN, PEEK, move_on_by, note_forecast, score_log_loss
 from dgprune.specialists.weights import Awake, redraw, reweigh
 from dgprune.specialists.wide import SAFE, scale
+
+
+@inlined
+def _wake(pool: Array, awake: Awake, place: int, at: int, alpha: float, zero: float, one: float) -> tuple[float, float]:
+    """List a row, with one over its total count in place of its share, and add to the weights on each symbol."""
+    zeros, ones = pool[at + COUNTER] + alpha, pool[at + COUNTER + 1] + alpha
+    inverse = 1.0 / (zeros + ones)
+    awake.offsets[index(place)], awake.shares[index(place)] = at, inverse
+    return zero + pool[at] * inverse * zeros, one + pool[at] * inverse * ones
 
 
 @inlined
@@ -35,20 +44,16 @@ def _run(graph: Tables, state: State, awake: Awake, batch: Batch, first: int, la
     pool, words, status, progress = state.pool, state.words, state.status[0], state.progress
     rows, inverses, alpha, bits, two = awake.offsets, awake.shares, graph.alpha, graph.trees[0].bits, signed(2)
     discount, share, loss_at = (1.0, 0.0, signed(0)) if bare else (graph.discount, graph.share, graph.loss_at)
-    mask = (1 << bits) - 1 if bits < 64 else -1
     context, byte, known, row = status.context, status.byte_so_far, status.known, first
     comes_packed = graph.packed_column >= 0
     while row < last:
         if comes_packed:
-            context, byte = (
-                packed(graph, batch, row, signed(PACKED_WORDS)),
-                packed(graph, batch, row, signed(PACKED_BYTE)),
-            )
+            context = packed(graph, batch, row, signed(PACKED_WORDS))
+            byte = packed(graph, batch, row, signed(PACKED_BYTE))
             known = packed(graph, batch, row, signed(PACKED_KNOWN))
             if position_of(graph, state, batch, row) < graph.warmup:
                 break
-        if known < bits and not graph.padded:
-            break
+        reach = bits if graph.padded or known > bits else known
         outcome = signed(batch.outcomes[index(row)])
         link = words[unsigned(FIRST_ROOT + byte - 1)]
         if not link:
@@ -56,16 +61,21 @@ def _run(graph: Tables, state: State, awake: Awake, batch: Batch, first: int, la
         count, zero, one = signed(0), 0.0, 0.0
         while True:
             at = row_of(link)
-            zeros, ones = pool[at + COUNTER] + alpha, pool[at + COUNTER + 1] + alpha
-            inverse = 1.0 / (zeros + ones)
-            rows[index(count)], inverses[index(count)] = at, inverse
+            zero, one = _wake(pool, awake, count, at, alpha, zero, one)
             count += 1
-            zero += pool[at] * inverse * zeros
-            one += pool[at] * inverse * ones
-            if bits_of(link) >= bits:
+            if bits_of(link) >= reach:
                 break
             link = child(words, link, context)
-        if bits_of(link) != bits or (words[at + LEAF_CONTEXT] ^ context) & mask or zero < SAFE or one < SAFE:
+        if bits_of(link) != reach:
+            break
+        if reach < bits:
+            at = signed(state.start_leaves[unsigned(at) // unsigned(graph.width)])
+            if not at:
+                break
+            zero, one = _wake(pool, awake, count, at, alpha, zero, one)
+            count += 1
+        mask = (1 << reach) - 1 if reach < 64 else -1
+        if (words[at + LEAF_CONTEXT] ^ context) & mask or zero < SAFE or one < SAFE:
             break
         total = zero + one
         if len(batch.p):

@@ -22,10 +22,8 @@ def prefetch_paths(graph: Tables, words: Array, status: Any, batch: Batch, first
     context, byte, walking, end = status.context, status.byte_so_far, 0, min(graph.trees[0].bits, 64)
     for row in range(first, last):
         if graph.packed_column >= 0:
-            context, byte = (
-                packed(graph, batch, row, signed(PACKED_WORDS)),
-                packed(graph, batch, row, signed(PACKED_BYTE)),
-            )
+            context = packed(graph, batch, row, signed(PACKED_WORDS))
+            byte = packed(graph, batch, row, signed(PACKED_BYTE))
         link = words[FIRST_ROOT + byte - 1]
         walks[walking].link, walks[walking].context = link, context
         walking += link != 0 and bits_of(link) < end

@@ -5,6 +5,7 @@ Warmuth 1997, section 4.2).
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -33,7 +34,7 @@ from dgprune.graphs.kernels.layout import (
 from dgprune.graphs.kernels.noting import note_mixed
 from dgprune.graphs.kernels.styles import BYTE_TREES, CTW_TREE, FROM_STATUS, LOOKUP_TREE
 from dgprune.graphs.kernels.tries import branch_off, descend, drop_silent, shared_bits
-from dgprune.jit.compiling import Array, exp, inlined, kernel, signed, unsigned
+from dgprune.jit.compiling import Array, box_of, exp, inlined, kernel, signed, unsigned
 from dgprune.specialists.losses import loss_of
 from dgprune.specialists.rounds import (
     ARRIVE,
@@ -178,8 +179,12 @@ def _consult_path(
 
 
 @kernel
-def run_any_rounds(graph: Tables, state: State, path: Path, batch: Batch, first: int, last: int, mode: int) -> None:
-    """Run rows `first` to `last` in one mode. The caller has made room in the pool and the history."""
+def run_any_rounds(box: Any, first: int, last: int, mode: int) -> None:
+    """Run rows `first` to `last` in one mode. The caller has made room in the pool and the history.
+
+    The box holds the tables, the state, the path and the batch.
+    """
+    graph, state, path, batch = box[0]
     pool, status, progress, awake = state.pool, state.status[0], state.progress, path.awake
     symbols, prior_at, rows = graph.symbols, graph.prior_at, awake.offsets
     log_loss, peek = graph.rule == BAYES, not moves_on(mode)
@@ -253,7 +258,8 @@ def run_any_rounds(graph: Tables, state: State, path: Path, batch: Batch, first:
 
 
 @kernel
-def run_scheduled_rounds(graph: Tables, state: State, path: Path, batch: Batch, schedule: Array) -> None:
+def run_schedule(graph: Tables, state: State, path: Path, batch: Batch, schedule: Array) -> None:
     """The same for each stretch of a schedule."""
+    box = box_of((graph, state, path, batch))
     for stretch in schedule:
-        run_any_rounds(graph, state, path, batch, stretch.first, stretch.last, stretch.mode)
+        run_any_rounds(box, stretch.first, stretch.last, stretch.mode)
