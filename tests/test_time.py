@@ -1,5 +1,6 @@
 """Groups that interleave, and outcomes that arrive late."""
 
+import csv
 import io
 import pickle
 import sys
@@ -170,7 +171,7 @@ def departures():
 def test_files_pipes_and_daily_jobs_agree_with_python(command, monkeypatch, departures, delay, key):
     def p(line, rows):
         out = command(f"predict g.dg {line} --group plane --delay {delay} {key}", d_csv=rows.to_csv(index=False)).out
-        return pd.read_csv(io.StringIO(out), float_precision="round_trip")["p"].tolist()
+        return [float(row["p"]) for row in csv.DictReader(out.splitlines())]
 
     command("check g.dg", g_dg=GRAPH)
     expected = dgprune.evaluate(dgprune.parse(GRAPH), X=departures, groups="plane", delay=delay).p.tolist()

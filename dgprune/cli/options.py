@@ -42,6 +42,13 @@ def _delay(text: str) -> int | str:
     return int(text) if text.isdecimal() else text
 
 
+def _known(text: str) -> str | tuple[str, ...]:
+    return text if text == "all" else tuple(_listed(text))
+
+
+known_option = click.option(
+    "--known", type=_known, metavar="A,B,...|all", help="The columns that are known before their row's outcome."
+)
 graph_options = _all(
     click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="A setting, such as decay=0.75."),
     click.option("--alphabet", metavar="A,B,...", help="The symbols, in order: ACGT, or rain,sun."),
