@@ -95,6 +95,8 @@ def test_an_error_shows_the_place_and_the_likely_fix():
         ("node a = 1 if x < y then b else b\nnode b = 1", "leak"),
         ("node a = 1 if (y == 1) * 2 > 1 then b else b\nnode b = 1", "leak"),
         ("outcome z > 0\nnode a = 1 if mean(x, 2) by z > 1 then b else b\nnode b = 1", "leak"),
+        ("node a = 1 if mean(x[-1] by y, 2) > 1 then b else b\nnode b = 1", "1:29: by y would leak"),
+        ("outcome z > 0\nnode a = 1 if since(t by z > 1) < 3 then b else b\nnode b = 1", "by z would leak"),
         ("outcome z - w > 0\nstart each(x, w)", "leak"),
         ("outcome mean(z, 2) > 0\nnode a = 1", "its own row"),
         ("outcome z - w\nnode a = 1", "such as z - w > 0"),

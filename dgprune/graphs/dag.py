@@ -9,6 +9,7 @@ from dgprune import limits
 from dgprune.conditions.operands import Lag, Named, Operand, Outcome
 from dgprune.conditions.source import Source
 from dgprune.conditions.tests import Condition, operands_of, outcome_columns
+from dgprune.conditions.windows import By
 from dgprune.errors import LimitError, ModelError, quoted, suggestion
 from dgprune.graphs.generators import GENERATORS
 from dgprune.graphs.generators.base import Generator
@@ -210,6 +211,10 @@ class Dag(Model):
                     f"testing {quoted(operand.name)} in its own row would leak the outcome; look back with [-1]"
                     + (", or write `y` for a column that is not the outcome" if operand.name not in hidden else ""),
                 )
+        # A key picks its history when the row is forecast, even within a window.
+        for key in (part.key for operand in self.operands for part in operand.walk() if isinstance(part, By)):
+            if not key.lag and (isinstance(key, Outcome) or key.name in hidden):
+                self.fail(key.position, f"by {key} would leak the outcome, even in a window; look back with [-1]")
 
     def _check_start_leaves(self) -> None:
         for node in self.nodes.values():
