@@ -8,6 +8,7 @@ import naive_operands as slow
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 import dgprune
@@ -220,6 +221,17 @@ def test_a_key_means_the_same_from_any_library_or_file(library, report):
     text = "node s = learn if y[-1] by who then a else b\nnode a = learn\nnode b = learn"
     from_file = report("g.dg d.csv --keep-order", g_dg=text, d_csv=pd.DataFrame(columns).to_csv(index=False))
     assert dgprune.evaluate(dgprune.parse(text), X=library(columns), keep_order=True).loss == from_file["loss"]
+
+
+def test_a_blanked_key_is_missing_whatever_text_arrow_keeps_beneath_it():
+    rows = 1000
+    blank = np.arange(rows) % 3 == 0
+    texts = pa.array(["ann", "bo"] * (rows // 2), pa.large_string())
+    who = pa.Array.from_buffers(texts.type, rows, [pa.array(~blank).buffers()[1], *texts.buffers()[1:]])
+    graph = dgprune.parse("node s = none if t by who >= 0 then a else b\nnode a = 0.75\nnode b = 0.25")
+    assert np.array_equal(dgprune.evaluate(graph, np.ones(rows), pa.table({"who": who})).p < 0.5, blank)
+    with pytest.raises(dgprune.DataError, match="row 0 has no group"):
+        dgprune.evaluate("markov:1", np.ones(rows), pa.table({"who": who}), groups="who")
 
 
 class Quarter(CellFunction):

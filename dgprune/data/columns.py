@@ -45,9 +45,11 @@ class Strings:
         return cls.from_buffers(np.cumsum([0, *map(len, encoded)], dtype=np.int64), b"".join(encoded))
 
     def buffers(self) -> tuple[Array, Array]:
-        """The reverse of `from_buffers`."""
-        _, offsets, data = self.array.buffers()
-        ends = np.frombuffer(offsets, np.int64, len(self) + 1, 8 * self.array.offset)
+        """The reverse of `from_buffers`. A null is an empty text."""
+        # Blanking a cell may leave its old text in the buffer.
+        array = self.array.fill_null(Strings.of([""]).array[0]) if self.array.null_count else self.array
+        _, offsets, data = array.buffers()
+        ends = np.frombuffer(offsets, np.int64, len(self) + 1, 8 * array.offset)
         return ends - ends[0], np.frombuffer(data or b"", np.uint8)[ends[0] : ends[-1]]
 
     def __len__(self) -> int:
