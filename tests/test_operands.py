@@ -14,8 +14,9 @@ import pytest
 import dgprune
 from dgprune.conditions.operands import FUNCTIONS, CellFunction
 from dgprune.data import cells
+from dgprune.data.arrays import as_column
 from dgprune.data.columns import Strings
-from dgprune.data.identities import identities, identity
+from dgprune.data.identities import group_identity, identities, identity
 
 OUTCOME = "outcome z > 0\n"
 
@@ -212,6 +213,40 @@ def test_labels_have_one_identity_in_bulk_and_one_by_one():
     assert identity(str(2**62)) == identities(np.array([2**62]))[0] != identity(2**62 + 1)
     ids = [f"{prefix}{number}" for prefix in ("a", "b_", "customer_number_") for number in range(30_000)]
     assert len(np.unique(identities(Strings.of(ids)))) == len(ids)
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        ["2024-01-31", "2024/01/31", "2024-01-31T00:00", "2024-01-31 10:20:00", "0987-06-05 04:03:02", "NA", "", "ann"],
+        ["2024-01-31 00:00:00.000", "2024-01-31 00:00:00.50", "1969-12-31T23:59:50.000000001", "2024-01-31 10:00:00"],
+        ["2024-01-31T01:00:00+01:00", "2024-01-31T10:00:00.25Z", "2024-01-31 23:30:00-0530"],
+    ],
+)
+def test_times_have_their_identities_without_being_read_one_by_one(spellings, monkeypatch):
+    expected = {role: np.tile(list(map(role, spellings)), 200) for role in (identity, group_identity)}
+    read = []
+    monkeypatch.setattr("dgprune.data.identities.identity", lambda value: read.append(value) or math.nan)
+    assert np.array_equal(identities(Strings.of(spellings * 200)), expected[identity], equal_nan=True)
+    assert set(read) <= {"NA", "", None}
+    monkeypatch.undo()
+    assert np.array_equal(identities(Strings.of(spellings * 200), True), expected[group_identity], equal_nan=True)
+
+
+@pytest.mark.parametrize("zone", [None, "Asia/Kolkata"])
+def test_a_frames_times_have_the_identities_of_their_texts(zone):
+    times = pd.Series(pd.date_range("1969-12-30", periods=900, freq="337500ms", tz=zone)).mask(np.arange(900) == 5)
+    expected = [identity(str(time)) for time in times]
+    assert np.array_equal(identities(as_column(times, "times", "key")), expected, equal_nan=True)
+
+
+def test_a_files_many_times_are_not_read_one_by_one(report, monkeypatch):
+    times, read = pd.date_range("2024-01-01", periods=6000, freq="7s"), []
+    table = pd.DataFrame({"time": times, "y": times.hour > 2}).to_csv(index=False)
+    monkeypatch.setattr(FUNCTIONS["hour"], "of_cell", staticmethod(lambda cell: read.append(cell) or cells.hour(cell)))
+    text = "node s = none if hour(time) > 2 then a else b\nnode a = 1\nnode b = 0"
+    assert report("g.dg d.csv", g_dg=text, d_csv=table)["loss"] == 0
+    assert 0 < len(read) < 100
 
 
 @pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame, lambda columns: pd.DataFrame(columns, dtype=object)])

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from dgprune.data.cells import MISSING_WORDS
-from dgprune.data.columns import NO_TIME, Array, Coded, Column, Moments, Strings, doubles, factorised
+from dgprune.data.columns import NO_TIME, NO_ZONE, Array, Coded, Column, Moments, Strings, doubles, factorised, to_arrow
 from dgprune.data.tables import Form
 
 _TEXT_TYPES = ("string", "large_string", "string_view")
@@ -113,6 +113,20 @@ def iso_moments(column: Strings) -> Moments | None:
             clocks = _cast(compute.utf8_slice_codeunits(texts, 0, _CLOCK_WIDTH), pa.timestamp("s"))
             return None if clocks is None else _zoned(_times(times), _times(clocks))
     return None
+
+
+def utc_texts(column: Moments) -> Strings:
+    """What `Moment.in_utc().text` gives for each time. None may be missing."""
+    from pyarrow import compute
+
+    seconds, nanoseconds, offsets = (column.records[name] for name in ("seconds", "nanoseconds", "offset"))
+    clocks = to_arrow(seconds - np.where(offsets == NO_ZONE, 0, offsets)).cast(pa.timestamp("s"))
+    texts = clocks.cast(pa.large_string())
+    if nanoseconds.any():
+        digits = compute.utf8_lpad(to_arrow(nanoseconds).cast(pa.large_string()), 9, "0")
+        texts = compute.binary_join_element_wise(texts, digits, Strings.of(["."]).array[0])
+        texts = compute.utf8_rtrim(compute.utf8_rtrim(texts, "0"), ".")
+    return Strings(compute.replace_substring_regex(texts, " 00:00:00$", ""))
 
 
 def among(column: Strings, others: Strings) -> Array:

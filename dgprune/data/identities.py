@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from dgprune.data import cells
-from dgprune.data.columns import Array, Coded, Column, Strings, coded
+from dgprune.data.columns import NO_TIME, Array, Coded, Column, Moments, Strings, coded
+from dgprune.data.date_columns import in_bulk
 from dgprune.data.keys import is_empty, label
 
 LARGEST = 1e15  # of the numbers that are their own identities
@@ -68,6 +69,8 @@ def identities(column: Column, of_groups: bool = False) -> Array:
         return np.add(column, 0.0, dtype=np.float64)
     if isinstance(column, Strings) and len(column) > _FEW:
         return _of_texts(column, of_groups)
+    if isinstance(column, Moments) and len(column) > _FEW:
+        return _of_times(column)
     codes, values = coded(column)
     if len(values) > _FEW and all(value is None or type(value) is str for value in values):
         return _of_texts(Strings.of([value or "" for value in values]), of_groups).take(codes)
@@ -79,10 +82,24 @@ def _of_texts(texts: Strings, of_groups: bool) -> Array:
 
     result = np.empty(len(texts))
     identify_plain(*texts.buffers(), result, result.view(np.int64))
+    rest = np.flatnonzero(result != result)
+    if len(rest) > _FEW and (times := in_bulk(texts[rest])) is not None:
+        result[rest] = _of_times(times)
     if len(rest := np.flatnonzero(result != result)):
         from dgprune.data.arrow import from_arrow
 
         result[rest] = _one_by_one(coded(from_arrow(texts[rest].array, "text")), of_groups)
+    return result
+
+
+def _of_times(times: Moments) -> Array:
+    from dgprune.data.arrow import utc_texts
+    from dgprune.data.kernels.identities import hash_texts
+
+    present = np.flatnonzero(times.records["seconds"] != NO_TIME)
+    result, hashes = np.full(len(times), np.nan), np.empty(len(present))
+    hash_texts(*utc_texts(times[present]).buffers(), hashes.view(np.int64))
+    result[present] = hashes
     return result
 
 

@@ -22,6 +22,7 @@ from dgprune.errors import DataError, quoted
 from dgprune.files.delimited import Header, Records
 from dgprune.files.streams import not_text
 
+_ROWS_A_TEXT = 20  # interpreting one text takes about as long as reading so many in bulk
 _TYPES = {"number": pa.float64(), "text": pa.dictionary(pa.int32(), pa.string()), "key": pa.large_string()}
 # With so few, interpreting each date is quicker than importing what reads them in bulk.
 FEW_ROWS = 5000
@@ -146,7 +147,7 @@ class Block:
             return np.zeros(0)
         if form == "key" and (self._rows <= FEW_ROWS or self._has_spaced_quotes):
             form = "text"
-        if not any((number, parsed) in self._columns for parsed in (form, "text")):
+        if (number, form) not in self._columns and not self._text_serves(number, form):
             self._forms[number] = form
             self._parse({number: form})
         if form != "text" and (number, form) in self._columns:
@@ -154,6 +155,12 @@ class Block:
         codes, values = coded(self._columns[number, "text"])
         cells = Coded(codes, [_unquoted(value.strip()) if value else "" for value in values])
         return self._with_points(name, cells) if form == "number" else cells
+
+    def _text_serves(self, number: int, form: Form) -> bool:
+        """Whether a column is parsed as text, and that will do. Keys that mostly differ are quicker read in bulk."""
+        if (text := self._columns.get((number, "text"))) is None:
+            return False
+        return form != "key" or len(coded(text).values) * _ROWS_A_TEXT < self._rows
 
     @cached_property
     def _has_spaced_quotes(self) -> bool:

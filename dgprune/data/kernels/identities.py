@@ -34,6 +34,13 @@ def hash_text(data: Array, bits: Array) -> None:
 
 
 @kernel
+def hash_texts(offsets: Array, data: Array, bits: Array) -> None:
+    """The same for each of many texts."""
+    for row in range(len(bits)):
+        bits[row] = _hash(data, offsets[row], offsets[row + 1])
+
+
+@kernel
 def identify_plain(offsets: Array, data: Array, identities: Array, bits: Array) -> None:
     """Fill in the identity of each text that has no other spelling, and NaN for the rest.
 
