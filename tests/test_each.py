@@ -110,6 +110,24 @@ def test_its_frozen_pruning_gives_each_rule_its_own_forecast(table, names):
     assert dgprune.evaluate(dgprune.parse(str(best.graph())), ys, rows).full_loss == close(best.loss)
 
 
+@pytest.mark.parametrize(
+    ("values", "named"),
+    [
+        (["TRUE", "false", "maybe"], ['"false"', '"maybe"', '"true"']),
+        ([True, False], ["0", "1"]),
+        (["2024-01-01T10:00Z", "2024-01-01T10:00+02:00"], [f'"2024-01-01 {hour}:00:00+00:00"' for hour in ("08", 10)]),
+    ],
+)
+def test_its_rules_and_its_pruned_graph_match_the_values_that_they_name(values, named, tmp_path):
+    ys, table = [int(number == 1) for number in range(len(values))] * 50, {"a": values * 50}
+    predictor = dgprune.Predictor("each:a")
+    predictor.run(ys, table)
+    predictor.save(tmp_path / "state")
+    best = dgprune.Predictor.load(tmp_path / "state").report().best
+    assert sorted(rule.when for rule in best.rules()) == [(f"a == {value}",) for value in named]
+    assert dgprune.evaluate(dgprune.parse(str(best.graph())), ys, table, keep_order=True).full_loss == close(best.loss)
+
+
 def test_a_frozen_pruning_gives_a_new_value_the_rate_of_its_parent():
     frozen = dgprune.evaluate("each:shop", [1, 1, 0, 0, 1] * 60, SHOPS).compact.graph(freeze=True)
     assert dgprune.Predictor(frozen).predict({"shop": "new"}) == close(180.5 / 301)

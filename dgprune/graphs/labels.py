@@ -9,6 +9,7 @@ import numpy as np
 from dgprune.conditions.operands import Cell, Operand
 from dgprune.conditions.spelling import Value
 from dgprune.conditions.windows import without_keys
+from dgprune.data import dates
 from dgprune.data.identities import LARGEST, identity
 from dgprune.data.keys import label
 from dgprune.data.symbols import symbol_text
@@ -23,6 +24,16 @@ def _column_of(operand: Operand) -> str | None:
     return read.name if type(read) is Cell else None
 
 
+def _is_truth(cell: Any) -> bool:
+    return label(cell) in ("true", "false")
+
+
+def _text(cell: Any) -> str:
+    """What a test matches just this cell's spellings with. Without a zone, it would read a time on the local clock."""
+    moment = dates.only(dates.readings(symbol_text(cell)))
+    return moment.in_utc()._replace(offset=0).text if moment and moment.offset is not None else label(cell)
+
+
 class Labels:
     """It only ever gains texts, and no forecast depends on it, so the copies of an engine share one."""
 
@@ -35,17 +46,18 @@ class Labels:
         """Keep the texts of some cells of one of the `columns`."""
         texts = self.columns[column]
         for cell, known_as in zip(cells, identities, strict=True):
-            if abs(known_as) >= LARGEST and known_as not in texts:
-                texts[known_as] = label(cell)
+            if known_as not in texts and (abs(known_as) >= LARGEST or (known_as in (0, 1) and _is_truth(cell))):
+                texts[known_as] = _text(cell)
 
     def value(self, operand: Operand, word: int) -> Value:
         """What a test would compare the operand with, for the value that a tree keeps as this word."""
         number = float(np.uint64(word).view(np.float64))
         if operand.is_symbol:
             return self._symbols[int(number)]
-        texts = self.columns.get(_column_of(operand) or "")
-        # Beside texts, a number is a text too.
-        return texts.get(number, symbol_text(number)) if texts else number
+        texts = self.columns.get(_column_of(operand) or "", {})
+        # Beside texts, a number or a truth value is a text too.
+        has_texts = len(texts) > (0 in texts) + (1 in texts)
+        return texts.get(number, symbol_text(number)) if has_texts else number
 
     def arrays(self) -> dict[str, Array]:
         """As the arrays of a state file."""
