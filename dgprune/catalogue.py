@@ -12,7 +12,7 @@ from dgprune.ensembles.ensemble import over_models
 from dgprune.errors import LimitError, ModelError, quoted, suggestion
 from dgprune.experts.method import Prior, expert_names, plain_prior
 from dgprune.experts.methods import METHODS, method_class
-from dgprune.graphs.built_in import each, generated
+from dgprune.graphs.built_in import each, generated, operands_and_settings
 from dgprune.graphs.generators import GENERATORS
 from dgprune.runs.model import Model
 
@@ -57,7 +57,7 @@ def model(text: str | os.PathLike[str] | Model) -> Model:
         raise ModelError(f"expected a model or its name, not {quoted(text)}")
     text = os.fspath(text).strip()
     head, *over = re.split(r"[:,]\s*over=", text, maxsplit=1)
-    name, *parts = [part.strip() for part in re.split(r"[:,](?![^(]*\))", head)]
+    name, *parts = [part.strip() for part in re.split("[:,]", head)]
     if "\0" not in text and (name not in _names() or not over) and (file := file_and_settings(text)):
         from dgprune.graphs.language.parser import load
 
@@ -70,8 +70,11 @@ def model(text: str | os.PathLike[str] | Model) -> Model:
             else suggestion(name, _names())
         )
         raise ModelError(f"unknown model {quoted(name)} (a graph file's name ends in .dg); {advice}")
-    arguments = [part for part in parts if "=" not in part or "(" in part]
-    settings = parse_settings([part for part in parts if part not in arguments])
+    if name == "each" and not over:
+        operands, pairs = operands_and_settings(head[len(name) :].lstrip()[1:])
+        return each(*operands, **parse_settings(pairs))
+    arguments = [part for part in parts if "=" not in part]
+    settings = parse_settings([part for part in parts if "=" in part])
     if name in METHODS:
         if arguments:
             keys = ", ".join(f"{key}=..." for key in method_class(name).takes) or "no settings"
@@ -84,8 +87,6 @@ def model(text: str | os.PathLike[str] | Model) -> Model:
         if parts not in ([], ["bytes"]):
             raise ModelError("auto has no settings")
         return Auto(name=text, on_bytes=bool(parts))
-    if name == "each":
-        return each(*arguments, **settings)
     if not arguments or not re.fullmatch("[0-9]{1,100}", arguments[0]) or "" in arguments:
         raise ModelError(f"{name} needs a depth from 0 to {limits.DEPTH:,}, as in {name}:8")
     return generated(name, int(arguments[0]), tuple(arguments[1:]), **settings)

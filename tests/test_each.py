@@ -70,6 +70,15 @@ def test_it_takes_any_operand_and_may_be_a_target():
     assert dgprune.model("each:wind speed,sum(y, 2),decay=0.5") == dgprune.each("wind speed", "sum(y, 2)", decay=0.5)
 
 
+@pytest.mark.parametrize(
+    "operand",
+    ["a >= 5", 'a == "x, z"', "a in {1, 2}", "t % 7", "t by a", "`a,b`", "(a - b)", '(a > "9:30" and max(b, 2) > 1)'],
+)
+def test_a_name_takes_the_operands_that_a_file_does(operand):
+    named = dgprune.model(f"each:{operand},b,decay=0.5")
+    assert str(named) == str(dgprune.parse(f"set decay = 0.5\nstart each({operand}, b)"))
+
+
 @pytest.mark.parametrize(("name", "message"), [("each:y", "leak"), ("each", "no depth"), ("each:mean(a)", "rows")])
 def test_a_wrong_call_is_named(name, message):
     with pytest.raises(dgprune.ModelError, match=message):

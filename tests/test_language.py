@@ -55,7 +55,7 @@ def test_keywords_are_names_where_no_keyword_fits():
     assert model.columns == ["month", "notes", "android"]
     words = ["by", "mean", "sum", "min", "max", "since", "each", "hour", "at"]
     tests = " and ".join(f"{word} and {word}[-1] > -1 and not missing({word})" for word in words)
-    model = dgprune.parse(f"node by = 1 if {tests} or missing(not) then each else vlmm(1, by)\nnode each = 0")
+    model = dgprune.parse(f"node by = 1 if {tests} or missing(not) then each else vlmm(1, not, by)\nnode each = 0")
     assert model.columns == [*words, "not"]
 
 

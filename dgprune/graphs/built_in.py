@@ -1,11 +1,15 @@
 """The built-in sequence models."""
 
+import re
 from numbers import Integral
 from typing import Any
 
 from dgprune.conditions.operands import OUTCOME, Cell
 from dgprune.graphs.generators import generator_named
 from dgprune.graphs.graph import Graph
+
+_PIECE = re.compile(r'"(?:\\.|[^"\\])*"|`[^`]*`|.', re.DOTALL)  # a string, a quoted name or a character
+_SETTING = re.compile(r"\w*\s*=(?!=)")
 
 
 def generated(kind: str, depth: int, columns: tuple[str, ...] = (), /, **settings: Any) -> Graph:
@@ -89,3 +93,16 @@ def each(*operands: str, **settings: Any) -> Graph:
 
     start = generator_named("each").called_with([parse_operand(str(operand)) for operand in operands])
     return Graph(name=f"each:{','.join(map(str, operands))}", nodes={}, start=start).with_settings(**settings)
+
+
+def operands_and_settings(text: str) -> tuple[list[str], list[str]]:
+    """The parts of a model's name after `each:`. A comma within brackets or quotes belongs to its operand."""
+    parts, depth = [""], 0
+    for piece in _PIECE.findall(text):
+        depth += (piece in ("(", "{")) - (piece in (")", "}"))
+        if piece in (",", ":") and depth <= 0:
+            parts.append("")
+        else:
+            parts[-1] += piece
+    parts = [part.strip() for part in parts if part.strip()]
+    return [part for part in parts if not _SETTING.match(part)], [part for part in parts if _SETTING.match(part)]

@@ -1,6 +1,7 @@
 """From .dg text to a graph."""
 
 import os
+import re
 import warnings
 from dataclasses import fields, replace
 from pathlib import Path
@@ -99,8 +100,8 @@ def parse_outcome(text: str) -> Condition:
 
 
 def parse_operand(text: str) -> Operand:
-    """A column's name as it is, or an operand such as y[-1] or hour(time)."""
-    if set(text) & set("[(`") or text.strip() in ("y", "t"):
+    """A column's name as it is, or an operand such as y[-1], hour(time) or wind > 9. km/h is no calculation."""
+    if set(text) & set("[(") or _marks_a_test(text) or re.fullmatch(r"y|t(\s*%.*|\s+by\s.*)?", text.strip()):
         test = parse_test(text)
         return test.operand if isinstance(test, Truth) else as_operand(test)
     return Cell(text.strip())
