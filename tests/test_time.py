@@ -207,6 +207,23 @@ def test_bad_groups_and_delays_are_named(command, departures, options, change, m
     assert message in command(f"report g.dg d.csv {options}", 2, g_dg=GRAPH, d_csv=text).err
 
 
+def test_a_job_refuses_a_new_row_of_an_earlier_day_until_it_is_put_in_its_place(command, departures):
+    job, late = "predict g.dg d.csv --delay date --key id --state s", departures[40:41].assign(id=300)
+    command(job, g_dg=GRAPH, d_csv=departures.to_csv(index=False))
+    assert "d.csv, line 2: '2024-01-03' comes back" in command(job, 2, d_csv=late.to_csv(index=False)).err
+    p = pd.read_csv(io.StringIO(command(f"{job} --order-by date").out))["p"].tolist()
+    batch = dgprune.evaluate(dgprune.parse(GRAPH), X=pd.concat([departures, late]), delay="date", order_by="date")
+    assert p == close(batch.p[51:].tolist())
+
+
+def test_a_day_may_not_come_back_in_a_later_file(command, departures):
+    parts = {"a": departures[:100], "b": departures[100:], "c": departures[50:]}
+    files = {f"{name}_csv": rows.to_csv(index=False) for name, rows in parts.items()}
+    command("report g.dg a.csv b.csv --delay date", g_dg=GRAPH, **files)
+    assert "join the files" in command("report g.dg a.csv c.csv --delay date", 2).err
+    command("report g.dg a.csv c.csv --delay date --keep-order")
+
+
 def test_a_state_keeps_to_its_delay(command, departures):
     command("predict g.dg d.csv --delay 3 --state s", g_dg=GRAPH, d_csv=departures.to_csv(index=False))
     assert "made with --delay 3" in command("predict g.dg d.csv --state s --append", 2).err

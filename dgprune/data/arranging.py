@@ -6,7 +6,7 @@ from itertools import chain
 
 from dgprune.data.columns import Column
 from dgprune.data.needs import Needs
-from dgprune.data.order import OrderCheck, each_day_once, sorted_rows
+from dgprune.data.order import DayCheck, OrderCheck, sorted_rows
 from dgprune.data.tables import Table, joined
 from dgprune.data.wide import columns_between, range_ends, unrolled
 from dgprune.errors import DataError
@@ -35,6 +35,10 @@ class Roles:
     def days(self) -> str | None:
         """The column of a delay, if it has one."""
         return self.delay if isinstance(self.delay, str) else None
+
+    def day_check(self, first: str = "") -> DayCheck:
+        """A new check that no day of the delay comes back."""
+        return DayCheck(None if self.keep_order else self.days, first)
 
     def groups(self, table: Table) -> Column | None:
         """The table's column of groups, if it has one."""
@@ -66,8 +70,7 @@ def arranged(blocks: Iterable[Table], needs: Needs, roles: Roles, live: bool = F
         in_order = [replace(whole.select(rows), note=f"sorted by {roles.order_by}")]
     elif first.names and not roles.keep_order:
         in_order = _checked(first, tables, OrderCheck(first, (roles.key, roles.days), outcome, roles.group), live)
-    if roles.days and not roles.keep_order:
-        in_order = each_day_once(in_order, roles.days)
+    in_order = map(roles.day_check().passed, in_order)
     ends = range_ends(outcome[0]) if first.outcomes is None and not first.has(outcome[0]) else []
     if ends and (roles.group or roles.days):
         raise DataError(f"with the outcome {outcome[0]}, each row is a sequence already, so it has no group or day")

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection
 from itertools import filterfalse
 from typing import Any
 
@@ -67,24 +67,35 @@ def _check_sorts_as_text(table: Table, name: str) -> None:
         table.refuse(row, name, values[codes[row]], reason)
 
 
-def each_day_once(tables: Iterable[Table], name: str) -> Iterator[Table]:
-    """Pass the tables on, unless a day comes back: its later rows would be forecast after its earlier were learned."""
-    seen, latest = set[float](), None
-    for table in tables:
+class DayCheck:
+    """Refuses a day of a delay that comes back: its later rows would be forecast after its earlier were learned.
+
+    With no `name`, it passes everything. `first` is what the user must do before sorting can help.
+    """
+
+    def __init__(self, name: str | None, first: str = "") -> None:
+        self._name, self._first = name, first
+        self._seen, self._latest = set[float](), math.nan
+
+    def passed(self, table: Table) -> Table:
+        """The next block, once it is checked."""
+        if (name := self._name) is None or not table.rows:
+            return table
         days = identities(table.column(name, "key"), of_groups=True)
         firsts = changes(days)
         for row, day in zip(firsts.tolist(), days[firsts].tolist(), strict=True):
             if day != day:
                 break  # the model refuses a row with no day
-            if day != latest and day in seen:
+            if day != self._latest and day in self._seen:
                 value = quoted(values_of(rows_of(table.column(name, "key"), slice(row, row + 1)))[0])
                 raise OrderError(
                     f"{table.locate(row)}: {value} comes back in {quoted(name)}, after the outcomes of its first rows"
-                    f" have arrived; sort the rows with --order-by {name} or, if each run of equal values is a day"
-                    " of its own, give --keep-order (order_by= and keep_order= in Python)"
+                    f" have arrived; {self._first}sort the rows with --order-by {name} or, if each run of equal values"
+                    " is a day of its own, give --keep-order (order_by= and keep_order= in Python)"
                 )
-            seen.add(latest := day)
-        yield table
+            self._seen.add(day)
+            self._latest = day
+        return table
 
 
 def _meanings(value: Any) -> dict[str, dates.Moment]:

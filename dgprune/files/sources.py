@@ -85,9 +85,10 @@ class Source:
 
     def tables(self, needs: Needs) -> Iterator[Table]:
         """The blocks of all the files."""
-        required = needs.outcome_columns
+        required, days = needs.outcome_columns, self.roles.day_check("join the files into one, then ")
         for number in range(len(self.paths)):
-            for place, block in enumerate(self._arranged(number, needs, range_ends(required[0]) or required)):
+            blocks = self._arranged(number, needs, range_ends(required[0]) or required)
+            for place, block in enumerate(map(days.passed, blocks) if len(self.paths) > 1 else blocks):
                 yield replace(block, starts=sorted({0, *block.starts})) if number and not place else block
 
     def features(self, needs: Needs) -> Iterator[Table]:

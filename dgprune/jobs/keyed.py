@@ -38,6 +38,7 @@ class KeyedRun(Run):
         self._unsettled: deque[tuple[Table, Rounds]] = deque()  # learned, but not by the follower
         self._feeding = Table(0)
         self._shows_groups = False
+        self._days = job.source.roles.day_check()  # the input's own check does not see the history
         self._learned = self._settled = history.settled
 
     def answers(self) -> Iterator[Answer]:
@@ -79,6 +80,7 @@ class KeyedRun(Run):
             if self.job.source.is_live and not len(self._old) and good.rows:
                 yield from self._revise(good)
             raise
+        self._days.passed(revision.history.recent)
         for note in revision.notes:
             self.job.say(note)
         history, self.predictor = revision.history, revision.predictor
@@ -152,7 +154,7 @@ class KeyedRun(Run):
         yield from self._append_new(table)
 
     def _append_new(self, table: Table) -> Iterator[Answer]:
-        keys, groups = labels_of(table, self.job)
+        keys, groups = labels_of(self._days.passed(table), self.job)
         rounds = self.predictor.read(table)
         marks = marks_of(self.predictor.engine.fingerprint(rounds))
         self._later.append(History(keys, groups, marks, rounds.known(), start_flags(table)))
