@@ -250,6 +250,7 @@ class Predictor:
 
     def read(self, table: Table) -> Rounds:
         """Check and encode a block, changing nothing."""
+        self.engine.options.refuse_outcome_as_label(table.holds_outcomes)
         return self.engine.read(table)
 
     def feed(self, rounds: Rounds, p: bool = True, losses: bool = False, weights: bool = False) -> Forecasts:

@@ -4,7 +4,6 @@ from dgprune.conditions.tests import outcome_columns
 from dgprune.data.alphabet import Alphabet
 from dgprune.ensembles.auto import Auto
 from dgprune.ensembles.ensemble import Ensemble
-from dgprune.errors import ModelError, quoted
 from dgprune.experts.method import Method
 from dgprune.graphs.graph import Graph
 from dgprune.runs.delay import DelayedEngine
@@ -15,8 +14,7 @@ from dgprune.runs.options import Options
 
 def start(model: Model, options: Options) -> Engine:
     """The model's engine, before its first round."""
-    for name in set(options.labels) & set(outcome_columns(model.outcome)):
-        raise ModelError(f"{quoted(name)} is the outcome, so groups or a delay by it would give the answer away")
+    options.refuse_outcome_as_label(lambda name: name in outcome_columns(model.outcome))
     engine = _prompt_engine(model, options)
     return DelayedEngine(engine) if options.delay else engine
 

@@ -238,6 +238,16 @@ def test_a_lag_of_a_column_that_is_given_as_the_outcome_is_refused_under_a_delay
         dgprune.evaluate(graph, frame["wet"], frame, delay=1)
 
 
+@pytest.mark.parametrize("role", ["group", "delay"])
+def test_a_column_that_is_given_as_the_outcome_is_no_group_and_no_day(role):
+    frame = pd.DataFrame({"wet": [0, 0, 1, 1]})
+    with pytest.raises(dgprune.ModelError, match="give the answer away"):
+        evaluated("markov:1", frame["wet"], frame, **{role: "wet"})
+    with pytest.raises(dgprune.ModelError, match="give the answer away"):
+        dgprune.Predictor("markov:1", **{role: "wet"}).run(frame["wet"], frame)
+    assert evaluated("markov:1", frame["wet"].shift(-1), frame, **{role: "wet"}).rounds == 3
+
+
 @pytest.mark.parametrize("name", ["vlmm:70", "fixed-share", "auto"])
 def test_a_predictor_from_python_can_start_a_job_with_groups(command, name):
     (ys, rows), predictor = (

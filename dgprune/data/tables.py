@@ -109,6 +109,12 @@ class Table:
         """Whether there is a column of this name."""
         return name in self._known
 
+    def holds_outcomes(self, name: str) -> bool:
+        """Whether the outcomes came apart from the columns, and are this one, as in evaluate(model, X.rain, X)."""
+        if self.outcomes is None or name != self.outcome_name or not self.has(name) or self.rows < 2:
+            return False
+        return columns.begins_with(columns.flat(self.column(name, "text")), columns.flat(self.outcomes))
+
     @cached_property
     def _known(self) -> frozenset[str]:
         return frozenset([*self.names, *self.unlisted])

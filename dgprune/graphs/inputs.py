@@ -9,7 +9,7 @@ from dgprune.conditions.features import Feature
 from dgprune.conditions.operands import Cell, Outcome, RoundNumber
 from dgprune.conditions.spelling import name_text
 from dgprune.conditions.tests import Relation, atoms, outcome_columns, plain_column
-from dgprune.data.columns import Coded, begins_with, flat, occurring
+from dgprune.data.columns import Coded, occurring
 from dgprune.data.identities import identities, identity
 from dgprune.data.tables import Array, Table
 from dgprune.errors import DataError, quoted
@@ -66,8 +66,7 @@ class GraphInputs:
 
     def _check_no_leak(self, table: Table) -> None:
         """As in evaluate(graph, frame.rain, frame), where the graph tests rain."""
-        name = table.outcome_name
-        if table.outcomes is None or name is None or not table.has(name):
+        if (name := table.outcome_name) is None:
             return
         if name in self.same_row_columns:
             leak = "testing it would leak; look back with [-1]"
@@ -75,7 +74,7 @@ class GraphInputs:
             leak = f"its lags would see what has not arrived; add  outcome {name_text(name)}  to the graph"
         else:
             return
-        if table.rows > 1 and begins_with(flat(table.column(name, "text")), flat(table.outcomes)):
+        if table.holds_outcomes(name):
             raise DataError(f"column {quoted(name)} is the outcome, so {leak}")
 
     def from_outcomes(self, feature: Feature) -> Array:

@@ -1,5 +1,6 @@
 """How a model is run, whatever it is."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,7 +28,7 @@ class Options:
         if not 2**20 <= self.memory <= limits.MOST_MEMORY:
             raise LimitError(f"the memory limit must lie between 1 MiB and {limits.MOST_MEMORY >> 30} GiB")
         if not isinstance(self.delay, str) and not _is_count(self.delay):
-            raise ModelError(f"a delay is a whole number of rows from 0, or a column's name, not {self.delay!r}")
+            raise ModelError(f"a delay is a whole number of rows from 0, or a column's name, not {quoted(self.delay)}")
         if not isinstance(self.group, str | None):
             raise ModelError(f"group must be a column's name, not {quoted(self.group)}")
 
@@ -35,6 +36,11 @@ class Options:
     def labels(self) -> list[str]:
         """The columns of the groups and of the days."""
         return [name for name in (self.group, self.delay) if isinstance(name, str)]
+
+    def refuse_outcome_as_label(self, is_outcome: Callable[[str], bool]) -> None:
+        """A row's group and its day must be known before its outcome is."""
+        for name in filter(is_outcome, self.labels):
+            raise ModelError(f"{quoted(name)} is the outcome, so groups or a delay by it would give the answer away")
 
     @property
     def interleaves(self) -> bool:
