@@ -1,5 +1,6 @@
 """Arithmetic, lags, windows and by, against their definitions."""
 
+import json
 import math
 import random
 from itertools import pairwise
@@ -14,9 +15,11 @@ import pytest
 import dgprune
 from dgprune.conditions.operands import FUNCTIONS, CellFunction
 from dgprune.data import cells
+from dgprune.data.alphabet import Alphabet
 from dgprune.data.arrays import as_column
 from dgprune.data.columns import Strings
 from dgprune.data.identities import group_identity, identities, identity
+from dgprune.graphs.checked import CheckedGraph
 
 OUTCOME = "outcome z > 0\n"
 
@@ -159,6 +162,26 @@ def test_a_match_takes_the_first_case_that_holds():
     node calm = 0\nnode light = 0.1\nnode fresh = 0.2\nnode gale = 0.3""")
     assert dgprune.evaluate(graph, [0] * 5, {"wind": [0, 4, 5, 9, None]}).p.tolist() == [0, 0.1, 0.2, 0.3, 0.2]
     assert dgprune.parse(str(graph)) == graph == dgprune.from_networkx(dgprune.to_networkx(graph))
+
+
+@pytest.mark.parametrize("spelled", [float, "shop {}".format])
+def test_a_long_match_finds_each_case_in_few_comparisons(spelled):
+    random = np.random.default_rng(0)
+    named, drawn = random.permutation(300)[:200].tolist(), random.integers(0, 300, 2000).tolist()
+    cases = "".join(f"{json.dumps(spelled(value))}: n{value}\n" for value in named)
+    nodes = "".join(f"node n{value} = {(value + 1) / 512}\n" for value in named)
+    graph = dgprune.parse(f"node s = none match a {{\n{cases}else: other }}\nnode other = 0.75\n{nodes}")
+    report = dgprune.evaluate(graph, np.ones(2002), {"a": [*map(spelled, drawn), None, None]})
+    assert report.p.tolist() == pytest.approx([(v + 1) / 512 if v in named else 0.75 for v in drawn] + [0.75] * 2)
+    assert report.missing == {"a": 2}
+    assert "missing(a)" in report.best.rules(1)[0].when[0]
+    checked = CheckedGraph(graph, Alphabet())
+
+    def longest(jump):
+        test = checked.comparisons.rows[jump] if jump >= 0 else None
+        return 1 + max(longest(test.inside), longest(test.outside)) if test else 0
+
+    assert longest(checked.jumps["s"]) < 16
 
 
 def test_a_start_leaf_takes_each_keys_first_rounds():

@@ -3,7 +3,7 @@
 import math
 import operator
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby
 from typing import NamedTuple, NoReturn
@@ -40,6 +40,8 @@ Fail = Callable[[int | None, str], NoReturn]
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _NEVER = (math.inf, -math.inf)
+_Case = tuple[Condition, int]  # a test, and the jump if it holds
+_FEW_CASES = 8  # a match on more values searches them by halves
 _UNDECIDED = 2  # a test's answer, beside 0 and 1, where it needs a missing value
 
 
@@ -147,6 +149,37 @@ class Comparisons:
             outside = len(self.rows) - 1
             self.atoms[outside] = test
         return outside
+
+    def add_branches(self, tests: Sequence[Condition], first_edge: int) -> int:
+        """The same for a node's tests. The first that holds picks its edge, and one more edge takes the rest."""
+        cases, otherwise = [(test, ~(first_edge + n)) for n, test in enumerate(tests)], ~(first_edge + len(tests))
+        missing = otherwise if len(tests) > 1 else None
+
+        def in_turn(cases: list[_Case]) -> int:
+            jump = otherwise
+            for test, edge in reversed(cases):
+                jump = self.add(test, edge, jump, missing)
+            return jump
+
+        equalities = [test for test in tests if isinstance(test, Comparison) and test.comparator == "=="]
+        if len(tests) <= _FEW_CASES or len(equalities) < len(tests) or equalities[0].operand.is_symbol:
+            return in_turn(cases)
+        column, *others = set(map(self._column, equalities))
+        by_value = defaultdict[float, list[_Case]](list)
+        for test, case in zip(equalities, cases, strict=True):
+            by_value[self._ranges(test)[0][0][0]].append(case)
+        under = self.counted_under(equalities[0].operand)
+
+        def by_halves(values: list[float]) -> int:
+            if len(values) <= _FEW_CASES:
+                return in_turn([case for value in values for case in by_value[value]])
+            half = len(values) // 2
+            low, high = by_halves(values[:half]), by_halves(values[half:])
+            # A missing value goes on to one of the cases, which counts it.
+            self.rows.append(RangeTest(-math.inf, values[half - 1], column, low, high, low, under, False, False))
+            return len(self.rows) - 1
+
+        return in_turn(cases) if others else by_halves(sorted(by_value))
 
     def add_start(self, lag: Lag, before_start: int, otherwise: int) -> int:
         """The same for the question whether a lag reaches before the start."""

@@ -107,10 +107,7 @@ class CheckedGraph:
         """Where each node's tests begin, or -1 if it has none."""
         jumps, first_edge = {}, 1
         for node in nodes:
-            jump = otherwise = ~(first_edge + len(node.tests)) if node.tests else -1
-            for branch in reversed(range(len(node.tests))):
-                missing = otherwise if len(node.tests) > 1 else None
-                jump = self.comparisons.add(node.tests[branch], ~(first_edge + branch), jump, missing)
+            jump = self.comparisons.add_branches(node.tests, first_edge) if node.tests else -1
             if node.start_leaf:
                 for lag in node.furthest_back:
                     jump = self.comparisons.add_start(lag, ~(first_edge + len(node.targets)), jump)
