@@ -142,6 +142,22 @@ def test_a_test_holds_where_users_expect(test, columns, expected):
     assert holds(test, columns) == expected
 
 
+@pytest.mark.parametrize(
+    ("a", "b", "message"),
+    [
+        ("2024-02-01 08:00", "9:00", "'a' holds a date and 'b' holds a time of day"),
+        (20240301, "2024-02-01", "'a' holds a number and 'b' holds a date"),
+    ],
+)
+def test_cells_of_two_kinds_are_not_ordered(a, b, message):
+    graph = dgprune.parse("node s = learn if a > b then x else x\nnode x = learn")
+    with pytest.raises(dgprune.DataError, match=message):
+        dgprune.evaluate(graph, [1, 1], {"a": [None, a], "b": [b, b]})
+    with pytest.raises(dgprune.DataError, match=message):
+        dgprune.Predictor(graph).predict({"a": a, "B": b})
+    assert dgprune.Predictor(graph).predict({"a": None, "b": b}) == 0.5
+
+
 def test_symbols_are_compared_and_calculated_with_as_they_are_spelled():
     numbers, words = "alphabet 10, 2", 'alphabet "sun", "fog"'
     assert holds("mean(y, 2) == 6", {"a": [0] * 3}, [10, 2, 2], numbers) == [0, 0, 1]

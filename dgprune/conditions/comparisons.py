@@ -98,6 +98,7 @@ class Comparisons:
         self.rows: list[RangeTest] = []
         self.atoms: dict[int, Atom] = {}  # the test that a row is part of
         self.counted: dict[str, int] = {}  # the names under which missing values are counted
+        self.ordered: dict[tuple[str, str], Atom] = {}  # pairs of a table's columns that < or > stands between
         self.columns = Columns(alphabet.symbols, hidden, self._test_column)
         self._test_columns: dict[tuple[Condition, bool, int], int] = {}
         if group is not None:
@@ -210,6 +211,9 @@ class Comparisons:
             reading: Reading = Magnitude if atom.comparator in _ORDERS else Value
             if operand.is_number or atom.other.is_number:
                 reading = Feature
+            left, right = without_keys(operand), without_keys(atom.other)
+            if reading is Magnitude and isinstance(left, Cell) and isinstance(right, Cell) and left.name != right.name:
+                self.ordered.setdefault((left.name, right.name), atom)
             return self.columns.step(
                 Step(kinds.ORDER, self._values(operand, reading), self._values(atom.other, reading))
             )

@@ -117,6 +117,14 @@ def number_or_time(value: Any) -> float:
     return moment.seconds + moment.nanoseconds / 1e9
 
 
+def ordered_as(value: Any) -> str | None:
+    """What `number_or_time` takes a cell for, in words. None if it is missing, or is none of those."""
+    if is_number(value):
+        return None if is_missing(value) else "a number"
+    text = symbol_text(value)
+    return "a time of day" if dates.time_alone(text) else "a date" if dates.readings(text) else None
+
+
 def spelling(value: Any) -> str:
     """One text for all the ways to write a value: 7 and 7.0, TRUE and True, 2024/1/31 and 2024-01-31."""
     text = symbol_text(value)

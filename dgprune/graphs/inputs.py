@@ -1,7 +1,7 @@
 """The columns that a graph reads, from a table."""
 
-from collections.abc import Container
-from typing import NoReturn
+from collections.abc import Callable, Container, Iterable
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from dgprune.conditions.features import Feature
 from dgprune.conditions.operands import Cell, Outcome, RoundNumber
 from dgprune.conditions.spelling import name_text
 from dgprune.conditions.tests import Relation, atoms, outcome_columns, plain_column
+from dgprune.data.cells import ordered_as
 from dgprune.data.columns import Coded, occurring
 from dgprune.data.identities import identities, identity
 from dgprune.data.tables import Array, Table
@@ -25,7 +26,7 @@ class GraphInputs:
         self._checked, self._graph, self.group = checked, checked.graph, checked.comparisons.columns.group
         self.outcome_column, self._delayed = plain_column(checked.graph.outcome), delayed
         self.same_row_columns = dict.fromkeys(name for named in checked.graph.own_row for name in named.columns)
-        self.labels = Labels(checked)
+        self.labels, self.ordered = Labels(checked), checked.comparisons.ordered
         if self.outcome_column in self.labels.columns:  # its cells may come as the outcomes alone
             self.labels.note(self.outcome_column, checked.alphabet.symbols, map(identity, checked.alphabet.symbols))
         self._parts = [part for operand in checked.graph.operands for part in operand.walk()]
@@ -39,6 +40,7 @@ class GraphInputs:
             raise DataError("a graph needs dense columns; pass X.toarray()")
         self.check_names(table.names)
         self._check_no_leak(table)
+        self.check_kinds(lambda name: table.head(name) if table.has(name) else ())
         features = np.empty((len(self._checked.features), table.rows))
         for row, feature in zip(features, self._checked.features, strict=True):
             if feature is self.group:
@@ -94,6 +96,14 @@ class GraphInputs:
                     f"{name} means {meaning}, but the table has its own column {name};"
                     f" quote it as `{name}` to read that column, or else rename the column",
                 )
+
+    def check_kinds(self, cells_of: Callable[[str], Iterable[Any]]) -> None:
+        """Refuse to order a date against a time of day, or either against a number: one would always come first."""
+        for names, atom in self.ordered.items():
+            kinds = [next(filter(None, map(ordered_as, cells_of(name))), None) for name in names]
+            if all(kinds) and kinds[0] != kinds[1]:
+                holds = " and ".join(f"{quoted(name)} holds {kind}" for name, kind in zip(names, kinds, strict=True))
+                self._refuse(atom.operand.position, f"{holds}, so neither comes first; write both in the same way")
 
     def refuse_column(self, name: str, table: Table) -> NoReturn:
         """Point at the test that reads a column which the table lacks."""

@@ -175,6 +175,8 @@ class GraphSteps:
             self._cells[len(self._readers)] = group_in(x, self._inputs.group)
         if self._inputs.shadowed and x is not None:
             self._inputs.check_names(x)
+        if self._inputs.ordered and hasattr(x, "get"):
+            self._inputs.check_kinds(lambda name: [x.get(name, x.get(other_key(x, name, self._wanted)))])
         for i, (feature, reader, numeric) in enumerate(self._readers):
             try:
                 value = x[feature.column]
