@@ -11,6 +11,10 @@ node x = learn"""
 HISTORY = """node s = learn if mean(y, 3) by c > a - a[-1] then each(c, y[-1]) else m
 node m = learn match since(b > 0.5) { < 2: each(max(y, 2)), 2: vlmm(2), else: x }
 node x = learn"""
+CORRECTING = """baseline a
+node s = learn if b > 0.5 then m else vlmm(3)
+node m = odds * 2 if y[-1] then x else each(c) at start 0.3
+node x = learn"""
 MANY = f"alphabet {', '.join(map(str, range(20)))}\n"
 
 
@@ -44,6 +48,8 @@ MODELS = {
     **{name: dgprune.model(name) for name in ("vlmm:40,y,c", "seg:eta=1", "switching:over=markov:0..2")},
     "graph": dgprune.parse(GRAPH),
     "graph with windows": dgprune.parse(HISTORY),
+    "graph with a baseline": dgprune.parse(CORRECTING),
+    "tree with a baseline": dgprune.parse("baseline c\nset discount = 0.9\nstart vlmm(4)"),
     "each": dgprune.each("c", "y[-1]"),
     "graph of 20 symbols": dgprune.parse(MANY + GRAPH),
     "combination of 20 symbols": dgprune.combine("fixed-share", over=[dgprune.parse(MANY + GRAPH), dgprune.ctw(2)]),

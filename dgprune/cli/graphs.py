@@ -49,6 +49,8 @@ def check(model: str, **choices: Any) -> None:
         facts.append(text.counted(checked.specialist_count, "specialist"))
     if chosen.outcome:
         facts.append(f"outcome {condition_text(chosen.outcome)}")
+    if isinstance(chosen, Graph) and chosen.baseline:
+        facts.append(f"baseline {chosen.baseline}")
     if chosen.columns:
         facts.append(f"reads {text.some(chosen.columns)}")
     details = f": {'; '.join(facts)}" if facts else ""

@@ -12,7 +12,8 @@ from dgprune.conditions.operands import OUTCOME, Named, Outcome
 from dgprune.conditions.tests import outcome_columns
 from dgprune.data.alphabet import Alphabet
 from dgprune.errors import quoted
-from dgprune.graphs.dag import Node, Prediction, StartLeaf
+from dgprune.graphs.baselines import Probability
+from dgprune.graphs.dag import Correction, Node, Prediction, StartLeaf
 from dgprune.graphs.generators.base import Generator
 from dgprune.graphs.graph import Graph
 from dgprune.graphs.kernels.styles import BYTE_TREES
@@ -85,8 +86,10 @@ class CheckedGraph:
             self.position_column = self.comparisons.columns.round_numbers()
             if bits := [tree.generator.levels << tree.shift for tree in self.trees if tree.generator.on_outcomes]:
                 self.packed_column = self.comparisons.columns.context(max(-(-max(bits) // 64), 1), self.symbol_bits)
+        # They are asked for together, and so lie side by side in a block.
+        self.baseline_columns = [self.comparisons.columns.of_cells(Probability(c.name)) for c in graph.baseline_cells]
         self.features = self.comparisons.columns.features
-        self.distributions = {
+        self.distributions: dict[Prediction, tuple[float, ...]] = {
             owner.prediction: self._distribution(node, owner.prediction)
             for node in nodes
             for owner in (node, node.start_leaf)
@@ -147,11 +150,15 @@ class CheckedGraph:
         return levels
 
     def _distribution(self, node: Node, given: Prediction) -> tuple[float, ...]:
-        numbers = given if isinstance(given, tuple) else (1 - float(given), float(given))
+        """The probabilities of a fixed prediction, or the factors of a correction."""
+        if isinstance(given, Correction):
+            numbers, noun = given.by_symbol(len(self.alphabet)), "factors"
+        else:
+            numbers, noun = given if isinstance(given, tuple) else (1 - float(given), float(given)), "probabilities"
         if len(numbers) != len(self.alphabet):
             self.graph.fail(
                 node.position,
-                f"node {quoted(node.name)} gives {len(numbers)} probabilities, but the alphabet has"
+                f"node {quoted(node.name)} gives {len(numbers)} {noun}, but the alphabet has"
                 f" {len(self.alphabet)} symbols; write a list with one for each",
             )
         return tuple(number / math.fsum(numbers) for number in numbers) if isinstance(given, tuple) else numbers

@@ -12,12 +12,12 @@ from dgprune.conditions.programs import Plan
 from dgprune.data.alphabet import Alphabet
 from dgprune.data.tables import Array
 from dgprune.graphs.checked import CheckedGraph
-from dgprune.graphs.dag import Prediction
+from dgprune.graphs.dag import Correction, Prediction
 from dgprune.graphs.generators.base import Generator
 from dgprune.graphs.graph import Graph
 from dgprune.graphs.kernels import layout
 from dgprune.graphs.kernels.counters import MOST_DENSE, counter_size
-from dgprune.graphs.kernels.layout import COUNTER, EDGE, FIRST_ROOT, LEVEL, TREE, Tables
+from dgprune.graphs.kernels.layout import BASELINE_TOTALS, COUNTER, EDGE, FIRST_ROOT, LEVEL, TREE, Baseline, Tables
 from dgprune.graphs.kernels.styles import (
     BYTE_TREES,
     CTW_TREE,
@@ -54,8 +54,12 @@ class CompiledGraph(CheckedGraph):
         self.longest_path = (
             len(self.jumps) + 1 + max(((t.generator.levels << t.shift) + 2 for t in self.trees), default=0)
         )
+        # What follows a counter, `expected_at` slots from its start: so many slots, or so many if it is a tally.
+        self.expected_at = counter_size(len(alphabet))
+        self.after_counter = len(alphabet) if graph.baseline else 0
+        self.after_tally = len(alphabet) + BASELINE_TOTALS if graph.baseline else 0
         row = self._row_layout(hindsight)
-        edges, fixed, self.fixed_slots = self._edge_table(row.width)
+        edges, self.fixed_predictions, self.fixed_slots = self._edge_table(row.width)
         self.specialists = np.flatnonzero(edges["row"])
         self.specialist_rows = edges["row"][self.specialists].astype(np.int64)
         self.counters = np.unique(edges["counter"][edges["counter"] != 0]).astype(np.int64)
@@ -73,7 +77,7 @@ class CompiledGraph(CheckedGraph):
         self.tables = Tables(
             comparisons=self.plan.program.comparisons,
             edges=edges,
-            fixed=fixed,
+            fixed=np.array([self.distributions[given] for given in self.fixed_predictions]).reshape(-1, len(alphabet)),
             trees=trees,
             levels=levels,
             powers=powers,
@@ -122,18 +126,26 @@ class CompiledGraph(CheckedGraph):
         """The prior of each written specialist, as a stored wide number."""
         return stored_from_logs((self.depths[self.specialists] - self._heaviest) * self._log_decay)
 
+    def new_baseline(self) -> Baseline | None:
+        """What one run's kernel needs to correct the baseline, if there is one."""
+        if not self.baseline_columns:
+            return None
+        corrects = np.array([isinstance(given, Correction) for given in self.fixed_predictions], np.bool_)
+        first_column = int(self.plan.places[self.baseline_columns[0]])
+        return Baseline(first_column, self.expected_at, corrects, *np.zeros((2, len(self.alphabet))))
+
     def _row_layout(self, hindsight: bool) -> _RowLayout:
         graph, settings, counter = self.graph, self.graph.settings, counter_size(len(self.alphabet))
-        width = COUNTER + counter
+        width = COUNTER + counter + self.after_counter
         prior_at = loss_at = tally_at = 0
         if graph.distances or settings.share or self.style == CTW_TREE:
             prior_at, width = width, width + _WIDE_SLOTS
         loss_follows_from_counts = self.style == LOOKUP_TREE or (
-            not graph.distances and settings.discount == 1 and graph.loss == "log"
+            not graph.distances and not graph.baseline and settings.discount == 1 and graph.loss == "log"
         )
         # Under a delay, the counts lag behind the forecasts that were scored.
         if hindsight and (self.delayed or not loss_follows_from_counts):
-            loss_at, tally_at, width = width, width + _WIDE_SLOTS, width + _WIDE_SLOTS + counter
+            loss_at, tally_at, width = width, width + _WIDE_SLOTS, width + _WIDE_SLOTS + counter + self.after_tally
         return _RowLayout(width, prior_at, loss_at, tally_at)
 
     def _reserve(self, width: int) -> int:
@@ -145,7 +157,7 @@ class CompiledGraph(CheckedGraph):
 
     def _lane(self) -> int:
         start = self.graph.start
-        if not isinstance(start, Generator) or not start.on_outcomes or self.delayed:
+        if not isinstance(start, Generator) or not start.on_outcomes or self.delayed or self.graph.baseline:
             return layout.GENERAL
         plain = (
             start.style in (PLAIN_TREES, BYTE_TREES)
@@ -155,18 +167,18 @@ class CompiledGraph(CheckedGraph):
         )
         return layout.FAST if plain and start.levels <= 64 else layout.PREFETCHED
 
-    def _edge_table(self, width: int) -> tuple[Array, Array, int]:
+    def _edge_table(self, width: int) -> tuple[Array, list[Prediction], int]:
         """The edges, the fixed predictions, and the slots that the written graph takes."""
-        used, fixed = FIRST_ROOT + len(self.trees), list[tuple[float, ...]]()
+        used, fixed = FIRST_ROOT + len(self.trees), list[Prediction]()
 
         def placed(prediction: Prediction, jump: int) -> tuple[bool, int, int, int]:
             """Whether a node predicts, and where its counter, its fixed prediction and its tests are."""
             nonlocal used
             place = (prediction != "none", used if prediction == "learn" else 0, len(fixed), jump)
             if prediction == "learn":
-                used += counter_size(len(self.alphabet))
+                used += counter_size(len(self.alphabet)) + self.after_counter
             elif prediction != "none":
-                fixed.append(self.distributions[prediction])
+                fixed.append(prediction)
             return place
 
         nodes = {name: placed(self.graph.nodes[name].prediction, jump) for name, jump in self.jumps.items()}
@@ -182,7 +194,7 @@ class CompiledGraph(CheckedGraph):
             edges.append((used if predicts else 0, counter, distribution, jump, -1))
             if predicts:
                 used += width
-        return np.array(edges, EDGE), np.array(fixed).reshape(-1, len(self.alphabet)), used
+        return np.array(edges, EDGE), fixed, used
 
     def _tree_tables(self) -> tuple[Array, Array]:
         priors = from_logs(np.array([tree.depth - self._heaviest for tree in self.trees]) * self._log_decay)

@@ -6,10 +6,11 @@ from functools import cached_property
 from typing import Any, Literal, NoReturn, TypeVar, cast
 
 from dgprune import limits
-from dgprune.conditions.operands import Lag, Named, Operand, Outcome
+from dgprune.conditions.operands import Cell, Lag, Named, Operand, Outcome
 from dgprune.conditions.source import Source
 from dgprune.conditions.tests import Condition, operands_of, outcome_columns
 from dgprune.errors import LimitError, ModelError, quoted, suggestion
+from dgprune.graphs.baselines import cells_of, default_settings
 from dgprune.graphs.generators import GENERATORS
 from dgprune.graphs.generators.base import Generator
 from dgprune.runs.model import Model
@@ -18,8 +19,21 @@ from dgprune.runs.settings import Settings
 Compiled = TypeVar("Compiled")
 
 
+@dataclass(frozen=True, slots=True)
+class Correction:
+    """A prediction that is the baseline, with its odds multiplied by fixed factors."""
+
+    factors: float | tuple[float, ...] = 1.0  # on the second of two symbols, or one for each; 1 suits any alphabet
+
+    def by_symbol(self, symbols: int) -> tuple[float, ...]:
+        """A factor for each symbol. There are not so many if it is for another alphabet."""
+        if isinstance(self.factors, tuple):
+            return self.factors
+        return (1.0,) * symbols if self.factors == 1 else (1.0, self.factors)
+
+
 Target = str | Generator
-Prediction = float | tuple[float, ...] | Literal["learn", "none"]
+Prediction = float | tuple[float, ...] | Correction | Literal["learn", "none"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +82,7 @@ class Dag(Model):
 
     nodes: dict[str, Node] = field(hash=False)
     start: Target
+    baseline: Cell | None = None  # the forecast that its learning nodes correct
     settings: Settings = field(default_factory=Settings)
     source: Source | None = field(default=None, compare=False)
     padded: bool = False  # only for a model from a format 1 state; see pads_history
@@ -77,6 +92,7 @@ class Dag(Model):
             raise LimitError(f"a graph may have at most {limits.NODES:,} nodes, and this has {len(self.nodes):,}")
         self._check_targets()
         self._check_acyclic()
+        self._check_baseline()
         self._check_no_leak()
         self._check_start_leaves()
         if self.settings.eta is not None and self.loss == "log":
@@ -100,6 +116,8 @@ class Dag(Model):
 
     @property
     def infers_alphabet(self) -> bool:
+        if self.baseline:  # the alphabet says which columns hold it
+            return False
         return self.generator is not None and not self.generator.two_symbols_only and self.loss == "log"
 
     @property
@@ -116,6 +134,16 @@ class Dag(Model):
     def allowed_settings(self) -> tuple[str, ...] | None:
         """The settings that this graph takes, if not all."""
         return self.generator.settings if self.generator else None
+
+    @property
+    def changed_settings(self) -> dict[str, Any]:
+        """The settings that its text has to state."""
+        return self.settings.changed(default_settings(self.baseline))
+
+    @property
+    def baseline_cells(self) -> list[Cell]:
+        """What holds the baseline in each row. Empty if there is none."""
+        return cells_of(self.baseline, self.alphabet)
 
     @cached_property
     def distances(self) -> dict[str, int]:
@@ -149,12 +177,12 @@ class Dag(Model):
 
     @cached_property
     def own_row(self) -> list[Named]:
-        """What they read in the row that is being predicted."""
-        return list(dict.fromkeys(named for operand in self.operands for named in operand.own_row))
+        """What they and the baseline read in the row that is being predicted."""
+        return list(dict.fromkeys(named for read in (*self.baseline_cells, *self.operands) for named in read.own_row))
 
     @property
     def columns(self) -> list[str]:
-        return list(dict.fromkeys(name for operand in self.operands for name in operand.columns))
+        return list(dict.fromkeys(name for read in (*self.baseline_cells, *self.operands) for name in read.columns))
 
     def compiled(self, key: Hashable, compile_: Callable[[], Compiled]) -> Compiled:
         """Remember work that depends on this graph alone."""
@@ -167,7 +195,7 @@ class Dag(Model):
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def _check_targets(self) -> None:
-        self.settings.updated(self.settings.changed(), self.allowed_settings)
+        self.settings.updated(self.changed_settings, self.allowed_settings)
         if isinstance(self.start, str) and self.start not in self.nodes:
             self.fail(None, f"unknown start node {quoted(self.start)}; {suggestion(self.start, self.nodes)}")
         for node in self.nodes.values():
@@ -200,6 +228,18 @@ class Dag(Model):
             shown = cycle if len(cycle) <= 12 else [*cycle[:11], "..."]
             message = f"the graph has a cycle: {' -> '.join([*shown, cycle[0]])}; point one of these branches elsewhere"
             self.fail(self.nodes[cycle[0]].position, message)
+
+    def _check_baseline(self) -> None:
+        if self.baseline is None:
+            for node in self.nodes.values():
+                if any(owner and isinstance(owner.prediction, Correction) for owner in (node, node.start_leaf)):
+                    advice = "name its column with  baseline COLUMN"
+                    self.fail(node.position, f"node {quoted(node.name)} needs a baseline; {advice}")
+        elif self.generator and self.generator.specialists_per_edge > 1:
+            self.fail(self.baseline.position, f"{self.generator.name} has no learning nodes to correct a baseline")
+        for cell in self.baseline_cells:
+            if cell.name in outcome_columns(self.outcome):
+                self.fail(cell.position, f"{quoted(cell.name)} gives the outcome away, so it cannot be the baseline")
 
     def _check_no_leak(self) -> None:
         hidden = set(outcome_columns(self.outcome))

@@ -7,7 +7,7 @@ from dgprune import limits
 from dgprune.conditions.printing import case_text, condition_text
 from dgprune.conditions.tests import Comparison
 from dgprune.errors import LimitError, MissingExtraError
-from dgprune.graphs.dag import Dag, Node, Prediction, StartLeaf
+from dgprune.graphs.dag import Correction, Dag, Node, Prediction, StartLeaf
 from dgprune.graphs.expansion import written_out
 from dgprune.graphs.printer import graph_text, prediction_text, target_text
 from dgprune.pictures.page import inline, without_pictures
@@ -18,6 +18,8 @@ _MOST_NODES_SHOWN = 200
 
 
 def _says(prediction: Prediction) -> str:
+    if isinstance(prediction, Correction) and prediction != Correction():
+        return f"odds * {_says(prediction.factors)}"
     return f"{prediction:.3g}" if isinstance(prediction, float) else prediction_text(prediction)
 
 
@@ -45,6 +47,8 @@ def sketch_of(graph: Dag, roles: Mapping[str | int, str] = {}, traffic: Mapping[
             share = f" {traffic[edge]:.0%}" if edge in traffic else ""
             answer = "at the start" if isinstance(head, StartLeaf) else _question(tail)[1][branch]
             sketch.edge(numbers[tail.name], number, role, answer + share, traffic.get(edge, 0.0))
+        elif graph.baseline:
+            sketch.edge(sketch.node(PLAIN, f"baseline {graph.baseline}"), number, PLAIN, "", 0.0)
     return sketch
 
 

@@ -52,7 +52,7 @@ class GraphEngine(SequenceEngine):
         self.state, self._groups_begun = self._noting(first_state(compiled)), 0
         self.lookback = Lookback(compiled.plan) if len(compiled.plan.program.steps) else None
         self.waiting_columns, self.waiting_outcomes = Queue.empty(compiled.plan.width), Queue.empty(dtype=np.int16)
-        self.path = Path.for_graph(self.tables, compiled.longest_path, PREFETCHED_ROUNDS)
+        self.path = Path.for_graph(self.tables, compiled.longest_path, PREFETCHED_ROUNDS, compiled.new_baseline())
         self.inputs = GraphInputs(compiled, bool(options.delay))
 
     def _noting(self, state: State) -> State:
@@ -196,6 +196,8 @@ class GraphEngine(SequenceEngine):
         return GraphSteps(self)
 
     def next_forecast(self) -> Array | None:
+        if self.graph.baseline:
+            return None
         # Peek at an empty row, and see whether any test misses it.
         rounds = Rounds(np.full(1, UNKNOWN, np.int16), np.full((len(self.compiled.features), 1), np.nan))
         out = self.forecasts(1)

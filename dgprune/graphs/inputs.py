@@ -13,6 +13,7 @@ from dgprune.data.columns import Coded, begins_with, flat, occurring
 from dgprune.data.identities import identities, identity
 from dgprune.data.tables import Array, Table
 from dgprune.errors import DataError, quoted
+from dgprune.graphs.baselines import Probability, alphabet_advice, check_rows
 from dgprune.graphs.checked import CheckedGraph
 from dgprune.graphs.labels import Labels
 from dgprune.runs.groups import groups_in
@@ -28,6 +29,8 @@ class GraphInputs:
         self.labels = Labels(checked)
         if self.outcome_column in self.labels.columns:  # its cells may come as the outcomes alone
             self.labels.note(self.outcome_column, checked.alphabet.symbols, map(identity, checked.alphabet.symbols))
+        # The columns of any baseline, and their places among the features.
+        self.baseline = {f.column: place for place, f in enumerate(checked.features) if isinstance(f, Probability)}
         self._parts = [part for operand in checked.graph.operands for part in operand.walk()]
         bare = {part.name: part for part in self._parts if isinstance(part, Outcome | RoundNumber) and part.position}
         # The built-in names that the graph uses and that a column must not have.
@@ -51,6 +54,7 @@ class GraphInputs:
                 row[:] = self.from_outcomes(feature)[outcomes]
             else:
                 self.refuse_column(feature.column, table)
+        check_rows(list(self.baseline), features[list(self.baseline.values())], table)
         for name in () if peek else self.labels.columns:
             cells = occurring(table.column(name, "text")).values if table.has(name) else []
             self.labels.note(name, cells, identities(Coded(np.arange(len(cells)), cells)).tolist())
@@ -69,7 +73,9 @@ class GraphInputs:
         name = table.outcome_name
         if table.outcomes is None or name is None or not table.has(name):
             return
-        if name in self.same_row_columns:
+        if name in self.baseline:
+            leak = "it cannot be the baseline"
+        elif name in self.same_row_columns:
             leak = "testing it would leak; look back with [-1]"
         elif self._delayed and name in self._graph.columns and name not in outcome_columns(self._graph.outcome):
             leak = f"its lags would see what has not arrived; add  outcome {name_text(name)}  to the graph"
@@ -97,7 +103,10 @@ class GraphInputs:
                 )
 
     def refuse_column(self, name: str, table: Table) -> NoReturn:
-        """Point at the test that reads a column which the table lacks."""
+        """Point at the test or the baseline that reads a column which the table lacks."""
+        if (baseline := self._graph.baseline) and name in self.baseline:
+            advice = alphabet_advice(baseline, table.names) if name == baseline.name else ""
+            self._refuse(baseline.position, table.unknown(name) + advice)
         cell = next(part for part in self._parts if isinstance(part, Cell) and part.name == name)
         tested = (atom for node in self._graph.nodes.values() for test in node.tests for atom in atoms(test))
         may_be_text = any(isinstance(atom, Relation) and atom.other == Cell(name) for atom in tested)

@@ -27,6 +27,7 @@ from dgprune.graphs.saving import (
     START_LEAF_BITS,
     STATUS_ARRAYS,
     Chains,
+    baseline_slots,
     context_slots,
     mirrored,
     require,
@@ -71,6 +72,8 @@ class _Loader:
         self._read_specialists("chain", chains.rows)
         if compiled.tables.prior_at:
             self._read_slots("chain_priors", chains.rows + compiled.tables.prior_at, 2)
+        for name, place in baseline_slots(compiled, chains).items():
+            self._read_slots(name, *place)
         spans = self._read_contexts(chains)
         self._state.status["used"] = self._used
         return self._state._replace(history=self._history(spans))

@@ -3,7 +3,7 @@
 from dgprune.conditions.printing import case_text, condition_text
 from dgprune.conditions.spelling import name_text, value_text
 from dgprune.conditions.tests import Comparison
-from dgprune.graphs.dag import Dag, Node, Prediction, Target
+from dgprune.graphs.dag import Correction, Dag, Node, Prediction, Target
 
 
 def target_text(target: Target) -> str:
@@ -12,7 +12,9 @@ def target_text(target: Target) -> str:
 
 
 def prediction_text(prediction: Prediction) -> str:
-    """A number, a list of them, learn or none."""
+    """A number, a list of them, a correction, learn or none."""
+    if isinstance(prediction, Correction):
+        return "baseline" if prediction == Correction() else f"odds * {prediction_text(prediction.factors)}"
     if isinstance(prediction, tuple):
         return f"[{', '.join(map(value_text, prediction))}]"
     return prediction if isinstance(prediction, str) else value_text(prediction)
@@ -44,7 +46,9 @@ def graph_text(graph: Dag) -> str:
         lines.append(f"outcome {condition_text(graph.outcome)}")
     if graph.alphabet:
         lines.append(f"alphabet {', '.join(map(value_text, graph.alphabet))}")
-    lines += [f"set {key} = {prediction_text(value)}" for key, value in graph.settings.changed().items()]
+    if graph.baseline:
+        lines.append(f"baseline {name_text(graph.baseline.name)}")
+    lines += [f"set {key} = {prediction_text(value)}" for key, value in graph.changed_settings.items()]
     if graph.start != next(iter(graph.nodes), None):
         lines.append(f"start {target_text(graph.start)}")
     return "\n".join([*lines, *map(_node_text, graph.nodes.values()), ""])

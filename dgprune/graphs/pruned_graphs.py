@@ -12,7 +12,7 @@ import numpy as np
 from dgprune.conditions.tests import Comparison, Missing
 from dgprune.data.symbols import symbol_text
 from dgprune.data.tables import Array
-from dgprune.graphs.dag import Node, Prediction, StartLeaf, Target
+from dgprune.graphs.dag import Correction, Node, Prediction, StartLeaf, Target
 from dgprune.graphs.expansion import fresh_prefixes, tree_nodes
 from dgprune.graphs.generators.base import START, Context, Generator
 from dgprune.graphs.graph import Graph
@@ -76,7 +76,7 @@ def _tree_nodes(
         if is_interior(root, context):
             return "none"
         if (chain := trees[root].ends.get(context)) is None:
-            return _as_prediction(hindsight.smoothed(np.zeros(len(symbols))))
+            return _as_prediction(hindsight.smoothed(np.zeros(hindsight.tally_width)))
         return _as_prediction(hindsight.at_chain(chain).frozen)
 
     return list(tree_nodes(generator, symbols, prefix, padded, is_interior, prediction))
@@ -87,7 +87,7 @@ def _value_nodes(
 ) -> list[Node]:
     """The same for a tree on values. A value that it has not seen is frozen at the rate of all that it has."""
     (ends, interior), children = trees[0], defaultdict[Context, list[int]](list)
-    tallies = defaultdict[Context, Array](lambda: np.zeros(len(hindsight.compiled.alphabet)))
+    tallies = defaultdict[Context, Array](lambda: np.zeros(hindsight.tally_width))
     for context in filter(None, (*ends, *interior)):
         children[context[:-1]].append(context[-1])
     for context, chain in ends.items():
@@ -133,8 +133,8 @@ def _frozen(hindsight: Hindsight, edge: int, says: Prediction) -> Prediction:
     return _as_prediction(hindsight.at_edge(edge).frozen) if says == "learn" else says
 
 
-def _as_prediction(forecast: tuple[float, ...]) -> Prediction:
-    return forecast[1] if len(forecast) == 2 else forecast
+def _as_prediction(forecast: tuple[float, ...] | Correction) -> Prediction:
+    return forecast[1] if isinstance(forecast, tuple) and len(forecast) == 2 else forecast
 
 
 def _unused_name(stem: str, *taken: Container[str]) -> str:

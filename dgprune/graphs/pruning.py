@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dgprune.graphs.dag import Correction
 from dgprune.graphs.generators.base import START, Context
 from dgprune.graphs.graph import Graph
-from dgprune.graphs.hindsight.prunings import Cut, Hindsight
+from dgprune.graphs.hindsight.prunings import Cut, Hindsight, Terminal
 from dgprune.graphs.hindsight.savings import savings
+from dgprune.graphs.hindsight.tallies import baseline_tally
 from dgprune.graphs.pruned_graphs import pruned_graph
 from dgprune.graphs.routes import Routes
 from dgprune.runs.report import Comparator
@@ -27,7 +29,11 @@ class Rule(NamedTuple):
         rounds: How many scored rounds took it.
         rates: Each symbol's share of those rounds.
         loss: Its loss in them.
-        frozen: The forecast that the frozen pruning makes here.
+        frozen: The forecast that the frozen pruning makes here. With a baseline, the one that it makes from `expected`.
+        expected: With a baseline, its mean forecast in those rounds. Otherwise this and the next two are None.
+        correction: The factor that the frozen pruning puts on the baseline's odds here: on those of the second of two
+            symbols, or else one for each symbol. None at a node with a fixed probability.
+        baseline_loss: The baseline's own loss in those rounds.
 
     >>> import dgprune
     >>> rule = dgprune.evaluate("markov:1", [0, 1] * 20).best.rules()[0]
@@ -41,6 +47,23 @@ class Rule(NamedTuple):
     rates: tuple[float, ...]
     loss: float
     frozen: tuple[float, ...]
+    expected: tuple[float, ...] | None = None
+    correction: float | tuple[float, ...] | None = None
+    baseline_loss: float | None = None
+
+
+def _rule(when: tuple[str, ...], node: str | None, rounds: int, end: Terminal, symbols: int) -> Rule:
+    rates, frozen, correction = tuple((end.tally[:symbols] / rounds).tolist()), end.frozen, None
+    baseline = baseline_tally(end.tally, symbols)
+    if isinstance(frozen, Correction):
+        assert baseline is not None
+        factors = frozen.by_symbol(symbols)
+        correction, odds = factors[1] / factors[0] if symbols == 2 else factors, baseline.expected * factors
+        frozen = tuple((odds / odds.sum()).tolist())
+    rule = Rule(when, node, rounds, rates, end.loss, frozen, correction=correction)
+    if baseline is None:
+        return rule
+    return rule._replace(expected=tuple((baseline.expected / rounds).tolist()), baseline_loss=baseline.loss)
 
 
 @dataclass(frozen=True, repr=False)
@@ -73,6 +96,8 @@ class Pruning(Comparator):
     def to_dict(self, most_rules: int | None = None) -> dict[str, Any]:
         """The same fields as JSON values, with the busiest rules: 100, unless told how many."""
         rules = [rule._asdict() for rule in self.rules(most_rules or _RULES_IN_JSON)]
+        if not self._hindsight.compiled.graph.baseline:
+            rules = [{key: rule[key] for key in rule if key not in Rule._field_defaults} for rule in rules]
         shape = {"terminal_edges": self.terminal_edges, "interior": self.interior, "contexts": self.contexts}
         return super().to_dict() | shape | {"rules": rules, "savings": self.savings}
 
@@ -107,8 +132,7 @@ class Pruning(Comparator):
                 chain = int(cut.chains[index - len(written)])
                 tree, context = hindsight.forest.tree_of(chain), hindsight.forest.context(chain)
                 when, node, end = self.routes.to_context(tree, context, stepwise), None, hindsight.at_chain(chain)
-            rates = tuple((end.tally / visits[index]).tolist())
-            rules.append(Rule(when, node, int(visits[index]), rates, end.loss, end.frozen))
+            rules.append(_rule(when, node, int(visits[index]), end, len(hindsight.compiled.alphabet)))
         return rules
 
     @cached_property
@@ -157,7 +181,8 @@ class Pruning(Comparator):
         """The pruning as a graph of its own.
 
         Args:
-            freeze: If true it learns nothing: the kept nodes only route, and each rule ends at a fixed forecast.
+            freeze: If true it learns nothing: the kept nodes only route, and each rule ends at a fixed forecast,
+                or at a fixed correction of the baseline.
 
         Returns:
             The graph. `str` gives its .dg text.

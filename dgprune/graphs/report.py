@@ -11,6 +11,7 @@ from dgprune.graphs.generators.base import Generator
 from dgprune.graphs.graph import Graph
 from dgprune.graphs.hindsight.hull import MOST_PENALTY, best_within
 from dgprune.graphs.hindsight.prunings import Hindsight
+from dgprune.graphs.hindsight.tallies import BaselineTally
 from dgprune.graphs.pruning import Pruning
 from dgprune.graphs.report_pictures import pruning_sketch
 from dgprune.graphs.report_text import Findings, graph_report_text
@@ -139,16 +140,32 @@ class GraphReport(Report):
         """The loss of the graph's terminal nodes."""
         return self.hindsight.full_loss()
 
+    @cached_property
+    def _baseline(self) -> BaselineTally | None:
+        return self.hindsight.of_baseline()
+
+    @property
+    def baseline_loss(self) -> float | None:
+        """The loss of the baseline with no correction, if the graph has one."""
+        return self._baseline.loss if self._baseline else None
+
+    @property
+    def baseline_missing(self) -> int | None:
+        """How many scored rounds had no value for it."""
+        return self._baseline.missing if self._baseline else None
+
     @property
     def verdict(self) -> str:
         return verdict(self, f"the {(self.model.generator or Generator).best_title}")
 
     def _details(self) -> dict[str, Any]:
+        baseline = {"baseline_loss": self.baseline_loss, "baseline_missing": self.baseline_missing}
         return {
             "specialists": self.specialists,
             "compact": self.compact.to_dict(self.max_rules),
             "start_loss": self.start_loss,
             "full_loss": self.full_loss,
+            **(baseline if self.model.baseline else {}),
             "next": self.next,
             "known_in_advance": self.known_in_advance,
             "missing": self.missing,
@@ -173,6 +190,7 @@ class GraphReport(Report):
             specialists=self.specialists,
             start_loss=self.start_loss,
             full_loss=self.full_loss,
+            baseline=self._baseline,
             best=self.best,
             compact=self.compact,
             compact_title=(Generator if overruled else self.model.generator or Generator).compact_title,

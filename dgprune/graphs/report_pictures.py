@@ -42,9 +42,11 @@ def _whole_graph(hindsight: Hindsight, compact: Pruning, rounds: int) -> Sketch:
 def _add_rules(sketch: Sketch, alphabet: tuple[str, ...], rounds: int, rules: list[Rule], depth: int) -> int:
     """Draw rules that share their first `depth` conditions, and return the top node."""
     if len(rules) == 1 and len(rules[0].when) == depth:
-        rule = rules[0]
-        rates = distribution_text(alphabet, rule.rates[1] if len(rule.rates) == 2 else rule.rates)
-        return sketch.node(CHOSEN, rule.node or "", rates, counted(rule.rounds, "round"))
+        rule, binary = rules[0], len(alphabet) == 2
+        figures = [distribution_text(alphabet, rule.rates[1] if binary else rule.rates)]
+        if rule.expected:
+            figures.append(f"expected {distribution_text(alphabet, rule.expected[1] if binary else rule.expected)}")
+        return sketch.node(CHOSEN, rule.node or "", *figures, counted(rule.rounds, "round"))
     top, branches = sketch.node(KEPT, "" if depth else "start"), defaultdict(list)
     for rule in rules:
         branches[rule.when[depth : depth + 1]].append(rule)

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from dgprune import text
 from dgprune.conditions.operands import OUTCOME
+from dgprune.graphs.baseline_text import baseline_figures, baseline_notes, baseline_verdict
 from dgprune.graphs.generators.base import Generator
 from dgprune.graphs.graph import Graph
+from dgprune.graphs.hindsight.tallies import BaselineTally
 from dgprune.graphs.pruning import Pruning, Rule
 from dgprune.runs.report import Report
 from dgprune.runs.report_text import heading, infinite_note, metrics_lines
@@ -27,6 +29,7 @@ class Findings(NamedTuple):
     specialists: int
     start_loss: float | None
     full_loss: float
+    baseline: BaselineTally | None
     best: Pruning
     compact: Pruning
     compact_title: str
@@ -40,20 +43,22 @@ def graph_report_text(report: Report, found: Findings) -> str:
     generator = found.graph.generator or Generator
     results = [
         ("dgprune, online", report.loss, None),
+        ("baseline alone", found.baseline.loss if found.baseline else None, None),
         ("start node alone", found.start_loss, 1),
         ("full graph", found.full_loss, None),
         (generator.best_title, found.best.loss, found.best.terminal_edges),
         (found.compact_title, found.compact.loss, found.compact.terminal_edges),
     ]
     if generator.specialists_per_edge > 1:  # it chooses a specialist for each edge, and prunes nothing
-        results = [results[0], results[3]]
+        results = [results[0], results[4]]
     table = [("", *text.loss_headings(report.loss_name), "rules")] + [
         (name, *text.loss_cells(report.loss_name, loss, report.rounds), text.count_text(size) if size else "")
         for name, loss, size in results
         if loss is not None
     ]
     lines = [*heading(report, text.counted(found.specialists, "specialist")), "", *text.columns(table), ""]
-    lines += [*text.paragraph(report.verdict), *infinite_note(report), *metrics_lines(report), ""]
+    lines += [*text.paragraph(report.verdict), *baseline_verdict(report, found.baseline)]
+    lines += [*infinite_note(report), *metrics_lines(report), ""]
     lines += _rules(found, report.rounds)
     lines += _savings(found.compact, report.loss_name)
     if found.known_in_advance:
@@ -85,8 +90,9 @@ def _rules(found: Findings, scored: int) -> list[str]:
         return []
     settings = found.graph.settings
     # With these settings a rule's forecast can be far from its rate, so both are shown.
-    show_frozen = settings.discount != 1 or settings.alpha > Settings().alpha
-    lines = [f"The {found.compact_title}, busiest rules first:", *_rule_table(found.alphabet, rules, show_frozen)]
+    show_frozen = not found.baseline and (settings.discount != 1 or settings.alpha > Settings().alpha)
+    rows = baseline_figures(found.alphabet, rules) if found.baseline else _figures(found.alphabet, rules, show_frozen)
+    lines = [f"The {found.compact_title}, busiest rules first:", *_rule_table(rows, rules, len(found.alphabet) == 2)]
     if (others := pruning.terminal_edges - len(rules)) > 0:
         rounds = scored - sum(rule.rounds for rule in rules)
         lines.append(f"  ... and {text.counted(others, 'more rule')}, with {text.counted(rounds, 'round')}")
@@ -97,25 +103,33 @@ def _rules(found: Findings, scored: int) -> list[str]:
             "A rate is over all of a rule's rounds. Frozen is its forecast now, after alpha and discount,"
             " and is what --freeze writes."
         )
+    if found.baseline:
+        lines += baseline_notes(settings)
     return [*lines, ""]
 
 
-def _rule_table(alphabet: tuple[str, ...], rules: list[Rule], show_frozen: bool) -> list[str]:
-    """Each rule stands beside its figures or, if long symbols leave too little room, below them."""
+def _figures(alphabet: tuple[str, ...], rules: list[Rule], show_frozen: bool) -> list[tuple[str, ...]]:
+    """A row of headings, and then as many rows for each rule as for the others."""
     binary = len(alphabet) == 2
 
     def spelled(rates: tuple[float, ...]) -> str:
         return f"{rates[1]:.3f}" if binary else text.distribution_text(alphabet, rates, 4)
 
-    rows = [("rounds", f"rate of {text.one_line(alphabet[1])}" if binary else "rates")]
+    rows: list[tuple[str, ...]] = [("rounds", f"rate of {text.one_line(alphabet[1])}" if binary else "rates")]
     for rule in rules:
         rows += [(f"{rule.rounds:,}", spelled(rule.rates)), *([("frozen", spelled(rule.frozen))] * show_frozen)]
+    return rows
+
+
+def _rule_table(rows: list[tuple[str, ...]], rules: list[Rule], binary: bool) -> list[str]:
+    """Each rule stands beside its figures or, if long symbols leave too little room, below them."""
     heading, *figures = text.columns(rows, left=() if binary else (1,))
     column = max(map(len, [heading, *figures])) + 3
     beside = text.WIDTH - column >= _LEAST_RULE_WIDTH
     if not beside:
-        heading, *figures = (f"  {label:>8}   {rates}" for label, rates in rows)
-    lines, each = [f"{heading:{column}}when"] if beside else _wrapped(heading, text.WIDTH, 13), 1 + show_frozen
+        heading, *figures = (f"  {label:>8}   {'   '.join(rates)}" for label, *rates in rows)
+    lines = [f"{heading:{column}}when"] if beside else _wrapped(heading, text.WIDTH, 13)
+    each = len(figures) // len(rules)
     for number, rule in enumerate(rules):
         when = text.one_line((" and ".join(rule.when) or "always") + (f" -> {rule.node}" if rule.node else ""))
         own = figures[number * each : (number + 1) * each]

@@ -66,6 +66,21 @@ def mirrored(octets: Array) -> Array:
     return np.packbits(np.unpackbits(octets), bitorder="little")
 
 
+def baseline_slots(compiled: CompiledGraph, chains: Chains) -> dict[str, tuple[Array, int]]:
+    """For each array that a baseline adds, the offset of each of its rows in the pool, and their width."""
+    if not compiled.graph.baseline:
+        return {}
+    expected_at, tally_at = compiled.expected_at, compiled.tables.tally_at
+    slots = {
+        "node_expected": (compiled.counters + expected_at, compiled.after_counter),
+        "chain_expected": (chains.rows + COUNTER + expected_at, compiled.after_counter),
+    }
+    if tally_at:
+        slots["edge_baselines"] = compiled.specialist_rows + tally_at + expected_at, compiled.after_tally
+        slots["chain_baselines"] = chains.rows + tally_at + expected_at, compiled.after_tally
+    return slots
+
+
 def learned_arrays(compiled: CompiledGraph, state: State) -> dict[str, Array]:
     """Copies of everything that a graph needs to go on, and to report."""
     status, counts, chains = state.status[0], state.progress.counts[0], _chains(compiled, state)
@@ -85,6 +100,7 @@ def learned_arrays(compiled: CompiledGraph, state: State) -> dict[str, Array]:
         **_counts("chain_counts", compiled, state, chains.rows + COUNTER),
         **_specialists("chain", compiled, state, chains.rows),
         **_chain_priors(compiled, state, chains.rows),
+        **{name: _slots(state.pool, *place) for name, place in baseline_slots(compiled, chains).items()},
         **_contexts(compiled, state, chains),
         **_history(compiled, state),
     }

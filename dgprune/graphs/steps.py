@@ -14,6 +14,7 @@ from dgprune.conditions.tests import outcome_columns
 from dgprune.data.alphabet import UNKNOWN, Alphabet
 from dgprune.data.tables import Table
 from dgprune.errors import DataError, quoted
+from dgprune.graphs.baselines import fault_in
 from dgprune.graphs.compiled import CompiledGraph
 from dgprune.graphs.inputs import GraphInputs
 from dgprune.graphs.kernels.layout import Batch, Path, State, Tables
@@ -189,6 +190,9 @@ class GraphSteps:
                 raise DataError(f"column {quoted(feature.column)}: {quoted(value)} {error}") from None
             if not peek and i in self._labelled:
                 self._inputs.labels.note(feature.column, [value], [self._cells[i]])
+        baseline = self._inputs.baseline
+        if baseline and (fault := fault_in(list(baseline), [self._cells[place] for place in baseline.values()])):
+            raise DataError(fault)
 
     def _absent(self, feature: Feature, x: Any, symbol: int, peek: bool) -> float:
         inputs = self._inputs

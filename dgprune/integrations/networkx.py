@@ -7,14 +7,16 @@ from typing import Any
 import networkx
 
 from dgprune.catalogue import model as named_model
+from dgprune.conditions.operands import Cell
 from dgprune.conditions.printing import condition_text
 from dgprune.conditions.tests import Comparison
 from dgprune.data.symbols import checked_alphabet
 from dgprune.errors import ModelError, quoted
-from dgprune.graphs.dag import Node, Prediction, StartLeaf, Target
+from dgprune.graphs.baselines import default_settings
+from dgprune.graphs.dag import Correction, Node, Prediction, StartLeaf, Target
 from dgprune.graphs.graph import Graph
 from dgprune.graphs.language.parser import parse, parse_outcome, parse_test
-from dgprune.graphs.printer import graph_text, target_text
+from dgprune.graphs.printer import graph_text, prediction_text, target_text
 
 
 def to_networkx(graph: Graph | str | os.PathLike[str]) -> networkx.MultiDiGraph:
@@ -26,7 +28,8 @@ def to_networkx(graph: Graph | str | os.PathLike[str]) -> networkx.MultiDiGraph:
     Returns:
         A multigraph whose nodes carry `prediction` and `test`, and whose edges carry `branch`: True or False.
         A match has a list of tests and numbered branches. A generator call is a node that carries `generator`.
-        A node with a start leaf carries its prediction as `at_start`.
+        A node with a start leaf carries its prediction as `at_start`. A fixed correction of the graph's
+        `baseline` is its text, such as "odds * 1.5".
 
     >>> import dgprune
     >>> exported = dgprune.to_networkx(dgprune.parse("node a = 0.5 if x > 1 then b else b\\nnode b = learn"))
@@ -44,23 +47,31 @@ def to_networkx(graph: Graph | str | os.PathLike[str]) -> networkx.MultiDiGraph:
         result.add_node(place, generator=target_text(target))
         return place
 
-    result.add_nodes_from((name, {"prediction": node.prediction}) for name, node in graph.nodes.items())
+    result.add_nodes_from((name, {"prediction": _exported(node.prediction)}) for name, node in graph.nodes.items())
     for name, node in graph.nodes.items():
         if tests := list(map(condition_text, node.tests)):
             result.nodes[name]["test"] = tests if len(tests) > 1 else tests[0]
         if node.start_leaf:
-            result.nodes[name]["at_start"] = node.start_leaf.prediction
+            result.nodes[name]["at_start"] = _exported(node.start_leaf.prediction)
         for number, target in enumerate(node.targets):
             result.add_edge(name, vertex(target, name, number), branch=number if len(tests) > 1 else not number)
     outcome = graph.outcome and condition_text(graph.outcome)
     result.graph.update(start=vertex(graph.start, "start"), outcome=outcome, alphabet=graph.alphabet)
-    result.graph["settings"] = graph.settings.changed()
+    result.graph["settings"] = graph.changed_settings
+    if graph.baseline:
+        result.graph["baseline"] = graph.baseline.name
     return result
+
+
+def _exported(prediction: Prediction) -> Any:
+    return prediction_text(prediction) if isinstance(prediction, Correction) else prediction
 
 
 def _prediction(value: Any) -> Prediction:
     if isinstance(value, str) and value in ("learn", "none"):
         return "learn" if value == "learn" else "none"
+    if isinstance(value, str) and value.startswith(("baseline", "odds")):
+        return parse(f"node n = {value}\nbaseline b", "prediction").nodes["n"].prediction
     return float(value) if isinstance(value, Real) else tuple(map(float, value))
 
 
@@ -120,11 +131,14 @@ def from_networkx(source: networkx.DiGraph) -> Graph:
     if len(roots) != 1 or roots[0] not in source:
         raise ModelError('there is no single start; name one of the nodes in graph.graph["start"]')
     outcome, alphabet = source.graph.get("outcome"), source.graph.get("alphabet")
+    baseline = None if source.graph.get("baseline") is None else Cell(str(source.graph["baseline"]))
     graph = Graph(
         nodes=nodes,
         start=target(roots[0]),
         outcome=parse_outcome(outcome) if outcome else None,
         alphabet=checked_alphabet(alphabet) if alphabet else None,
+        baseline=baseline,
+        settings=default_settings(baseline),
     )
     # Going through text applies every check that a file gets.
     return parse(graph_text(graph.with_settings(**source.graph.get("settings", {}))), "networkx graph")

@@ -61,9 +61,10 @@ class Settings:
         keys = [field.name for field in fields(self)] if allowed is None else allowed
         return replace(self, **{key: checked(key, value, keys) for key, value in changes.items()})
 
-    def changed(self) -> dict[str, Any]:
-        """The settings that are not at their defaults."""
-        return {f.name: getattr(self, f.name) for f in fields(self) if getattr(self, f.name) != f.default}
+    def changed(self, defaults: "Settings | None" = None) -> dict[str, Any]:
+        """The settings that are not at the usual defaults, or at these."""
+        usual = vars(defaults or Settings())
+        return {key: value for key, value in vars(self).items() if value != usual[key]}
 
     @property
     def learning_rate(self) -> float:

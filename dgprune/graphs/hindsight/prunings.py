@@ -8,8 +8,10 @@ import numpy as np
 
 from dgprune.data.tables import Array
 from dgprune.graphs.compiled import CompiledGraph
+from dgprune.graphs.dag import Correction
 from dgprune.graphs.hindsight.bounds import prior_cost, sharing_cost
 from dgprune.graphs.hindsight.minimum_cut import SINK, SOURCE, TIE, interior_of_cheapest
+from dgprune.graphs.hindsight.tallies import BaselineTally, baseline_tally, learned_correction
 from dgprune.graphs.hindsight.trees import Forest
 from dgprune.graphs.kernels.counters import ENTRY_LINK, MOST_DENSE
 from dgprune.graphs.kernels.layout import COUNTER, HIGH_HALF, LOW_HALF_MASK, SUMMED_LOSS, State
@@ -37,9 +39,9 @@ class Cut(NamedTuple):
 class Terminal(NamedTuple):
     """What was seen at an edge or a chain where a pruning may end."""
 
-    tally: Array  # its scored outcomes, by symbol
+    tally: Array  # its scored outcomes by symbol, and then what the baseline adds: see tallies.py
     loss: float
-    frozen: tuple[float, ...]  # the forecast that a frozen pruning makes there
+    frozen: tuple[float, ...] | Correction  # what a frozen pruning predicts there
 
 
 class Hindsight:
@@ -104,6 +106,16 @@ class Hindsight:
         """Of the graph's terminal nodes."""
         return float(self.edge_losses[self._arcs[2] == SINK].sum() + self.forest.full_losses().sum())
 
+    def of_baseline(self) -> BaselineTally | None:
+        """How the baseline did, if there is one. Each scored round ended at one terminal node."""
+        compiled = self.compiled
+        if not compiled.graph.baseline:
+            return None
+        written = compiled.tables.edges["row"][self._arcs[2] == SINK]
+        leaves = self.forest.rows(np.flatnonzero(self.forest.chains["children"] == 0))
+        rows = np.concatenate([written[written != 0], leaves])
+        return baseline_tally(self.tallies(rows, np.zeros(len(rows), np.int64), 1)[0], len(compiled.alphabet))
+
     def cheapest(self, penalty: float) -> Cut:
         """The pruning with the least loss + penalty x terminal edges."""
         return self._cut(Costs(TIE, float(penalty), float(penalty)))
@@ -167,9 +179,11 @@ class Hindsight:
         return self._visits(np.concatenate([self.compiled.tables.edges["row"][edges], self.forest.rows(chains)]))
 
     def tallies(self, rows: Array, owners: Array, count: int) -> Array:
-        """The scored outcomes through some rows, summed by symbol for each of `count` owners."""
+        """The tallies of some rows, summed for each of `count` owners."""
         symbols, pool, words = self.compiled.tables.symbols, self._state.pool, self._state.words
-        sums, counters = np.zeros((count, symbols)), rows.astype(np.int64) + self._tally
+        sums, counters = np.zeros((count, self.tally_width)), rows.astype(np.int64) + self._tally
+        for slot in range(self.compiled.after_tally):
+            sums[:, symbols + slot] = np.bincount(owners, pool[counters + self.compiled.expected_at + slot], count)
         if symbols <= MOST_DENSE:
             for symbol in range(symbols):
                 sums[:, symbol] = np.bincount(owners, pool[counters + symbol], count)
@@ -185,13 +199,14 @@ class Hindsight:
 
         Only nodes discount their counts, so under a discount, or if the edge has no rounds, the head's own stand in.
         """
-        tables = self.compiled.tables
+        compiled, tables = self.compiled, self.compiled.tables
         entry = tables.edges[edge]
-        tally = self._counts(int(entry["row"]) + self._tally)
+        tally = self._counts(int(entry["row"]) + self._tally, compiled.after_tally)
         if not entry["counter"]:
-            frozen = tuple(tables.fixed[entry["fixed"]].tolist())
+            given = compiled.fixed_predictions[entry["fixed"]]
+            frozen = given if isinstance(given, Correction) else compiled.distributions[given]
         elif tables.discount != 1 or not tally.any():
-            frozen = self.smoothed(self._counts(int(entry["counter"])))
+            frozen = self.smoothed(self._counts(int(entry["counter"]), compiled.after_counter))
         else:
             frozen = self.smoothed(tally)
         return Terminal(tally, float(self.edge_losses[edge]), frozen)
@@ -200,24 +215,32 @@ class Hindsight:
         """A chain is frozen at its forecast now."""
         found = self.forest.chains[chain]
         row = int(found["link"]) & LOW_HALF_MASK
-        frozen = self.smoothed(self._counts(row + COUNTER))
-        return Terminal(self._counts(row + self._tally), float(found["loss"]), frozen)
+        frozen = self.smoothed(self._counts(row + COUNTER, self.compiled.after_counter))
+        return Terminal(self._counts(row + self._tally, self.compiled.after_tally), float(found["loss"]), frozen)
 
-    def smoothed(self, counts: Array) -> tuple[float, ...]:
+    def smoothed(self, counts: Array) -> tuple[float, ...] | Correction:
         """What a learning node with these counts predicts."""
+        if self.compiled.graph.baseline:
+            return learned_correction(counts, len(self.compiled.alphabet), self.compiled.tables.alpha)
         smoothed = counts + self.compiled.tables.alpha
         return tuple((smoothed / smoothed.sum()).tolist())
+
+    @property
+    def tally_width(self) -> int:
+        """How many numbers a tally has."""
+        return len(self.compiled.alphabet) + self.compiled.after_tally
 
     @property
     def _tally(self) -> int:
         """Where in a row its plain counts are. Without a tally, the counter is never discounted."""
         return self.compiled.tables.tally_at or COUNTER
 
-    def _counts(self, counter: int) -> Array:
+    def _counts(self, counter: int, after: int) -> Array:
+        """A count for each symbol, and then so many of the slots that follow the counter."""
         symbols, pool, words = self.compiled.tables.symbols, self._state.pool, self._state.words
         if symbols <= MOST_DENSE:
-            return pool[counter : counter + symbols].copy()
-        counts = np.zeros(symbols)
+            return pool[counter : counter + symbols + after].copy()
+        counts = np.append(np.zeros(symbols), pool[counter + self.compiled.expected_at :][:after])
         while counter := int(words[counter + ENTRY_LINK]) & LOW_HALF_MASK:
             counts[words[counter + ENTRY_LINK] >> HIGH_HALF] = pool[counter]
         return counts

@@ -12,8 +12,10 @@ import numpy as np
 from dgprune.conditions.operands import Named, Operand, RoundNumber
 from dgprune.conditions.tests import operands_of
 from dgprune.data.tables import Array
+from dgprune.graphs.compiled import CompiledGraph
 from dgprune.graphs.generators.base import Generator
 from dgprune.graphs.hindsight.prunings import Cut, Hindsight
+from dgprune.graphs.hindsight.tallies import baseline_losses
 from dgprune.graphs.kernels.layout import AT_START, HIGH_HALF
 
 
@@ -41,9 +43,11 @@ def _shares(operands: Iterable[Operand]) -> dict[str, float]:
     return dict.fromkeys(columns, 1 / len(columns))
 
 
-def _constant_losses(tallies: Array, loss: str) -> Array:
-    """For each row of counts, the loss of the best constant forecast. It stands in for a node that predicts nothing."""
-    rounds = np.maximum(tallies.sum(axis=1), 1)
+def _stand_in_losses(tallies: Array, compiled: CompiledGraph) -> Array:
+    """For each tally of a node that predicts nothing, the loss of the baseline, or else of the best constant."""
+    if compiled.graph.baseline:
+        return baseline_losses(tallies, len(compiled.alphabet))
+    rounds, loss = np.maximum(tallies.sum(axis=1), 1), compiled.graph.loss
     if loss == "log":
         return np.asarray((tallies * np.log(rounds[:, None] / np.maximum(tallies, 1))).sum(axis=1))
     return np.asarray(tallies.min(axis=1) if loss == "absolute" else tallies.prod(axis=1) / rounds)
@@ -79,7 +83,7 @@ def _edge_losses(hindsight: Hindsight, cut: Cut, trees: "_Trees") -> dict[int, f
     No rounds are counted along an edge into a `none` node. They follow from those out of it, unless it is shared.
     """
     compiled, kept = hindsight.compiled, set(cut.interior)
-    rows, symbols, loss = compiled.tables.edges["row"], len(compiled.alphabet), compiled.graph.loss
+    rows = compiled.tables.edges["row"]
     edges = [(edge, tail and tail.name, head) for edge, (tail, _, head) in enumerate(compiled.edges)]
     edges = [(edge, tail, head) for edge, tail, head in edges if tail is None or tail in kept]
     losses = {edge: float(hindsight.edge_losses[edge]) for edge, _, _ in edges if rows[edge]} | trees.root_losses()
@@ -87,13 +91,13 @@ def _edge_losses(hindsight: Hindsight, cut: Cut, trees: "_Trees") -> dict[int, f
         return losses
     tallies = hindsight.tallies(rows[compiled.specialists], compiled.specialists, len(rows)) + trees.edge_tallies()
     entrances = Counter(head for _, _, head in edges)
-    through = defaultdict[object, Array](lambda: np.zeros(symbols))
+    through = defaultdict[object, Array](lambda: np.zeros(hindsight.tally_width))
     for edge, tail, head in reversed(edges):
         if edge not in losses:
             tallies[edge] = through[head] if entrances[head] == 1 else np.nan
         through[tail] += tallies[edge]
     tallies[0] = tallies[cut.edges].sum(axis=0)
-    stand_ins = _constant_losses(tallies, loss).tolist()
+    stand_ins = _stand_in_losses(tallies, compiled).tolist()
     return {edge: stand_ins[edge] for edge, _, _ in edges if not np.isnan(stand_ins[edge])} | losses
 
 
@@ -127,7 +131,7 @@ class _Trees:
         silent = [edge for edge, g in self._generators.items() if g.roots > 1 or (g.only_leaves_predict and g.levels)]
         if silent:
             losses = losses.astype(np.float64)
-            losses[silent] = _constant_losses(self.edge_tallies()[silent], self._hindsight.compiled.graph.loss)
+            losses[silent] = _stand_in_losses(self.edge_tallies()[silent], self._hindsight.compiled)
         return {edge: float(losses[edge]) for edge in self._generators}
 
     def savings(self) -> Iterator[tuple[Operand, float]]:
@@ -149,7 +153,7 @@ class _Trees:
         tallies = hindsight.tallies(hindsight.forest.rows(self._ends), self._ends, len(chains))
         for generation in reversed(self._generations()):
             np.add.at(tallies, parents[generation], tallies[generation])
-        entering = np.where(is_silent, _constant_losses(tallies, hindsight.compiled.graph.loss), chains["loss"])
+        entering = np.where(is_silent, _stand_in_losses(tallies, hindsight.compiled), chains["loss"])
         leaving = np.bincount(parents[roots:], entering[roots:], len(chains)).astype(np.float64)
         leaving[self._ends] = chains["loss"][self._ends]
         saved = np.where(tallies.any(axis=1), entering - leaving, 0.0)  # the rest are cut away

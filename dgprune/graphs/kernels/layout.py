@@ -7,6 +7,9 @@ counter of each written node that learns, and rows. A row serves a written edge 
 
 The tally is a second counter, which is never discounted. A link is a row's offset plus, in the high half, the number
 of context bits that its chain fixes, or AT_START for a start leaf.
+
+In a graph with a baseline, each counter is followed by its expected counts: for each symbol, the sum of the baseline.
+Those of a tally are followed by the baseline's totals.
 """
 
 from typing import NamedTuple
@@ -27,6 +30,8 @@ LEAF_CONTEXT = CHILDREN  # the bits themselves if they fit in a word, or else th
 LEAF_FLOOR = CHILDREN + 1  # the position at and below which the words are not the context's
 # A row's loss is a wide probability under log loss. Otherwise it is 1, and then the sum of the losses.
 SUMMED_LOSS = 1
+# The baseline's totals: its loss, and the rounds in which it was missing.
+BASELINE_LOSS, BASELINE_MISSING, BASELINE_TOTALS = range(3)
 
 HIGH_HALF = 32
 LOW_HALF_MASK = 0xFFFFFFFF
@@ -111,6 +116,16 @@ class State(NamedTuple):
     seen: Array  # a record for each comparison
 
 
+class Baseline(NamedTuple):
+    """Where a graph finds the forecast that it corrects, and room to correct it in."""
+
+    first_column: int  # of one for each symbol, or the only one if there are two
+    expected_at: int  # how far a counter's expected counts lie from its start
+    corrects: Array  # for each fixed prediction, whether it is factors on the baseline
+    chances: Array  # this round's baseline, by symbol
+    said: Array  # what one node makes of it
+
+
 class Path(NamedTuple):
     """Room for the work of one round. The written edges come first among its specialists, and then a tree's chains."""
 
@@ -119,12 +134,13 @@ class Path(NamedTuple):
     bits: Array  # for each chain, the bits of context that it fixes
     forecast: Array  # for more than two symbols; all 0 between rounds
     walks: Array  # for prefetching
+    baseline: Baseline | None  # part of the type, so kernels are compiled with it and without it apart
 
     @classmethod
-    def for_graph(cls, graph: Tables, longest: int, walks: int) -> "Path":
+    def for_graph(cls, graph: Tables, longest: int, walks: int, baseline: Baseline | None) -> "Path":
         """Room for up to `longest` specialists."""
         edges, bits = np.zeros(longest, np.int32), np.zeros(longest, np.int32)
-        return cls(Awake.for_up_to(longest), edges, bits, np.zeros(graph.symbols), np.zeros(walks, WALK))
+        return cls(Awake.for_up_to(longest), edges, bits, np.zeros(graph.symbols), np.zeros(walks, WALK), baseline)
 
 
 class Batch(NamedTuple):

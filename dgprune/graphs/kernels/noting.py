@@ -9,7 +9,7 @@ from dgprune.specialists.rounds import beats, note_distribution
 @inlined
 def _lists_hold_all(graph: Tables, path: Path, written: int) -> bool:
     """Whether only the symbols in the path's lists of counts stand out from the smoothing."""
-    listed = graph.symbols > MOST_DENSE
+    listed = graph.symbols > MOST_DENSE and path.baseline is None
     for i in range(written if listed else 0):
         listed &= graph.edges[path.edges[i]].counter != 0
     return listed

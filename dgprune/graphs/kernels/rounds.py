@@ -18,6 +18,7 @@ from dgprune.graphs.kernels.contexts import (
     position_of,
     remember_outcome,
 )
+from dgprune.graphs.kernels.correcting import consult_with_baseline
 from dgprune.graphs.kernels.counters import add_counts, count_of, observe, total_count
 from dgprune.graphs.kernels.ctw import find_stops, mix_and_update
 from dgprune.graphs.kernels.layout import (
@@ -157,16 +158,17 @@ def _consult_path(
 ) -> None:
     """Consult the head of each awake edge. As the mode says, teach it, and add to the edge's loss and tally."""
     pool, awake, learn = state.pool, path.awake, outcome >= 0 and teaches(mode)
-    for i in range(written):
-        edge = graph.edges[unsigned(path.edges[i])]
-        if edge.counter:
-            _consult(graph, state, path, i, signed(edge.counter), symbols, outcome, learn)
-        else:
-            awake.says[i] = graph.fixed[edge.fixed, 1]
-            awake.factors[i] = graph.fixed[edge.fixed, outcome]
-    for place in range(written, count):
-        i = signed(unsigned(place))
-        _consult(graph, state, path, i, signed(awake.offsets[i]) + COUNTER, symbols, outcome, learn)
+    if path.baseline is None:  # or else the heads have been consulted and taught already
+        for i in range(written):
+            edge = graph.edges[unsigned(path.edges[i])]
+            if edge.counter:
+                _consult(graph, state, path, i, signed(edge.counter), symbols, outcome, learn)
+            else:
+                awake.says[i] = graph.fixed[edge.fixed, 1]
+                awake.factors[i] = graph.fixed[edge.fixed, outcome]
+        for place in range(written, count):
+            i = signed(unsigned(place))
+            _consult(graph, state, path, i, signed(awake.offsets[i]) + COUNTER, symbols, outcome, learn)
     if graph.loss_at and outcome >= 0 and mode in (LEARN, DEFER):
         for i in range(count):
             row = signed(awake.offsets[i])
@@ -203,8 +205,10 @@ def run_any_rounds(box: Any, first: int, last: int, mode: int) -> None:
         count = _walk_tree(graph, state, path, batch, row, tree, written, grow, peek) if tree >= 0 else written
 
         noted = scored and not peek and progress.counts[0].noted > 0
-        if symbols > 2 and (noted or wants_p):
-            smoothing = _mix_distributions(graph, state, path, written, count)
+        mixes = symbols > 2 and (noted or wants_p)
+        consult_with_baseline(graph, state, path, path.baseline, batch, row, written, count, outcome, mode, mixes)
+        if mixes:
+            smoothing = _mix_distributions(graph, state, path, written, count) if path.baseline is None else 0.0
             for symbol in range(symbols if wants_p else 0):
                 batch.p[row, symbol] = path.forecast[symbol] + smoothing
                 if not noted:

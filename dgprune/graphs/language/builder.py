@@ -8,13 +8,14 @@ from lark import Token, v_args
 from dgprune.conditions.operands import Operand
 from dgprune.conditions.tests import Comparison, Condition, span_of
 from dgprune.errors import DgpruneError
-from dgprune.graphs.dag import Prediction, StartLeaf
+from dgprune.graphs.dag import Correction, Prediction, StartLeaf
 from dgprune.graphs.generators import generator_named
 from dgprune.graphs.generators.base import Generator
 from dgprune.graphs.language.expressions import Expression, Expressions, as_operand, as_test, checked_values, varying
 from dgprune.graphs.language.tokens import Mistake
 
 _SUM_TOLERANCE = 1e-6
+_FACTORS = (1e-100, 1e100)
 
 
 class Branches(NamedTuple):
@@ -34,6 +35,12 @@ def _probability(token: Token) -> float:
     if not 0 <= (number := float(token)) <= 1:
         fix = f"; for {token}%, write {number / 100:g}" if 1 < number <= 100 else ""
         raise Mistake(token.start_pos, f"a probability lies in [0, 1]{fix}")
+    return number
+
+
+def _factor(token: Token) -> float:
+    if not _FACTORS[0] <= (number := float(token)) <= _FACTORS[1]:
+        raise Mistake(token.start_pos, f"a factor on the odds lies between {_FACTORS[0]:g} and {_FACTORS[1]:g}")
     return number
 
 
@@ -74,6 +81,9 @@ class Builder(Expressions):
     def outcome(self, test: Expression) -> Any:
         return "outcome", as_test(test)
 
+    def baseline(self, column: Token) -> Any:
+        return "baseline", column
+
     def alphabet(self, *symbols: Token) -> Any:
         return "alphabet", *symbols
 
@@ -88,6 +98,10 @@ class Builder(Expressions):
         if abs((total := math.fsum(numbers)) - 1) > _SUM_TOLERANCE:
             raise Mistake(tokens[0].start_pos, f"these probabilities sum to {total:.7g}; make them sum to 1")
         return numbers
+
+    def correction(self, *tokens: Token) -> Prediction:
+        factors = tuple(map(_factor, tokens))
+        return Correction(factors) if len(factors) > 1 else Correction(*factors)
 
     def branch(self, test: Expression, *targets: Token | Generator) -> Branches:
         return Branches((as_test(test),), targets)

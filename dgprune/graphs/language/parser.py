@@ -15,6 +15,7 @@ from dgprune.conditions.tests import Comparison, Condition, Truth, atoms
 from dgprune.conditions.windows import By, Since, Window
 from dgprune.data.symbols import BINARY, checked_alphabet, symbol_text
 from dgprune.errors import DgpruneError, DgpruneWarning, LimitError, ModelError, listed, quoted, suggestion
+from dgprune.graphs.baselines import default_settings
 from dgprune.graphs.dag import Node, StartLeaf, Target
 from dgprune.graphs.generators.base import Generator
 from dgprune.graphs.graph import Graph
@@ -159,6 +160,9 @@ def _assemble(source: Source, statements: list[tuple[Any, ...]]) -> Graph:
         return name
 
     alphabet = _alphabet(singles["alphabet"]) if "alphabet" in singles else None
+    baseline = None
+    if "baseline" in singles:
+        baseline = Cell(name_of(singles["baseline"][0]), position=singles["baseline"][0].start_pos)
     nodes = {}
     for name, (token, prediction, (tests, targets), start_leaf) in declared.items():
         if tests and len(tests) == len(targets):
@@ -172,7 +176,8 @@ def _assemble(source: Source, statements: list[tuple[Any, ...]]) -> Graph:
         start=resolve(singles["start"][0]) if "start" in singles else next(iter(nodes)),
         outcome=_as_outcome(singles["outcome"][0]) if "outcome" in singles else None,
         alphabet=alphabet,
-        settings=_settings([parts for key, parts in singles.items() if key.startswith("set ")]),
+        baseline=baseline,
+        settings=_settings(default_settings(baseline), [singles[key] for key in singles if key.startswith("set ")]),
         source=source,
     )
 
@@ -193,8 +198,7 @@ def _alphabet(tokens: list[Token]) -> tuple[str, ...]:
         raise Mistake(tokens[0].start_pos, str(error), type(error)) from None
 
 
-def _settings(pairs: list[list[Token]]) -> Settings:
-    settings = Settings()
+def _settings(settings: Settings, pairs: list[list[Token]]) -> Settings:
     for key, value in pairs:
         try:
             settings = settings.updated({str(key): str(value)})

@@ -21,6 +21,7 @@ _TERMINALS = {
     "COMPARATOR": "a comparison",
     **dict.fromkeys(("PLUS", "MINUS", "STAR", "SLASH"), "arithmetic"),
     "_NOT": "'not'",
+    "_ODDS_TIMES": "'odds *'",
     "_NEWLINE": "the end of the line",
     "$END": "the end of the line",
 }
