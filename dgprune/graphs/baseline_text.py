@@ -19,8 +19,8 @@ def baseline_verdict(report: Report, baseline: BaselineTally | None) -> list[str
     words = f"It lost {text.number_text(abs(saved))}{unit} {'less' if saved > 0 else 'more'} than the baseline."
     if baseline.missing:
         words += (
-            f" That was missing in {text.counted(baseline.missing, 'round')}, where it counts as giving each symbol"
-            " the same chance."
+            f" The baseline was missing in {text.counted(baseline.missing, 'round')}, where every symbol was"
+            " taken to be as likely."
         )
     return text.paragraph(words)
 

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 from dgprune.conditions.features import Feature, Reader
 from dgprune.conditions.operands import Cell
 from dgprune.data import cells
-from dgprune.errors import DataError, listed, quoted
+from dgprune.errors import DataError, listed
 from dgprune.runs.settings import Settings
 
 if TYPE_CHECKING:
     from dgprune.data.tables import Array, Table
 
-# A forecast that someone has fitted deserves more trust than a uniform one.
-_ALPHA = 8.0
+# A forecast that someone has fitted deserves more trust than a uniform one. See benchmarks/tune_baseline.py.
+_ALPHA = 4.0
 _SUM_TOLERANCE = 0.05
 
 
@@ -59,33 +59,21 @@ class Probability(Feature):
 
 
 def fault_in(columns: Sequence[str], chances: Sequence[float]) -> str | None:
-    """What is wrong with one round's probabilities, if there is one for each symbol."""
+    """What is wrong with one round's probabilities, in a column for each symbol."""
     empty = [column for column, chance in zip(columns, chances, strict=True) if math.isnan(chance)]
     if 0 < len(empty) < len(columns):
         return f"the baseline has no value in {listed(empty)}; fill all of its columns, or none"
-    if len(columns) > 1 and abs((total := sum(chances)) - 1) > _SUM_TOLERANCE:
+    if abs((total := sum(chances)) - 1) > _SUM_TOLERANCE:
         return f"the baseline's probabilities in {listed(columns)} sum to {total:.4g}, which is too far from 1"
     return None
 
 
 def check_rows(columns: Sequence[str], chances: "Array", table: "Table") -> None:
     """Refuse the first row of a table that has such a fault. `chances` has a row for each of the columns."""
-    if len(columns) < 2:
-        return
+    # A quick look clears most rows. The rest are judged as single rounds are, so that the two agree.
     is_plain = (abs(chances.sum(axis=0) - 1) < _SUM_TOLERANCE / 2) | (chances != chances).all(axis=0)
     for row in (~is_plain).nonzero()[0].tolist():
         if fault := fault_in(columns, chances[:, row].tolist()):
             error = DataError(f"{table.locate(row)}: {fault}")
             error.row = row
             raise error
-
-
-def alphabet_advice(baseline: Cell, names: Sequence[str]) -> str:
-    """For a table that lacks the baseline's own column, and may have one for each of several symbols."""
-    prefix = f"{baseline.name}_"
-    symbols = [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
-    if len(symbols) < 2:
-        return ""
-    if len(symbols) == 2:
-        return f"; for two symbols, name the column of the second, such as {quoted(prefix + symbols[1])}"
-    return f"; to read a column for each symbol, declare the alphabet {listed(symbols)}"

@@ -13,7 +13,7 @@ from dgprune.data.columns import Coded, begins_with, flat, occurring
 from dgprune.data.identities import identities, identity
 from dgprune.data.tables import Array, Table
 from dgprune.errors import DataError, quoted
-from dgprune.graphs.baselines import Probability, alphabet_advice, check_rows
+from dgprune.graphs.baselines import Probability, check_rows
 from dgprune.graphs.checked import CheckedGraph
 from dgprune.graphs.labels import Labels
 from dgprune.runs.groups import groups_in
@@ -54,7 +54,8 @@ class GraphInputs:
                 row[:] = self.from_outcomes(feature)[outcomes]
             else:
                 self.refuse_column(feature.column, table)
-        check_rows(list(self.baseline), features[list(self.baseline.values())], table)
+        if len(self.baseline) > 1:
+            check_rows(list(self.baseline), features[list(self.baseline.values())], table)
         for name in () if peek else self.labels.columns:
             cells = occurring(table.column(name, "text")).values if table.has(name) else []
             self.labels.note(name, cells, identities(Coded(np.arange(len(cells)), cells)).tolist())
@@ -105,7 +106,7 @@ class GraphInputs:
     def refuse_column(self, name: str, table: Table) -> NoReturn:
         """Point at the test or the baseline that reads a column which the table lacks."""
         if (baseline := self._graph.baseline) and name in self.baseline:
-            advice = alphabet_advice(baseline, table.names) if name == baseline.name else ""
+            advice = "" if name == baseline.name else "; with more than two symbols, a baseline has a column for each"
             self._refuse(baseline.position, table.unknown(name) + advice)
         cell = next(part for part in self._parts if isinstance(part, Cell) and part.name == name)
         tested = (atom for node in self._graph.nodes.values() for test in node.tests for atom in atoms(test))

@@ -191,7 +191,9 @@ class GraphSteps:
             if not peek and i in self._labelled:
                 self._inputs.labels.note(feature.column, [value], [self._cells[i]])
         baseline = self._inputs.baseline
-        if baseline and (fault := fault_in(list(baseline), [self._cells[place] for place in baseline.values()])):
+        if len(baseline) > 1 and (
+            fault := fault_in(list(baseline), [self._cells[place] for place in baseline.values()])
+        ):
             raise DataError(fault)
 
     def _absent(self, feature: Feature, x: Any, symbol: int, peek: bool) -> float:
