@@ -259,6 +259,14 @@ def test_what_predict_writes_is_a_baseline(command, report):
     assert report("bayes:over=g.dg+g.dg p.csv --alphabet A,B,C")["loss"] == loss
 
 
+def test_a_daily_job_learns_a_revised_baseline_again(command):
+    first = "day,p,a,y\n1,0.2,1,1\n2,0.4,0,0\n3,0.3,1,1\n4,,1,\n"
+    revised = first.replace("2,0.4", "2,0.9").replace("4,,1,", "4,0.5,1,")
+    command("predict g.dg d.csv --state s.state --key day", g_dg=SPLIT, d_csv=first)
+    daily = command("predict g.dg d.csv --state s.state --key day", d_csv=revised).out
+    assert daily.splitlines()[-1] == command("predict g.dg d.csv --key day").out.splitlines()[-1]
+
+
 def test_check_and_draw_name_the_baseline(command):
     assert "baseline p; reads p_A, p_D, p_H" in command("check g.dg", g_dg=THREE).out
     assert re.search(

@@ -45,7 +45,7 @@ class EnsembleEngine(SequenceEngine):
         each = replace(options, hindsight=False)
         members = (
             graph if graph.outcome == model.outcome else replace(graph, outcome=model.outcome)
-            for graph in model.spelled_members
+            for graph in model.members_with_alphabet
         )
         self.members = [GraphEngine(graph, alphabet, each, member=True) for graph in members]
         self.growth = Growth(model, self.members, options.memory)

@@ -38,13 +38,13 @@ class Ensemble(Model):
         return self.method.loss == "log" and all(member.infers_alphabet for member in self.members)
 
     @property
-    def spelled_members(self) -> list[Graph]:
+    def members_with_alphabet(self) -> list[Graph]:
         """The members. One with a baseline is given the alphabet, which says what columns it reads."""
         return [replace(member, alphabet=self.alphabet) if member.baseline else member for member in self.members]
 
     @property
     def columns(self) -> list[str]:
-        return [column for member in self.spelled_members for column in member.columns]
+        return [column for member in self.members_with_alphabet for column in member.columns]
 
     def with_settings(self, /, **changes: Any) -> "Ensemble":
         method = self.method.with_settings(**changes)

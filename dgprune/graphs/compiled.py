@@ -54,7 +54,7 @@ class CompiledGraph(CheckedGraph):
         self.longest_path = (
             len(self.jumps) + 1 + max(((t.generator.levels << t.shift) + 2 for t in self.trees), default=0)
         )
-        # What follows a counter, `expected_at` slots from its start: so many slots, or so many if it is a tally.
+        # A baseline adds so many slots after each counter and each tally. They begin `expected_at` from its start.
         self.expected_at = counter_size(len(alphabet))
         self.after_counter = len(alphabet) if graph.baseline else 0
         self.after_tally = len(alphabet) + BASELINE_TOTALS if graph.baseline else 0

@@ -26,7 +26,7 @@ class Correction:
     factors: float | tuple[float, ...] = 1.0  # on the second of two symbols, or one for each; 1 suits any alphabet
 
     def by_symbol(self, symbols: int) -> tuple[float, ...]:
-        """A factor for each symbol. There are not so many if it is for another alphabet."""
+        """A factor for each symbol. The caller checks that there are as many as it has symbols."""
         if isinstance(self.factors, tuple):
             return self.factors
         return (1.0,) * symbols if self.factors == 1 else (1.0, self.factors)
