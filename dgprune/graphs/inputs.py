@@ -14,6 +14,7 @@ from dgprune.data.columns import Coded, occurring
 from dgprune.data.identities import identities, identity
 from dgprune.data.tables import Array, Table
 from dgprune.errors import DataError, quoted
+from dgprune.graphs.baselines import Probability, check_rows
 from dgprune.graphs.checked import CheckedGraph
 from dgprune.graphs.labels import Labels
 from dgprune.runs.groups import groups_in
@@ -29,6 +30,8 @@ class GraphInputs:
         self.labels, self.ordered = Labels(checked), checked.comparisons.ordered
         if self.outcome_column in self.labels.columns:  # its cells may come as the outcomes alone
             self.labels.note(self.outcome_column, checked.alphabet.symbols, map(identity, checked.alphabet.symbols))
+        # The columns of any baseline, and their places among the features.
+        self.baseline = {f.column: place for place, f in enumerate(checked.features) if isinstance(f, Probability)}
         self._parts = [part for operand in checked.graph.operands for part in operand.walk()]
         bare = {part.name: part for part in self._parts if isinstance(part, Outcome | RoundNumber) and part.position}
         # The built-in names that the graph uses and that a column must not have.
@@ -53,6 +56,8 @@ class GraphInputs:
                 row[:] = self.from_outcomes(feature)[outcomes]
             else:
                 self.refuse_column(feature.column, table)
+        if len(self.baseline) > 1:
+            check_rows(list(self.baseline), features[list(self.baseline.values())], table)
         for name in () if peek else self.labels.columns:
             cells = occurring(table.column(name, "text")).values if table.has(name) else []
             self.labels.note(name, cells, identities(Coded(np.arange(len(cells)), cells)).tolist())
@@ -70,7 +75,9 @@ class GraphInputs:
         """As in evaluate(graph, frame.rain, frame), where the graph tests rain."""
         if (name := table.outcome_name) is None:
             return
-        if name in self.same_row_columns:
+        if name in self.baseline:
+            leak = "it cannot be the baseline"
+        elif name in self.same_row_columns:
             leak = "testing it would leak; look back with [-1]"
         elif self._delayed and name in self._graph.columns and name not in outcome_columns(self._graph.outcome):
             leak = f"its lags would see what has not arrived; add  outcome {name_text(name)}  to the graph"
@@ -106,7 +113,10 @@ class GraphInputs:
                 self._refuse(atom.operand.position, f"{holds}, so neither comes first; write both in the same way")
 
     def refuse_column(self, name: str, table: Table) -> NoReturn:
-        """Point at the test that reads a column which the table lacks."""
+        """Point at the test or the baseline that reads a column which the table lacks."""
+        if (baseline := self._graph.baseline) and name in self.baseline:
+            advice = "" if name == baseline.name else "; with more than two symbols, a baseline has a column for each"
+            self._refuse(baseline.position, table.unknown(name) + advice)
         cell = next(part for part in self._parts if isinstance(part, Cell) and part.name == name)
         tested = (atom for node in self._graph.nodes.values() for test in node.tests for atom in atoms(test))
         may_be_text = any(isinstance(atom, Relation) and atom.other == Cell(name) for atom in tested)
