@@ -19,14 +19,14 @@ def bits_of(path, count=None):
     return np.unpackbits(np.fromfile(path, np.uint8))[:count]
 
 
-def seconds(*jobs, repeats=5):
+def seconds(*jobs, repeats=5, clock=time.perf_counter):
     """The best time of each job, run in turn so that a busy spell hits them alike."""
     best = [float("inf")] * len(jobs)
     for _ in range(repeats):
         for number, job in enumerate(jobs):
-            start = time.perf_counter()
+            start = clock()
             job()
-            best[number] = min(best[number], time.perf_counter() - start)
+            best[number] = min(best[number], clock() - start)
     return best
 
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from dgprune.experts.methods.plug_in import specialist_version
     from dgprune.graphs.built_in import ctw, each, markov, vlmm
     from dgprune.graphs.language.parser import load, parse
+    from dgprune.growing.growth import grow
     from dgprune.integrations.networkx import from_networkx, to_networkx
     from dgprune.integrations.sklearn_trees import from_sklearn
     from dgprune.jobs.daily import predict
@@ -29,6 +30,7 @@ _HOMES = {
     "evaluate": "evaluation",
     "from_networkx": "integrations.networkx",
     "from_sklearn": "integrations.sklearn_trees",
+    "grow": "growing.growth",
     "hmm": "experts.methods.hmm",
     "load": "graphs.language.parser",
     "markov": "graphs.built_in",
@@ -43,8 +45,8 @@ _HOMES = {
 
 __all__ = [
     "DataError", "DgpruneError", "LimitError", "MemoryLimitError", "ModelError", "Predictor", "StateError", "combine",
-    "compare", "ctw", "each", "evaluate", "from_networkx", "from_sklearn", "hmm", "load", "markov", "model", "parse",
-    "predict", "simulate", "specialist_version", "to_networkx", "vlmm",
+    "compare", "ctw", "each", "evaluate", "from_networkx", "from_sklearn", "grow", "hmm", "load", "markov", "model",
+    "parse", "predict", "simulate", "specialist_version", "to_networkx", "vlmm",
 ]  # fmt: skip
 
 

@@ -170,6 +170,14 @@ def evaluate(
     (6.44, 5.74, True)
     """
     model = with_alphabet(named_model(model), alphabet)
+    table, roles = given_data(model, y, X, sequences, groups, delay, order_by, keep_order)
+    return evaluate_table(model, table, roles, warmup=warmup, memory=memory, last=last)
+
+
+def given_data(
+    model: Model, y: Any, X: Any, sequences: Any, groups: Any, delay: int | str, order_by: str | None, keep_order: bool
+) -> tuple[Table, Roles]:
+    """The arguments of `evaluate` as a table, and the roles of its columns."""
     roles = Roles(groups if isinstance(groups, str) else None, None, order_by, keep_order, delay)
     if sequences is None:
         table = as_table(y, X, model.needs.known_alphabet)
@@ -179,4 +187,4 @@ def evaluate(
         raise DataError("sequences goes in place of y; with X, give one table and groups=")
     if groups is not None and roles.group is None:
         table, roles = with_column(table, GIVEN_GROUPS, groups), replace(roles, group=GIVEN_GROUPS)
-    return evaluate_table(model, table, roles, warmup=warmup, memory=memory, last=last)
+    return table, roles

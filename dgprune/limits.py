@@ -17,6 +17,7 @@ SWITCH_CELLS = 2**28
 CONTINUATIONS = 4096
 SAMPLED_CELLS = 2**28
 DRAWN_NODES = 2_000
+GROWN_TESTS = 200
 
 # How far back a daily job can revise rows without being given the whole history.
 REVISED_ROWS = 10_000

@@ -13,10 +13,15 @@ from dgprune.runs.model import Model
 from dgprune.runs.options import Options
 
 
-def start(model: Model, options: Options) -> Engine:
-    """The model's engine, before its first round."""
+def check_labels(model: Model, options: Options) -> None:
+    """Refuse groups or days that are the outcome."""
     for name in set(options.labels) & set(outcome_columns(model.outcome)):
         raise ModelError(f"{quoted(name)} is the outcome, so groups or a delay by it would give the answer away")
+
+
+def start(model: Model, options: Options) -> Engine:
+    """The model's engine, before its first round."""
+    check_labels(model, options)
     engine = _prompt_engine(model, options)
     return DelayedEngine(engine) if options.delay else engine
 

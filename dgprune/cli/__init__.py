@@ -11,7 +11,7 @@ from typing import NoReturn
 
 import click
 
-from dgprune.cli import graphs, running
+from dgprune.cli import graphs, growing, running
 from dgprune.cli.terminal import Stopped, say
 from dgprune.errors import DgpruneError, DgpruneWarning
 
@@ -27,6 +27,7 @@ _commands = click.Group(
     fixed-share:rate=0.02. DATA is a table (.csv, .parquet, .xlsx, ...), a text sequence, or - for standard input.
     """,
 )
+_commands.add_command(growing.grow)
 commands = click.version_option(package_name="dgprune")(_commands)
 
 

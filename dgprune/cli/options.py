@@ -49,9 +49,11 @@ def _known(text: str) -> str | tuple[str, ...]:
 known_option = click.option(
     "--known", type=_known, metavar="A,B,...|all", help="The columns that are known before their row's outcome."
 )
+_alphabet_option = click.option("--alphabet", metavar="A,B,...", help="The symbols, in order: ACGT, or rain,sun.")
+_outcome_option = click.option("--outcome", metavar="TEST", help='A column, or a test such as "rain > 0". Default: y.')
 graph_options = _all(
     click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="A setting, such as decay=0.75."),
-    click.option("--alphabet", metavar="A,B,...", help="The symbols, in order: ACGT, or rain,sun."),
+    _alphabet_option,
 )
 data_options = _all(
     click.option("--separator", metavar="TEXT", help="What stands between the symbols on a line, such as '>'."),
@@ -62,12 +64,7 @@ data_options = _all(
     click.option("--order-by", metavar="COLUMN", help="Sort the rows by this column first."),
     click.option("--keep-order", is_flag=True, help="Take the rows as they come, whatever their dates."),
 )
-run_options = _all(
-    graph_options,
-    click.option("--outcome", metavar="TEST", help='A column, or a test such as "rain > 0". Default: y.'),
-    click.option("--loss", type=click.Choice(LOSSES), help="The loss of a graph. Default: log."),
-    click.option("--experts", metavar="A,B,...", help="The columns to combine. Default: all but the outcome."),
-    click.option("--prior", metavar="A=2,B=1,...", help="The experts' prior weights, by name or in order."),
+_round_options = _all(
     click.option("--format", "form", type=click.Choice(_FORMATS), help="How to read DATA."),
     data_options,
     click.option("--group", metavar="COLUMN", help="A column whose values each have their own history."),
@@ -78,6 +75,15 @@ run_options = _all(
         metavar="N|COLUMN",
         help="Learn each outcome N rows late, or once the column's value changes.",
     ),
+)
+reading_options = _all(_alphabet_option, _outcome_option, _round_options)
+run_options = _all(
+    graph_options,
+    _outcome_option,
+    click.option("--loss", type=click.Choice(LOSSES), help="The loss of a graph. Default: log."),
+    click.option("--experts", metavar="A,B,...", help="The columns to combine. Default: all but the outcome."),
+    click.option("--prior", metavar="A=2,B=1,...", help="The experts' prior weights, by name or in order."),
+    _round_options,
     click.option("--warmup", type=click.IntRange(0), help="Rounds of each sequence that are history only."),
     click.option(
         "--memory",
@@ -146,6 +152,12 @@ def take_source(paths: Sequence[str], choices: dict[str, Any]) -> "Source":
         for kind in (Notation, Roles)
     )
     return Source(tuple(paths), Notation(**notation), Roles(**roles))
+
+
+def check_suffix(output: str | None, suffixes: tuple[str, ...]) -> None:
+    """Refuse to overwrite a file of another kind."""
+    if output and Path(output).is_file() and not output.lower().endswith(suffixes):
+        raise DgpruneError(f"{output} exists and is not a {suffixes[0]} file, so it is not overwritten")
 
 
 def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str]) -> None:

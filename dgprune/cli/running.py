@@ -11,7 +11,15 @@ from typing import Any
 import click
 
 from dgprune.catalogue import is_model_name
-from dgprune.cli.options import Command, check_outputs, chosen_model, run_options, take_source, with_experts
+from dgprune.cli.options import (
+    Command,
+    check_outputs,
+    check_suffix,
+    chosen_model,
+    run_options,
+    take_source,
+    with_experts,
+)
 from dgprune.cli.terminal import explain_compiling, progress_bar, say, uninterrupted
 from dgprune.ensembles.ensemble import Ensemble
 from dgprune.errors import DgpruneError
@@ -69,9 +77,8 @@ def report(
         raise DgpruneError(f"--switches goes with a way to combine experts, and {chosen.name} is not one")
     if freeze and not pruned:
         raise DgpruneError("--freeze goes with --pruned FILE.dg")
-    for output, suffixes in ((html, (".html", ".htm")), (pruned, (".dg",))):
-        if output and Path(output).is_file() and not output.lower().endswith(suffixes):
-            raise DgpruneError(f"{output} exists and is not a {suffixes[0]} file, so it is not overwritten")
+    check_suffix(html, (".html", ".htm"))
+    check_suffix(pruned, (".dg",))
     check_outputs([html, pruned], [model, *data])
     if html:
         import dgprune.pictures.charts  # noqa: F401  (a missing extra is reported before the run)

@@ -140,6 +140,11 @@ def _likeness(text: str) -> str:
     return text.lstrip("0") if text.isdecimal() else folded(text)
 
 
+def likeness_of(value: Any) -> str:
+    """One text for all the cells that a graph would take for this value, or refuse as nearly it."""
+    return _likeness(spelling(value))
+
+
 class Ranks:
     """Where a cell falls among the sorted strings that a graph compares it with: odd if it is one of them.
 

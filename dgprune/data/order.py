@@ -98,7 +98,7 @@ def _meanings(value: Any) -> dict[str, dates.Moment]:
     return meanings | {"mdy": day} if day else meanings
 
 
-def _are_epoch_times(numbers: Array) -> bool:
+def are_epoch_times(numbers: Array) -> bool:
     """Whether they could count the seconds since 1970, or thousandths of them and so on, from 2001 to 2039."""
     return any(((numbers >= 1e9 * unit) & (numbers < 2.2e9 * unit)).all() for unit in (1, 1e3, 1e6, 1e9))
 
@@ -160,7 +160,7 @@ class _TimeColumn:
         if not downs:
             return _FORWARD if ups else _LEVEL
         # A column in no order at all, such as dates of birth, must not pass for one that runs backwards.
-        least = 10 if not ended else 2 if self.holds_dates or _are_epoch_times(times) else 4
+        least = 10 if not ended else 2 if self.holds_dates or are_epoch_times(times) else 4
         if downs >= least + 4 * ups or (ended and not ups and len(steps) >= 20):
             return _BACKWARD
         if ended and self.holds_dates and sequences[0] == sequences[-1] and times[-1] < times[0]:
