@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from dgprune.cli.options import check_suffix, check_outputs, chosen_model, known_option, reading_options, take_source
+from dgprune.cli.options import check_outputs, check_suffix, chosen_model, known_option, reading_options, take_source
 from dgprune.cli.terminal import explain_compiling, progress_bar, say
 
 

@@ -142,7 +142,7 @@ def _likeness(text: str) -> str:
 
 def likeness_of(value: Any) -> str:
     """One text for all the cells that a graph would take for this value, or refuse as nearly it."""
-    return _likeness(spelling(value))
+    return _likeness(spelling(value)) or "0"
 
 
 class Ranks:

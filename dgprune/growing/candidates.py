@@ -57,7 +57,7 @@ def candidates(history: History, outcome: Condition | None, known: Collection[st
     events = _events(history, None if may_say_y else outcome or DEFAULT_OUTCOME, rows)
     found = list(_of_outcomes(history, has_columns=bool(columns))) if may_say_y else []
     for column in columns:
-        found += _of_column(column, first_lag=int(column.name not in known))
+        found += _of_column(column, first_lag=int(column.name not in known), has_groups=bool(history.roles.group))
     for event in events:
         found += _of_event(event, is_binary=len(history.alphabet) == 2, has_columns=bool(columns))
     keys = [column for column in columns if column.repeats and column.name in known]
@@ -109,7 +109,7 @@ def _by_key(events: Sequence[_Event], key: Surveyed) -> Iterator[Candidate]:
             yield Candidate(record, f"{key.name}_{event.stem}_rate", is_long_shot)
 
 
-def _of_column(column: Surveyed, first_lag: int) -> Iterator[Candidate]:
+def _of_column(column: Surveyed, first_lag: int, has_groups: bool) -> Iterator[Candidate]:
     name, kind = column.name, column.kind
     latest = Cell(name, first_lag)
     for part in column.parts:
@@ -126,7 +126,8 @@ def _of_column(column: Surveyed, first_lag: int) -> Iterator[Candidate]:
     if kind in ("number", "flag"):
         windows = [Window("mean", Cell(name), rows) for rows in _WINDOWS]
         yield from (Candidate(window, f"mean_{name}", True) for window in windows)
-    if kind == "number":
+    # Without a level that moves, this would only be a blurred copy of the column.
+    if kind == "number" and (column.wanders or has_groups):
         yield Candidate(Arithmetic((latest, windows[-1]), ("-",)), f"{name}_excess", True)
     if kind == "flag":
         yield Candidate(Since(Truth(Cell(name))), f"since_{name}", True)

@@ -1,7 +1,6 @@
 """Growing a graph from data in memory or in files."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import closing
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +19,7 @@ from dgprune.growing.bins import Bins
 from dgprune.growing.candidates import candidates
 from dgprune.growing.history import History
 from dgprune.growing.result import Grown, HeldOut
-from dgprune.growing.scoring import best_size, held_out_losses, tallies
+from dgprune.growing.scoring import best_size, losses_by_size, tallies
 from dgprune.growing.screening import giving_away, promising
 from dgprune.growing.search import search
 from dgprune.growing.writing import written
@@ -95,8 +94,7 @@ def grow(
 def grow_source(model: Model, source: "Source", known: Known, tests: int | None, freeze: bool) -> Grown:
     """`grow` for files, which can be read again. The `model` gives the outcome and the alphabet."""
     # Asking for every column at once is quickest, but would take a plain sequence for a table.
-    with closing(replace(source, progress=None).tables(model.needs)) as first:  # type: ignore[type-var]
-        is_table = bool(next(first, Table(0)).names)
+    is_table = bool(next(replace(source, progress=None).tables(model.needs), Table(0)).names)
     tables = list(source.tables(model.needs._replace(columns=None) if is_table else model.needs))
     return _grown(model, tables, source.roles, known, tests, freeze, source.prefix)
 
@@ -139,10 +137,13 @@ def _grown(
     bins = Bins(history, kept, slice(None), grown, sum(each.is_long_shot for each in found))
     if tests is None:
         # The size is chosen on rows of its own, so that it does not flatter the loss on the last ones.
-        tests = best_size(bins, search(bins, grown - held_out, _MOST_UNASKED), grown - held_out, grown)
+        trial = search(bins, middle := grown - held_out, _MOST_UNASKED)
+        earlier, later = tallies(bins, trial, 0, middle), tallies(bins, trial, middle, grown)
+        tests = best_size(trial, losses_by_size(trial, earlier, later))
     splits = search(bins, grown, tests)
 
     earlier, later = tallies(bins, splits, 0, grown), tallies(bins, splits, grown, len(scored))
+    losses = losses_by_size(splits, earlier, later).tolist()
     graph, statements = written(model, bins, splits, earlier + later, freeze)
     if roles.group is not None:
         census.sequences = history.sequences
@@ -150,7 +151,7 @@ def _grown(
         graph=graph,
         statements=statements,
         grown_rounds=grown,
-        held_out=HeldOut(held_out, *held_out_losses(splits, earlier, later)),
+        held_out=HeldOut(held_out, losses[-1], losses[0]),
         known=in_advance,
         gives_away=giving_away(history, bins),
         read=census.reading(graph, history.alphabet.symbols, graph.columns),

@@ -1,7 +1,7 @@
 """The greedy search: split the leaf whose best test saves most, together with any others that the same test suits.
 
-Edges are numbered as they are made: 0 leads to the start, and split k has 2k + 1 where its test holds and 2k + 2
-where it fails. So the first few splits of a search are a graph too.
+Edges are numbered as they are made: 0 leads to the start, and each split adds two. So the first few splits of a
+search are a graph too.
 """
 
 from typing import NamedTuple
@@ -21,6 +21,7 @@ class Split(NamedTuple):
 
     edges: tuple[int, ...]
     test: Test
+    score: float  # the nats that it saves beyond its price
 
 
 class _Leaf(NamedTuple):
@@ -28,6 +29,11 @@ class _Leaf(NamedTuple):
     counts: Array
     test: Test  # its best
     score: float
+
+
+def sides_of(split: int) -> tuple[int, int]:
+    """The edges where a split's test holds, and where it fails."""
+    return 2 * split + 1, 2 * split + 2
 
 
 def search(bins: Bins, rows: int, most: int) -> list[Split]:
@@ -39,14 +45,15 @@ def search(bins: Bins, rows: int, most: int) -> list[Split]:
         joined = [leaves.pop(edge) for edge in edges]
         node = joined[0]
         if len(joined) > 1:
-            node = _leaf(bins, np.concatenate([leaf.rows for leaf in joined]), sum(leaf.counts for leaf in joined))
+            counts: Array = np.add.reduce([leaf.counts for leaf in joined], dtype=np.int32)
+            node = _leaf(bins, np.concatenate([leaf.rows for leaf in joined]), counts)
         sides = bins.parted(node.test, node.rows)
         smaller = int(len(sides[1]) < len(sides[0]))
         counted = bins.counts(sides[smaller])
-        for side in (0, 1):
+        for side, edge in enumerate(sides_of(len(splits))):
             counts = counted if side == smaller else node.counts - counted
-            leaves[2 * len(splits) + 1 + side] = _leaf(bins, sides[side], counts)
-        splits.append(Split(edges, node.test))
+            leaves[edge] = _leaf(bins, sides[side], counts)
+        splits.append(Split(edges, node.test, node.score))
     return splits
 
 

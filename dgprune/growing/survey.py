@@ -1,9 +1,11 @@
 """What each column of a table holds, which decides what may be asked about it."""
 
+import math
 import re
 import warnings
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import filterfalse
 from typing import Literal, NamedTuple
 
@@ -13,7 +15,7 @@ from dgprune.conditions.features import DatePart, Feature
 from dgprune.conditions.operands import FUNCTIONS, CellFunction, Hour
 from dgprune.conditions.spelling import Value
 from dgprune.data import cells, dates
-from dgprune.data.columns import Coded, occurring
+from dgprune.data.columns import factorised, occurring
 from dgprune.data.order import are_epoch_times
 from dgprune.data.symbols import symbol_text
 from dgprune.data.tables import HEAD, Array, Table
@@ -48,6 +50,15 @@ class Surveyed(NamedTuple):
     categories: tuple[tuple[Value, ...], ...] = ()  # of a label: the spellings of each value that a test may name
     feature: Feature | None = None  # which numbers those
     parts: tuple[type[CellFunction], ...] = ()  # of a date
+    wanders: bool = False  # of a number: whether it has a level that moves
+
+
+@lru_cache(8)
+def sampled_rows(rows: int, most: int) -> Array:
+    """Some of so many rows, in order. Steps of the golden ratio fall in step with no season."""
+    if rows <= most:
+        return np.arange(rows)
+    return np.unique((np.arange(most) * (math.sqrt(5) - 1) / 2 % 1 * rows).astype(np.int64))
 
 
 def surveyed(history: History, name: str) -> Surveyed | None:
@@ -77,9 +88,7 @@ def _surveyed(history: History, name: str) -> Surveyed:
     except DataError:
         values = occurring(table.column(name, "text")).values
         # Grades such as 1, 2, 3 and "4+" are labels. Measurements with a stray word among them are not.
-        if len(values) > 2 * FEW_VALUES and sum(map(cells.is_number, values)) > 0.9 * len(values):
-            raise
-        if all(map(cells.is_number, values)):
+        if sum(map(cells.is_number, values)) >= min(len(values), max(0.9 * len(values), 2 * FEW_VALUES)):
             raise
         return _of_labels(name, table)
     return _of_numbers(name, numbers, table)
@@ -96,8 +105,9 @@ def _date_parts(texts: list[str]) -> tuple[type[CellFunction], ...]:
 
 
 def _of_numbers(name: str, numbers: Array, table: Table) -> Surveyed:
-    sample = numbers[:: len(numbers) // _SAMPLE + 1]
-    sample = sample[np.isfinite(sample)]
+    rows = sampled_rows(len(numbers), _SAMPLE)
+    rows = rows[np.isfinite(numbers[rows])]
+    sample = numbers[rows]
     distinct, is_whole = np.unique(sample), bool((sample == np.floor(sample)).all())
     if len(distinct) <= 2:
         is_flag = not ((numbers != 0) & (numbers != 1) & (numbers == numbers)).any()
@@ -108,7 +118,14 @@ def _of_numbers(name: str, numbers: Array, table: Table) -> Surveyed:
         return Surveyed(name, "counter")
     # Codes for shops or customers look like this, and so do ages.
     may_be_codes = is_whole and 2 * FEW_VALUES < len(distinct) < len(sample)
-    return Surveyed(name, "number", len(distinct) if may_be_codes else 0)
+    return Surveyed(name, "number", len(distinct) if may_be_codes else 0, wanders=_wanders(sample, numbers[rows - 1]))
+
+
+def _wanders(sample: Array, before: Array) -> bool:
+    """Whether a value is mostly nearer to the one in the row before than to one from further off."""
+    with np.errstate(over="ignore"):
+        near, far = np.abs(sample - before), np.abs(sample - np.roll(sample, len(sample) // 3))
+    return bool(np.count_nonzero(near < far) > 1.4 * np.count_nonzero(near > far))
 
 
 def _keeps_going(sample: Array, distinct: Array) -> bool:
@@ -120,41 +137,30 @@ def _keeps_going(sample: Array, distinct: Array) -> bool:
 
 
 def _of_labels(name: str, table: Table) -> Surveyed:
-    column = occurring(table.column(name, "text"))
-    categories, places = _categories(column)
-    repeats = len(column.values) if 3 * len(column.values) <= 2 * table.rows else 0
-    return Surveyed(name, "label", repeats, categories, Category(name, places))
+    codes, values = occurring(table.column(name, "text"))
+    texts = ["" if cells.is_missing(value) else symbol_text(value) for value in values]
+    # A graph refuses a cell that is nearly one of its strings, so a test must name all such spellings or none.
+    alike, likenesses = factorised([text and cells.likeness_of(text) for text in texts])
+    codes, spellings = alike[codes], defaultdict[int, set[str]](set)
+    common = set(_commonest(codes, len(likenesses)))
+    for code, text in zip(alike.tolist(), texts, strict=True):
+        if code in common:
+            spellings[code].add(text)
+    named = sorted((tuple(sorted(each)), code) for code, each in spellings.items() if all(map(_can_be_named, each)))
+    places = np.array([len(named) if likeness else np.nan for likeness in likenesses], np.float64)
+    places[[code for _, code in named]] = np.arange(len(named))
+    repeats = len(likenesses) if 3 * len(likenesses) <= 2 * table.rows else 0
+    return Surveyed(name, "label", repeats, tuple(each for each, _ in named), Category(name, places[codes]))
 
 
-def _categories(column: Coded) -> tuple[tuple[tuple[Value, ...], ...], Array]:
-    """The commonest values, each with all its spellings, since a graph refuses a cell that is nearly its own string."""
-    codes, values = column
-    texts, alike = list(map(symbol_text, values)), defaultdict[str, list[int]](list)
-    places = np.full(len(values), np.nan)
-    for code, text in enumerate(texts):
-        if not cells.is_missing(values[code]):
-            alike[cells.likeness_of(text)].append(code)
-    groups = list(alike.values())
-    for number, group in enumerate(groups):
-        places[group] = number
-    group_of = np.nan_to_num(places, nan=len(groups)).astype(np.int64)
-    early, late = (
-        np.bincount(group_of, np.bincount(half, minlength=len(values)), len(groups) + 1)[:-1]
-        for half in np.array_split(codes, 2)
-    )
-    # Among many values, one that belongs to a single stretch of the rows is a batch or a week, and will not be back.
-    counts = np.where((len(groups) <= FEW_VALUES) | (np.minimum(early, late) > 0), early + late, 0)
-    commonest = np.argsort(-counts, kind="stable")[:_MOST_NAMED]
-    spellings = {
-        number: tuple(sorted({texts[code] for code in groups[number]}))
-        for number in commonest[counts[commonest] >= _FEWEST_ROWS].tolist()
-    }
-    named = sorted((each, number) for number, each in spellings.items() if all(map(_can_be_named, each)))
-    renumbered = np.append(np.full(len(groups), len(named), np.float64), np.nan)
-    renumbered[[number for _, number in named]] = np.arange(len(named))
-    return tuple(each for each, _ in named), renumbered[group_of][codes]
+def _commonest(codes: Array, values: int) -> list[int]:
+    """Among many values, one that keeps to one half of the rows is a batch or the like, and will not be back."""
+    early, late = (np.bincount(half, minlength=values) for half in np.array_split(codes, 2))
+    counts = np.where((values <= FEW_VALUES) | (np.minimum(early, late) > 0), early + late, 0)
+    return [code for code in np.argsort(-counts, stable=True)[:_MOST_NAMED].tolist() if counts[code] >= _FEWEST_ROWS]
 
 
 def _can_be_named(text: str) -> bool:
-    """A date or a time among a test's strings would change how the whole column is read."""
-    return len(text) <= _LONGEST_NAMED and not dates.readings(text) and not dates.time_alone(text)
+    """A day or a period will not be back, and a time among a test's strings changes how the whole column is read."""
+    is_time = dates.readings(text) or dates.period_start(text) or dates.time_alone(text)
+    return 0 < len(text) <= _LONGEST_NAMED and not is_time

@@ -1,7 +1,7 @@
 """From the splits that were found to a graph with names, and to its text with comments."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
@@ -19,10 +19,10 @@ from dgprune.graphs.graph import Graph
 from dgprune.growing.bins import Bins, Test
 from dgprune.growing.candidates import Candidate
 from dgprune.growing.scoring import forecasts
-from dgprune.growing.search import Split
+from dgprune.growing.search import Split, sides_of
 from dgprune.runs.model import Model
 
-_CALENDAR = {
+_CALENDAR: dict[type, list[str]] = {
     Month: ["", "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"],
     Weekday: ["mon", "tue", "wed", "thu", "fri", "sat", "sun"],
 }
@@ -52,7 +52,7 @@ def written(model: Model, bins: Bins, splits: Sequence[Split], counts: Array, fr
             return names[edge]
         number = split_at.get(edge)
         edges = (edge,) if number is None else splits[number].edges
-        is_shared = number is not None and len(edges) > 1
+        is_shared = len(edges) > 1
         stem = f"ask_{bins.candidates[splits[split_at[edge]].test.candidate].stem}" if is_shared else stems[edge]
         name = _fresh_name(stem, notes)
         names.update(dict.fromkeys(edges, name))
@@ -61,7 +61,7 @@ def written(model: Model, bins: Bins, splits: Sequence[Split], counts: Array, fr
         if number is None:
             nodes[name] = Node(name, _rounded(frozen[edge]) if freeze else "learn")
         else:
-            targets = visit(2 * number + 1, depth + 1), visit(2 * number + 2, depth + 1)
+            targets = tuple(visit(side, depth + 1) for side in sides_of(number))
             nodes[name] = Node(name, "none" if freeze else "learn", (worded[number].condition,), targets)
         return name
 
@@ -96,7 +96,7 @@ def _rounded(forecast: Array) -> Prediction:
     return numbers[1] if len(numbers) == 2 else tuple(numbers)
 
 
-def _fresh_name(stem: str, taken: dict[str, tuple[int, str]]) -> str:
+def _fresh_name(stem: str, taken: Container[str]) -> str:
     stem = re.sub(r"[\W_]+", "_", stem).strip("_")
     if len(stem) > _LONGEST_NAME:
         stem = f"{stem[: _LONGEST_NAME // 2]}_{stem[1 - _LONGEST_NAME // 2 :]}"

@@ -64,7 +64,7 @@ def _best_threshold(values: Array, symbols: Array) -> Array:
     order = np.argsort(values, kind="stable")
     is_common = symbols[order] == np.bincount(symbols).argmax()
     lead = np.abs(np.cumsum(is_common - is_common.mean()))
-    ends = np.flatnonzero(np.diff(values[order]) > 0)
+    ends = np.flatnonzero(values[order][1:] > values[order][:-1])
     return values[order][ends[lead[ends].argmax()] + 1 :][:1] if len(ends) else values[:0]
 
 
