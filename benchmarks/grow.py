@@ -16,6 +16,15 @@ from timing import data_folder, seconds
 TESTS = 20
 
 
+def table(path):
+    """Among flights due at one time the late ones come last, which would give the answer away, so they are shuffled."""
+    frame = pd.read_csv(path)
+    if "sched_dep_time" not in frame:
+        return frame
+    times = (frame.sched_dep_time.diff() != 0).cumsum()
+    return frame.iloc[np.lexsort((np.random.default_rng(0).random(len(frame)), times))].reset_index(drop=True)
+
+
 def with_history(frame):
     """The peer cannot look back, so it is given two lags and two running rates."""
     last = frame.y.shift(fill_value=0)
@@ -63,7 +72,7 @@ def main():
     ratios = []
     print("table: tests; loss going on, and on the rest alone; the tree's, and with history; ms for each")
     for path in sorted((data_folder() / "tables").glob("*.csv.gz")):
-        frame = pd.read_csv(path)
+        frame = table(path)
         split = len(frame) * 7 // 10
         first, found = frame[:split], grown(frame[:split])
         ours = dgprune.evaluate(found.graph, X=frame).losses[split:].mean()

@@ -132,6 +132,14 @@ def test_a_column_called_y_need_not_be_the_outcome(outcome):
     assert_comments_are_what_the_graph_routes(grown, None, x, delay=2)
 
 
+def test_nor_is_it_when_the_outcome_comes_apart_under_another_name():
+    x = pd.DataFrame({"y": np.random.default_rng(1).integers(0, 10, 300)})
+    grown = dgprune.grow(label := (x.y > 4).rename("label"), x, known="all")
+    assert asked(grown) == ["`y` > 4"]
+    assert_comments_are_what_the_graph_routes(grown, label, x)
+    assert dgprune.grow(label, {"y": [f"text {row}" for row in range(300)]}).tests == 0
+
+
 def test_the_held_out_loss_is_that_of_the_last_rows_which_change_nothing_else():
     x, odds = messy_table(np.random.default_rng(2), 2000)
     y = (odds > 0).astype(int)

@@ -21,6 +21,7 @@ _KEY_WINDOWS = (10, 100)
 _LAGS = (1, 2, 3)
 _WINDOWS = (7, 30)
 _MOST_SYMBOLS = 4  # that have windows of their own
+_FEWEST_KEYS = 4  # values of a column, for each to have a record of its own
 _MOST_CODES = 4  # columns of whole numbers that are tried as keys
 _CALENDAR: dict[type, tuple[tuple[Value, ...], ...]] = {
     Month: ((), *((float(month),) for month in range(1, 13))),
@@ -55,12 +56,14 @@ def candidates(history: History, outcome: Condition | None, known: Collection[st
     repeats_y = own_column if may_say_y and (table.outcomes is None or own_column == "y") else None
     columns = [column for name in table.names if name != repeats_y and (column := surveyed(history, name))]
     events = _events(history, None if may_say_y else outcome or DEFAULT_OUTCOME, rows)
+    if not may_say_y and not all(map(table.has, history.hidden)):
+        events = []
     found = list(_of_outcomes(history, has_columns=bool(columns))) if may_say_y else []
     for column in columns:
         found += _of_column(column, first_lag=int(column.name not in known), has_groups=bool(history.roles.group))
     for event in events:
-        found += _of_event(event, is_binary=len(history.alphabet) == 2, has_columns=bool(columns))
-    keys = [column for column in columns if column.repeats and column.name in known]
+        found += _of_event(event, is_binary=len(history.alphabet) == 2)
+    keys = [column for column in columns if column.repeats >= _FEWEST_KEYS and column.name in known]
     codes = sorted((key for key in keys if key.kind == "number"), key=lambda key: -key.repeats)[:_MOST_CODES]
     for key in (*(key for key in keys if key.kind == "label" and key.name != history.roles.group), *codes):
         found += _by_key(events, key)
@@ -90,21 +93,21 @@ def _events(history: History, outcome: Condition | None, rows: int) -> list[_Eve
     return [_Event(test, Indicator(test), str(test.value)) for test in tests[:_MOST_SYMBOLS]]
 
 
-def _of_event(event: _Event, is_binary: bool, has_columns: bool) -> Iterator[Candidate]:
+def _of_event(event: _Event, is_binary: bool) -> Iterator[Candidate]:
     for rows in _OUTCOME_WINDOWS:
         # Over a few rows, a count reads better than a rate.
         function, word = ("sum", "count") if rows < 10 else ("mean", "rate")
-        yield Candidate(Window(function, event.operand, rows), f"{event.stem}_{word}", has_columns)
-    yield Candidate(Since(event.test), f"since_{event.stem}", has_columns)
+        yield Candidate(Window(function, event.operand, rows), f"{event.stem}_{word}", True)
+    yield Candidate(Since(event.test), f"since_{event.stem}", True)
     if is_binary:
-        yield Candidate(Since(Not(event.test)), f"run_of_{event.stem}", has_columns)
+        yield Candidate(Since(Not(event.test)), f"run_of_{event.stem}", True)
 
 
 def _by_key(events: Sequence[_Event], key: Surveyed) -> Iterator[Candidate]:
     """A value's own record can stand for a set of thousands. With few values, it can only tell of drift."""
     is_long_shot = key.kind == "number" or key.repeats <= FEW_VALUES
     for event in events:
-        for rows in _KEY_WINDOWS if key.repeats > 3 else ():
+        for rows in _KEY_WINDOWS:
             record = By(Window("mean", event.operand, rows), Cell(key.name))
             yield Candidate(record, f"{key.name}_{event.stem}_rate", is_long_shot)
 

@@ -86,8 +86,9 @@ def grow(
 
         model = replace(model, outcome=parse_outcome(outcome))
     table, roles = given_data(model, y, X, sequences, groups, delay, order_by, keep_order)
-    if outcome is None and (name := table.outcome_name) not in (None, "y") and table.has(name):
-        model = replace(model, outcome=Truth(Cell(name)))  # as in grow(frame.rain, frame)
+    if outcome is None and (name := table.outcome_name) not in (None, "y") and (table.has(name) or table.has("y")):
+        # In grow(frame.rain, frame), the column rain is the outcome, and a column y is not.
+        model = replace(model, outcome=Truth(Cell(name)))
     return _grown(model, list(arranged([table], model.needs, roles)), roles, checked_known(known), tests, freeze)
 
 

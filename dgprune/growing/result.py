@@ -58,9 +58,10 @@ class Grown:
         notes = [giveaway_text(self.gives_away)] if self.gives_away else []
         if own_row := list(dict.fromkeys(named.name for named in self.graph.own_row)):
             return [f"Assumed known in advance: {text.some(own_row, 20)}.", *notes]
-        if self.known or not (self.read.used or self.read.left_out):
-            return notes
-        return ["Columns were read from earlier rows only, so nothing can leak. --known names any that come in time."]
+        if not (self.read.used or self.read.left_out):
+            return []
+        advice = "" if self.known else " --known lifts that."
+        return [f"It reads columns from earlier rows only, so nothing can leak.{advice}", *notes]
 
     def to_dict(self) -> dict[str, Any]:
         """The results as JSON values."""

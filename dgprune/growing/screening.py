@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from dgprune.conditions.arithmetic import Number
 from dgprune.conditions.features import Feature, Identity
 from dgprune.errors import DataError
 from dgprune.growing.bins import Bins
@@ -17,13 +18,14 @@ _SHARE = 1 / 8
 _RARER = 1000
 # A column is looked at closely if its bins leave less than this share of the loss.
 _SUSPECT = 0.6
+_NOTHING = Candidate(Number(0.0), "nothing")  # the search needs one candidate, if only to count the outcomes in
 
 
 def promising(history: History, candidates: Sequence[Candidate], rows: int) -> list[Candidate]:
     """The candidates, less the long shots that have no test worth its price in a sample of the first `rows`."""
     long_shots, outcomes = [each for each in candidates if each.is_long_shot], history.outcomes[:rows]
     if not long_shots:
-        return list(candidates)
+        return list(candidates) or [_NOTHING]
     is_rarer = (outcomes >= 0) & (outcomes != np.bincount(outcomes[outcomes >= 0]).argmax())
     rarer = np.flatnonzero(is_rarer)
     # A stretch of the rows would cut short the histories of groups, and might be over before its outcomes arrive.
@@ -32,7 +34,7 @@ def promising(history: History, candidates: Sequence[Candidate], rows: int) -> l
     bins = Bins(history, long_shots, slice(first, rows), rows, len(long_shots))
     scores = iter(bins.scores(bins.counts(np.arange(len(bins.outcomes))))[0].tolist())
     kept = [each for each in candidates if not each.is_long_shot or next(scores) > 0]
-    return kept or list(candidates[:1])
+    return kept or [_NOTHING]
 
 
 def giving_away(history: History, bins: Bins) -> list[str]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Container, Sequence
-from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
 
@@ -65,8 +64,9 @@ def written(model: Model, bins: Bins, splits: Sequence[Split], counts: Array, fr
             nodes[name] = Node(name, "none" if freeze else "learn", (worded[number].condition,), targets)
         return name
 
-    graph = Graph(start=visit(0, 0), nodes={name: nodes[name] for name in notes})
-    graph = replace(graph, name="grown", outcome=model.outcome, alphabet=model.alphabet)
+    start = visit(0, 0)
+    in_order = {name: nodes[name] for name in notes}
+    graph = Graph(name="grown", outcome=model.outcome, alphabet=model.alphabet, nodes=in_order, start=start)
     return graph, _with_comments(graph, list(notes.values()))
 
 
