@@ -10,7 +10,7 @@ import numpy as np
 from dgprune import limits
 from dgprune.catalogue import model as named_model
 from dgprune.conditions.tests import outcome_columns
-from dgprune.data.alphabet import Alphabet
+from dgprune.data.alphabet import SYMBOL, Alphabet
 from dgprune.data.arrays import as_table
 from dgprune.data.symbols import BINARY
 from dgprune.data.tables import Array, Coded, Table
@@ -43,7 +43,7 @@ def sampled(model: Model, tables: Iterable[Table], seed: int | None) -> tuple[Ar
         for name in set(operand.columns) & set(outcome_columns(model.outcome)):
             model.fail(operand.position, f"a sample has outcomes but no column {quoted(name)}; test y[-k] instead")
     engine = GraphEngine(_source(model), Alphabet(model.alphabet or BINARY), Options(hindsight=False))
-    random, samples = np.random.default_rng(seed), [np.zeros(0, np.int16)]
+    random, samples = np.random.default_rng(seed), [np.zeros(0, SYMBOL)]
     for table in tables:
         if table.rows * len(engine.alphabet) > limits.SAMPLED_CELLS:
             raise LimitError(f"rounds times symbols may be at most {limits.SAMPLED_CELLS:,} in one sample")

@@ -14,6 +14,7 @@ import pytest
 
 import dgprune
 from dgprune.conditions.printing import condition_text
+from dgprune.data.alphabet import SYMBOL
 from dgprune.errors import DgpruneWarning
 from dgprune.growing.kernels.binning import fill_bins, round_thresholds
 from dgprune.growing.kernels.splitting import Prices, best_tests, count_outcomes
@@ -53,7 +54,7 @@ def test_each_candidates_best_test_is_the_naive_one(seed):
     random = np.random.default_rng(seed)
     rows, symbols, widths = int(random.integers(5, 200)), int(random.integers(2, 5)), random.integers(3, 12, 3)
     bins = np.array([random.integers(0, width - seed % 2, rows) for width in widths], np.uint8)
-    outcomes = ((bins[seed % 3] % 3 + (random.random(rows) < 0.3)) % symbols).astype(np.int16)
+    outcomes = ((bins[seed % 3] % 3 + (random.random(rows) < 0.3)) % symbols).astype(SYMBOL)
     firsts, are_sets = np.append(0, widths.cumsum()), np.array([False, True, False])
     prices = Prices(random.random(3), random.random(firsts[-1]), 0.5, 1.0, 2, 4)
     counts, scores, holds = np.zeros((firsts[-1], symbols), np.int32), np.empty(3), np.zeros(firsts[-1], np.bool_)

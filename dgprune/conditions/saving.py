@@ -26,6 +26,7 @@ from dgprune.conditions.kernels.layout import Rows
 from dgprune.conditions.kernels.steps import work_out
 from dgprune.conditions.lookback import NO_STARTS, Lookback
 from dgprune.conditions.programs import Plan
+from dgprune.data.alphabet import SYMBOL
 from dgprune.data.tables import Array
 from dgprune.errors import StateError
 from dgprune.specialists.rounds import PEEK, at_once
@@ -143,7 +144,7 @@ def without_offsets(lookback: Lookback, columns: Array) -> Array:
 def with_offsets(lookback: Lookback, words: Array) -> Array:
     """The reverse of `without_offsets`, for rows that the history has seen."""
     plan, columns, rows = lookback.plan, words.view(np.float64), words.shape[1]
-    peek = Rows(columns, words, np.zeros(rows, np.int16), NO_STARTS, at_once(rows, PEEK))
+    peek = Rows(columns, words, np.zeros(rows, SYMBOL), NO_STARTS, at_once(rows, PEEK))
     work_out(plan.program._replace(steps=plan.keys), lookback.memory, peek)
     _require(columns[plan.keys["out"]] != plan.keys["extent"][:, None])
     for stream in plan.streams[plan.streams["kind"] == kinds.CONTEXT]:

@@ -17,6 +17,7 @@ from dgprune.data.symbols import BINARY, symbol_text
 from dgprune.data.tables import Table
 from dgprune.errors import DataError, LimitError, listed, quoted
 
+SYMBOL = np.int32  # the type of a symbol's number
 UNKNOWN = -1
 _DECIMAL = re.compile(r"[+-]?(?:\d+[.,]\d*|\.\d+|\d+(?=[eE]))(?:[eE][+-]?\d+)?")
 _STRAY_SHARE = 0.02
@@ -75,11 +76,11 @@ class Alphabet:
         """The number of each cell's symbol. Refuses a cell that is none of them."""
         if self.symbols == BINARY and isinstance(column, np.ndarray) and len(column):
             if column.dtype.kind != "f" and column.min() >= 0 and column.max() <= 1:
-                return column.astype(np.int16)
+                return column.astype(SYMBOL)
             ones, unknown = column == 1, column != column
             if (ones | unknown | (column == 0)).all():
-                return np.subtract(ones, unknown, dtype=np.int16)  # type: ignore[no-any-return]
-        return table.convert(column, name, self.number_of, np.int16)
+                return np.subtract(ones, unknown, dtype=SYMBOL)  # type: ignore[no-any-return]
+        return table.convert(column, name, self.number_of, SYMBOL)
 
 
 def infer_alphabet(columns: Iterable[Column], where: str = "") -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dgprune.conditions.lookback import NO_STARTS
-from dgprune.data.alphabet import UNKNOWN, Alphabet
+from dgprune.data.alphabet import SYMBOL, UNKNOWN, Alphabet
 from dgprune.data.symbols import BINARY
 from dgprune.data.tables import Array, Table
 from dgprune.ensembles.ensemble import Ensemble
@@ -61,7 +61,7 @@ class EnsembleEngine(SequenceEngine):
         self._columns = 1 if self._binary else len(alphabet)
         # Under a delay, the blend learns from the members' forecasts as they were made.
         self._waiting_said = Queue.empty(len(self.members), self._columns)
-        self._waiting_outcomes = Queue.empty(dtype=np.int16)
+        self._waiting_outcomes = Queue.empty(dtype=SYMBOL)
 
     @property
     def waiting(self) -> int:
@@ -169,7 +169,7 @@ class EnsembleEngine(SequenceEngine):
         """The forecast from the members' own."""
         said, out = np.empty((len(self.experts), 1, self._columns)), self.forecasts(1)
         said[: len(forecasts)] = np.reshape(forecasts, (-1, 1, self._columns))
-        self._combine(said, np.array([symbol], np.int16), out, mode, ONE_DEFERRED if mode == DEFER else None)
+        self._combine(said, np.array([symbol], SYMBOL), out, mode, ONE_DEFERRED if mode == DEFER else None)
         forecast: Array = out.p[0]
         return forecast
 
@@ -199,7 +199,7 @@ class EnsembleEngine(SequenceEngine):
         for member in self.members:
             member.steps.arrive()
         nothing_said = np.empty((len(self.experts), 0, self._columns))
-        self._combine(nothing_said, np.zeros(0, np.int16), self.forecasts(0), DEFER, ONE_ARRIVES)
+        self._combine(nothing_said, np.zeros(0, SYMBOL), self.forecasts(0), DEFER, ONE_ARRIVES)
 
     def as_block(self, outcome: Any, x: Any) -> Rounds:
         """One round, checked."""

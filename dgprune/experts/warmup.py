@@ -5,7 +5,7 @@ import numpy as np
 from dgprune.conditions.comparisons import Comparisons
 from dgprune.conditions.lookback import Lookback
 from dgprune.conditions.programs import Plan
-from dgprune.data.alphabet import Alphabet
+from dgprune.data.alphabet import SYMBOL, Alphabet
 from dgprune.data.tables import Array
 from dgprune.runs.options import Options
 from dgprune.runs.outcomes import refuse_test
@@ -26,6 +26,6 @@ class Warmup:
         """The outcomes of the next rounds, with NaN for those in a warmup. There must be room for them."""
         rows = len(outcomes)
         columns = self.lookback.block(groups[None] if self.groups else np.zeros((0, rows)))
-        self.lookback.fill(columns, np.zeros(rows, np.int16), starts, at_once(rows, LEARN))
+        self.lookback.fill(columns, np.zeros(rows, SYMBOL), starts, at_once(rows, LEARN))
         self.groups_begun += int(np.count_nonzero(columns[self._positions] == 0))
         return np.where(columns[self._positions] < self._rounds, np.nan, outcomes)

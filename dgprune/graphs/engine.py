@@ -7,7 +7,7 @@ import numpy as np
 
 from dgprune.conditions.lookback import NO_STARTS, Lookback
 from dgprune.conditions.saving import history_arrays, restored_history, with_offsets, without_offsets
-from dgprune.data.alphabet import UNKNOWN, Alphabet
+from dgprune.data.alphabet import SYMBOL, UNKNOWN, Alphabet
 from dgprune.data.tables import Array, Table
 from dgprune.graphs.compiled import CompiledGraph
 from dgprune.graphs.graph import Graph
@@ -51,7 +51,7 @@ class GraphEngine(SequenceEngine):
         self.scorer = Scorer(len(alphabet), options)
         self.state, self._groups_begun = self._noting(first_state(compiled)), 0
         self.lookback = Lookback(compiled.plan) if len(compiled.plan.program.steps) else None
-        self.waiting_columns, self.waiting_outcomes = Queue.empty(compiled.plan.width), Queue.empty(dtype=np.int16)
+        self.waiting_columns, self.waiting_outcomes = Queue.empty(compiled.plan.width), Queue.empty(dtype=SYMBOL)
         self.path = Path.for_graph(self.tables, compiled.longest_path, PREFETCHED_ROUNDS, compiled.new_baseline())
         self.inputs = GraphInputs(compiled, bool(options.delay))
 
@@ -199,7 +199,7 @@ class GraphEngine(SequenceEngine):
         if self.graph.baseline:
             return None
         # Peek at an empty row, and see whether any test misses it.
-        rounds = Rounds(np.full(1, UNKNOWN, np.int16), np.full((len(self.compiled.features), 1), np.nan))
+        rounds = Rounds(np.full(1, UNKNOWN, SYMBOL), np.full((len(self.compiled.features), 1), np.nan))
         out = self.forecasts(1)
         self.make_room_to_peek()
         self.state.missing["in_peeks"] = 0

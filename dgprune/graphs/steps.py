@@ -11,7 +11,7 @@ from dgprune.conditions.features import Feature, Identity
 from dgprune.conditions.kernels.layout import Rows
 from dgprune.conditions.lookback import NO_STARTS, Lookback
 from dgprune.conditions.tests import outcome_columns
-from dgprune.data.alphabet import UNKNOWN, Alphabet
+from dgprune.data.alphabet import SYMBOL, UNKNOWN, Alphabet
 from dgprune.data.tables import Table
 from dgprune.errors import DataError, quoted
 from dgprune.graphs.baselines import fault_in
@@ -66,7 +66,7 @@ class GraphSteps:
     def __init__(self, engine: Stepped) -> None:
         self._engine, self._inputs, features = engine, engine.inputs, engine.compiled.features
         columns, out = np.zeros((engine.compiled.plan.width, 1)), engine.forecasts(1)
-        self._batch = Batch.of(np.zeros(1, np.int16), columns, NO_STARTS, out.p, out.losses)
+        self._batch = Batch.of(np.zeros(1, SYMBOL), columns, NO_STARTS, out.p, out.losses)
         self._cells: Any = columns.ravel().data
         self._binary, self._reads_x = len(engine.alphabet) == 2, bool(features or self._inputs.shadowed)
         symbols = engine.alphabet.symbols
@@ -168,7 +168,7 @@ class GraphSteps:
         """One round, checked."""
         symbol = one_symbol(self._engine.alphabet, outcome)
         self._read(x, symbol, peek=False)
-        return Rounds(np.array([symbol], np.int16), self._batch.columns[: len(self._engine.compiled.features)].copy())
+        return Rounds(np.array([symbol], SYMBOL), self._batch.columns[: len(self._engine.compiled.features)].copy())
 
     def _read(self, x: Any, symbol: int, peek: bool) -> None:
         self._packed = ()

@@ -9,7 +9,7 @@ from dgprune.conditions.comparisons import Comparisons
 from dgprune.conditions.lookback import NO_STARTS, Lookback
 from dgprune.conditions.programs import Plan
 from dgprune.conditions.tests import DEFAULT_OUTCOME, Condition, outcome_columns, plain_column
-from dgprune.data.alphabet import UNKNOWN, Alphabet
+from dgprune.data.alphabet import SYMBOL, UNKNOWN, Alphabet
 from dgprune.data.tables import Array, Column, Table
 from dgprune.errors import DataError, ModelError, StateError
 from dgprune.runs.engine import stored
@@ -43,7 +43,7 @@ def _tested(test: Condition, table: Table) -> Array:
     for first in range(0, table.rows, plan.block_rows):
         columns = lookback.block(features[:, first : first + plan.block_rows])
         rows = columns.shape[1]
-        lookback.fill(columns, np.zeros(rows, np.int16), NO_STARTS, at_once(rows, PEEK))
+        lookback.fill(columns, np.zeros(rows, SYMBOL), NO_STARTS, at_once(rows, PEEK))
         outcomes[first : first + rows] = columns[plan.places[answers]]
     return outcomes
 
@@ -51,7 +51,7 @@ def _tested(test: Condition, table: Table) -> Array:
 def symbol_numbers(model: Model, alphabet: Alphabet, table: Table, peek: bool) -> Array:
     """Each row's outcome as a symbol's number, or -1 if it is unknown, as all are in a peek."""
     if peek:
-        return np.full(table.rows, UNKNOWN, np.int16)
+        return np.full(table.rows, UNKNOWN, SYMBOL)
     return alphabet.encode(table, *outcome_column(model, table))
 
 
@@ -65,7 +65,7 @@ def one_symbol(alphabet: Alphabet, outcome: object) -> int:
 
 def waiting_symbols(arrays: Mapping[str, Array], symbols: int, rows: int | None = None) -> Array:
     """The saved outcomes that have yet to arrive."""
-    outcomes = stored(arrays, "waiting_outcomes", np.int16, (rows,))
+    outcomes = stored(arrays, "waiting_outcomes", SYMBOL, (rows,))
     if ((outcomes < UNKNOWN) | (outcomes >= symbols)).any():
         raise StateError("its waiting_outcomes do not fit its model")
     return outcomes
