@@ -14,6 +14,7 @@ from dgprune import limits, text
 from dgprune.catalogue import model as named_model
 from dgprune.data.arranging import Roles
 from dgprune.data.arrays import as_table
+from dgprune.ensembles.auto import each_with_known
 from dgprune.errors import DataError, DgpruneError, MissingExtraError, ModelError
 from dgprune.evaluation import evaluate_source, evaluate_table
 from dgprune.files.sources import Source
@@ -199,6 +200,7 @@ def compare(
     group: str | None = None,
     delay: int | str = 0,
     last: int | str | Last | None = None,
+    known: str | Iterable[str] | None = None,
 ) -> Scores:
     """Run each model on each data set.
 
@@ -214,6 +216,7 @@ def compare(
         group: A column whose values each have a history of their own.
         delay: Learn each outcome only after so many more rows or, given a column, once its value changes.
         last: Judge by the end of each run alone: a number of rounds, or a percentage such as "20%".
+        known: For auto, the columns that are known before their row's outcome, or "all".
 
     Returns:
         For each data set, a score for each model, best first, with an interval for how far it is behind. A run that
@@ -238,7 +241,7 @@ def compare(
     }
     sets = {name: each.absolute() if isinstance(each, Source) else each for name, each in sets.items()}
     named = [named_model(model) for model in ([models] if isinstance(models, str | Model) else models)]
-    chosen = _told_apart(_on_one_outcome(named))
+    chosen = _told_apart(_on_one_outcome(each_with_known(named, known)))
     scores = Scores()
     with _executor(jobs, scheduler) as executor:
         futures = {

@@ -18,7 +18,7 @@ from dgprune.data.groups import GIVEN_GROUPS
 from dgprune.data.sequences import sequences_table
 from dgprune.data.symbols import BINARY
 from dgprune.data.tables import Array, Table
-from dgprune.ensembles.auto import Auto
+from dgprune.ensembles.auto import Auto, with_known
 from dgprune.errors import DataError
 from dgprune.predictor import Predictor
 from dgprune.replay import Rerun
@@ -143,6 +143,7 @@ def evaluate(
     order_by: str | None = None,
     keep_order: bool = False,
     last: int | str | None = None,
+    known: str | Iterable[str] | None = None,
 ) -> Any:
     """Predict each round from those before it, and report on the run.
 
@@ -160,6 +161,7 @@ def evaluate(
         order_by: A column to sort the rows by.
         keep_order: Take the rows as they come. Otherwise a table whose dates run backwards is refused.
         last: Also score the end of the run alone, in `report.last`: a number of rounds, or a percentage such as "20%".
+        known: For auto, the columns that are known before their row's outcome, or "all".
 
     Returns:
         The report, which also has each round's forecast in `p`.
@@ -169,7 +171,7 @@ def evaluate(
     >>> round(report.loss, 2), round(report.best.loss, 2), report.within_bound
     (6.44, 5.74, True)
     """
-    model = with_alphabet(named_model(model), alphabet)
+    model = with_known(with_alphabet(named_model(model), alphabet), known)
     table, roles = given_data(model, y, X, sequences, groups, delay, order_by, keep_order)
     return evaluate_table(model, table, roles, warmup=warmup, memory=memory, last=last)
 

@@ -18,6 +18,8 @@ CONTINUATIONS = 4096
 SAMPLED_CELLS = 2**28
 DRAWN_NODES = 2_000
 GROWN_TESTS = 200
+AUTO_COLUMNS = 2_000
+AUTO_SYMBOLS = 60  # of an outcome, for auto to read columns
 
 # How far back a daily job can revise rows without being given the whole history.
 REVISED_ROWS = 10_000

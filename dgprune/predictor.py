@@ -10,6 +10,7 @@ from dgprune.catalogue import model as named_model
 from dgprune.data.arranging import named_for
 from dgprune.data.arrays import as_table
 from dgprune.data.tables import Array, Table
+from dgprune.ensembles.auto import with_known
 from dgprune.errors import DgpruneError, ModelError
 from dgprune.runs.continuations import continuations
 from dgprune.runs.engine import Engine, Forecasts, Rounds
@@ -38,6 +39,7 @@ class Predictor:
         group: A column whose values each have a history of their own. Their rounds may come in any order.
         delay: Learn each outcome only after so many more rounds or, given a column, once its value changes.
         last: Have reports also score the latest rounds alone: a number of them, or a percentage such as "20%".
+        known: For auto, the columns that are known before their row's outcome, or "all".
 
     >>> import dgprune
     >>> predictor = dgprune.Predictor(dgprune.markov(1))
@@ -60,11 +62,12 @@ class Predictor:
         group: str | None = None,
         delay: int | str = 0,
         last: int | str | Last | None = None,
+        known: str | Iterable[str] | None = None,
     ) -> None:
         if last is not None and not hindsight:
             raise ModelError("last= adds to a report, and a predictor with hindsight=False cannot report")
         self.engine: Engine = start(
-            with_alphabet(named_model(model), alphabet),
+            with_known(with_alphabet(named_model(model), alphabet), known),
             Options(warmup, byte_count(memory), hindsight, absent_is_missing, group, delay, checked_last(last)),
         )
         self.consumed: dict[str, Any] = {}  # what a job has recorded of its input

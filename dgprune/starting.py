@@ -32,7 +32,8 @@ def _prompt_engine(model: Model, options: Options) -> Engine:
         from dgprune.experts.engine import ExpertEngine
 
         return ExpertEngine(model, alphabet, options)
+    from dgprune.ensembles.auto_engine import AutoEngine
     from dgprune.ensembles.engine import EnsembleEngine
 
     assert isinstance(model, Ensemble)
-    return EnsembleEngine(model, alphabet, options)
+    return (AutoEngine if model.auto else EnsembleEngine)(model, alphabet, options)

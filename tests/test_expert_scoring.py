@@ -28,10 +28,11 @@ def score(predictor, ys, rows):
 
 
 def learned(predictor):
-    """The bytes of what the method and the blend have learned."""
+    """The bytes of what the method, the blend and any forest have learned."""
     arrays = {name.removeprefix("panel."): array for name, array in predictor.engine.arrays().items()}
     moving = PROGRESS | TOTALS | HISTORY
-    return {name: array.tobytes() for name, array in arrays.items() if name not in moving and "member" not in name}
+    moving |= {name for name in arrays if name.startswith(("member", "forest.stream", "forest.status"))}
+    return {name: array.tobytes() for name, array in arrays.items() if name not in moving}
 
 
 @pytest.mark.parametrize("name", [name for name, model in MODELS.items() if isinstance(model, Method)])

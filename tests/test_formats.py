@@ -240,7 +240,7 @@ def test_a_title_that_is_the_outcomes_name_is_no_header(report):
         ),
         (
             "auto d.csv --group g",
-            "Read a table of 3 rows in 2 sequences; outcome y; alphabet 0, 1; used g; left out a.",
+            "Read a table of 3 rows in 2 sequences; outcome y; alphabet 0, 1; used g, a.",
         ),
         ("seg d.csv", "Read a table of 3 rows; outcome y; real outcomes; used a; left out g."),
         ("vlmm:2 s.txt s.txt", "Read 2 sequences of 10 symbols in all, 2 missing; alphabet rain, sun."),

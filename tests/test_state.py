@@ -125,6 +125,7 @@ def test_a_changed_byte_is_refused_or_harmless(tmp_path_factory, place, flip):
         "vlmm:40,y,c",
         "graph of 20 symbols",
         "auto",
+        "auto of 5 symbols",
         "bytes:9",
         "universal-share",
         "universal-mixture",
@@ -148,7 +149,7 @@ def test_wrong_contents_under_a_right_checksum_raise_only_dgprune_errors(tmp_pat
     else:
         array, file = np.load(io.BytesIO(members[member])), io.BytesIO()
         if array.size:
-            cells = array.reshape(-1).view(f"i{array.itemsize}")
+            cells = array.reshape(-1).view(f"i{min(array.itemsize, 8)}")
             place = random.choice(np.flatnonzero(cells).tolist() or [0])
             cells[place] = np.array(
                 random.choice(

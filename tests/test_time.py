@@ -259,4 +259,5 @@ def test_a_predictor_from_python_can_start_a_job_with_groups(command, name):
     table = pd.DataFrame(rows[150:]).assign(y=ys[150:], g="one").to_csv(index=False)
     out = command(f"predict {name} d.csv --group g --state s", d_csv=table).out
     predictor.restart()
-    assert pd.read_csv(io.StringIO(out))["p"].tolist() == close(predictor.run(ys[150:], rows[150:]).tolist())
+    wanted = predictor.run(ys[150:], [row | {"g": "one"} if name == "auto" else row for row in rows[150:]])
+    assert pd.read_csv(io.StringIO(out))["p"].tolist() == close(wanted.tolist())

@@ -1,8 +1,11 @@
 """One model of every kind, and data that suits them all."""
 
+from dataclasses import replace
+
 import numpy as np
 
 import dgprune
+from dgprune.ensembles.auto import with_known
 from dgprune.experts.methods import METHODS
 
 GRAPH = """node s = learn if a > 0.5 and y[-2] == 1 then m else vlmm(3)
@@ -46,6 +49,9 @@ MODELS = {
         for name in ("ctw:6", "bytes:9", "lookup:2", "auto", "auto:bytes", "vlmm:4,loss=square")
     },
     **{name: dgprune.model(name) for name in ("vlmm:40,y,c", "seg:eta=1", "switching:over=markov:0..2")},
+    "auto with known columns": with_known(dgprune.model("auto"), ["a", "c"]),
+    "auto of 5 symbols": replace(with_known(dgprune.model("auto"), "all"), alphabet=tuple("01234")),
+    "auto without a forest": replace(dgprune.model("auto"), forest=None),
     "graph": dgprune.parse(GRAPH),
     "graph with windows": dgprune.parse(HISTORY),
     "graph with a baseline": dgprune.parse(CORRECTING),

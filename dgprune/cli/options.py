@@ -13,6 +13,7 @@ from dgprune import limits
 from dgprune.catalogue import file_and_settings, parse_settings
 from dgprune.catalogue import model as named_model
 from dgprune.data.dates import ORDERS
+from dgprune.ensembles.auto import with_known
 from dgprune.ensembles.ensemble import Ensemble
 from dgprune.errors import DgpruneError, ModelError
 from dgprune.experts.method import Method, plain_prior
@@ -80,6 +81,7 @@ reading_options = _all(_alphabet_option, _outcome_option, _round_options)
 run_options = _all(
     graph_options,
     _outcome_option,
+    known_option,
     click.option("--loss", type=click.Choice(LOSSES), help="The loss of a graph. Default: log."),
     click.option("--experts", metavar="A,B,...", help="The columns to combine. Default: all but the outcome."),
     click.option("--prior", metavar="A=2,B=1,...", help="The experts' prior weights, by name or in order."),
@@ -122,9 +124,10 @@ def chosen_model(
     loss: str | None = None,
     experts: str | None = None,
     prior: str | None = None,
+    known: str | Sequence[str] | None = None,
 ) -> Model:
     """The model that MODEL and its options name."""
-    model = named_model(text)
+    model = with_known(named_model(text), known)
     changes = parse_settings([*settings, f"loss={loss}"] if loss else list(settings))
     if changes:
         model = model.with_settings(**changes)

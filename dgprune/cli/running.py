@@ -172,6 +172,7 @@ def compare(
     as_json: bool,
     jobs: int | None,
     scheduler: str | None,
+    known: Any,
     last: Last | None,
     warmup: int | None,
     memory: str,
@@ -192,7 +193,7 @@ def compare(
     with ExitStack() as stack:
         sources = {path: stack.enter_context(replace(source, paths=(path,)).rereadable()) for path in arguments[:first]}
         scores = comparison.compare(
-            sources, models, jobs=jobs, scheduler=scheduler, warmup=warmup or 0, memory=memory, last=last
+            sources, models, jobs=jobs, scheduler=scheduler, warmup=warmup or 0, memory=memory, last=last, known=known
         )
     if output := json.dumps(strict_json([score._asdict() for score in scores])) if as_json else str(scores):
         print(output)

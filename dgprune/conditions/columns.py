@@ -118,9 +118,9 @@ class Columns:
         """How many rows of the sequence came before each."""
         return self.lag(NO_COLUMN, 0)
 
-    def window(self, kind: int, column: int, rows: int) -> int:
+    def window(self, kind: int, column: int, rows: int, skip_missing: bool = False) -> int:
         """A column's sum, mean or extreme over the rows before."""
-        return self._first_of(self._stream(kind, column)._replace(extent=rows), 1)
+        return self._first_of(self._stream(kind, column, skip_missing)._replace(extent=rows), 1)
 
     def context(self, words: int, symbol_bits: int) -> int:
         """The first of some columns of integers: the count of known outcomes, the current byte, and then the words."""

@@ -47,6 +47,9 @@ class Alphabet:
     def __len__(self) -> int:
         return len(self.symbols)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Alphabet, (self.symbols,)  # without the lookup tables
+
     @cached_property
     def _numbers(self) -> dict[str, int]:
         return {symbol: number for number, symbol in enumerate(self.symbols)}

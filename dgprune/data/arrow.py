@@ -134,3 +134,10 @@ def among(column: Strings, others: Strings) -> Array:
     from pyarrow import compute
 
     return _values(compute.is_in(column.array, value_set=others.array).cast(pa.uint8()), np.uint8, 0)
+
+
+def matching(column: Strings, pattern: str) -> Array:
+    """Whether each text matches a regular expression."""
+    from pyarrow import compute
+
+    return _values(compute.match_substring_regex(column.array, pattern).cast(pa.uint8()), np.uint8, 0)

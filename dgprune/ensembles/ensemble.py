@@ -8,6 +8,7 @@ from typing import Any
 from dgprune import limits
 from dgprune.errors import LimitError, ModelError
 from dgprune.experts.method import Method
+from dgprune.forests.model import FOREST, Forest
 from dgprune.graphs.graph import Graph
 from dgprune.runs.model import Model
 
@@ -18,20 +19,26 @@ BLEND = "blend"
 class Ensemble(Model):
     """Graphs that run side by side, and a method that takes their forecasts as its experts' advice."""
 
-    method: Method  # its experts are the members' names, then BLEND if there is one
+    method: Method  # its experts are the members' names, then FOREST and BLEND if it has them
     members: tuple[Graph, ...]
     blend: tuple[float, float] | None = None  # the late and early step sizes of a learned product of the members
     auto: bool = False
+    forest: Forest | None = None  # auto's; until FOREST is an expert, the first round has yet to call for it
 
     def __post_init__(self) -> None:
         if len(self.members) > limits.MEMBERS:
             raise LimitError(f"at most {limits.MEMBERS} models can be combined")
-        experts = len(self.members) + 1 if self.blend else len(self.members)
+        experts = len(self.members) + self.has_forest + bool(self.blend)
         if len(self.method.experts or ()) != experts or "low" in self.method.settings:
             raise ModelError("the experts of a combination of models are those models, and they give probabilities")
         for member in self.members:
             if member.outcome not in (None, self.outcome) or member.alphabet not in (None, self.alphabet):
                 raise ModelError(f"{member.name} has another outcome or alphabet than the models beside it")
+
+    @property
+    def has_forest(self) -> bool:
+        """Whether a forest is among its experts."""
+        return self.forest is not None and FOREST in (self.method.experts or ())
 
     @property
     def infers_alphabet(self) -> bool:
@@ -44,7 +51,12 @@ class Ensemble(Model):
 
     @property
     def columns(self) -> list[str]:
-        return [column for member in self.members_with_alphabet for column in member.columns]
+        read = [column for member in self.members_with_alphabet for column in member.columns]
+        return read + self.forest.named if self.forest else read
+
+    @property
+    def takes_any_column(self) -> bool:
+        return self.forest is not None
 
     def with_settings(self, /, **changes: Any) -> "Ensemble":
         method = self.method.with_settings(**changes)

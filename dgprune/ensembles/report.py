@@ -1,7 +1,8 @@
 """Reports on combinations of models."""
 
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dgprune import text
 from dgprune.data.tables import Array
@@ -9,6 +10,9 @@ from dgprune.experts.comparators import Expert
 from dgprune.experts.report import ExpertReport, ExpertSummary
 from dgprune.runs.model import Model
 from dgprune.runs.report import Summary
+
+if TYPE_CHECKING:
+    from dgprune.forests.findings import Findings
 
 
 class EnsembleReport(ExpertReport):
@@ -27,6 +31,7 @@ class AutoReport(EnsembleReport):
 
     Attributes:
         stopped_growing: After how many rounds the trees reached the memory limit, or None if they still grow.
+        found: What it found in a table's columns, or None if it read none.
     """
 
     def __init__(
@@ -36,9 +41,16 @@ class AutoReport(EnsembleReport):
         member_losses: list[float],
         stopped_growing: int | None = None,
         stop_note: str = "",
+        find: "Callable[[], Findings] | None" = None,
     ) -> None:
         super().__init__(summary, run)
         self._member_losses, self.stopped_growing, self._stop_note = member_losses, stopped_growing, stop_note
+        self._find = find
+
+    @cached_property
+    def found(self) -> "Findings | None":
+        """Worked out when first asked for."""
+        return self._find() if self._find else None
 
     @cached_property
     def experts(self) -> list[Expert]:
@@ -60,9 +72,17 @@ class AutoReport(EnsembleReport):
         return self._replayed("weights")
 
     def _details(self) -> dict[str, Any]:
-        return super()._details() | {"stopped_growing": self.stopped_growing}
+        return super()._details() | {
+            "stopped_growing": self.stopped_growing,
+            "found": self.found and self.found.to_dict(),
+        }
 
     def __str__(self) -> str:
-        if self.stopped_growing is None:
-            return super().__str__()
-        return "\n".join([super().__str__(), "", *text.paragraph(f"{self._stop_note}.")])
+        parts = [super().__str__()]
+        if self.found and self.alphabet:
+            from dgprune.forests.report_text import findings_text
+
+            parts.append(findings_text(self.found, self.alphabet))
+        if self.stopped_growing is not None:
+            parts.append("\n".join(text.paragraph(f"{self._stop_note}.")))
+        return "\n\n".join(parts)

@@ -212,8 +212,9 @@ class Source:
         wanted: dict[str, Form] = dict.fromkeys([*required, *(needs.columns or ())], "number")
         wanted |= dict.fromkeys(self.roles.labels, "key")
         live = _is_pipe(self.paths[number])
+        every_column = needs.columns is None or needs.takes_any_column
         return csv_tables(
-            parts, self.name(number), required, wanted, every_column=needs.columns is None, decimal=decimal, live=live
+            parts, self.name(number), required, wanted, every_column=every_column, decimal=decimal, live=live
         )
 
 

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from dgprune.conditions.lookback import NO_STARTS, Lookback
-from dgprune.conditions.saving import history_arrays, restored_history, with_offsets, without_offsets
+from dgprune.conditions.saving import history_arrays, restored_history
 from dgprune.data.alphabet import SYMBOL, UNKNOWN, Alphabet
 from dgprune.data.tables import Array, Table
 from dgprune.graphs.compiled import CompiledGraph
@@ -28,10 +28,11 @@ from dgprune.graphs.steps import GraphSteps, rows_of
 from dgprune.runs.engine import Forecasts, Rounds, stored
 from dgprune.runs.memory import make_history_room, memory_limit_error
 from dgprune.runs.options import Options
-from dgprune.runs.outcomes import symbol_numbers, waiting_symbols
+from dgprune.runs.outcomes import symbol_numbers
 from dgprune.runs.scorer import Scorer
 from dgprune.runs.scorer_arrays import restore_scorer, scorer_arrays
-from dgprune.runs.waiting import Arrivals, Queue
+from dgprune.runs.waiting import Arrivals
+from dgprune.runs.waiting_rows import WaitingRows
 from dgprune.specialists.rounds import LEARN, PEEK, at_once
 
 # Room is reserved generously, because pages that are never touched cost nothing.
@@ -51,7 +52,7 @@ class GraphEngine(SequenceEngine):
         self.scorer = Scorer(len(alphabet), options)
         self.state, self._groups_begun = self._noting(first_state(compiled)), 0
         self.lookback = Lookback(compiled.plan) if len(compiled.plan.program.steps) else None
-        self.waiting_columns, self.waiting_outcomes = Queue.empty(compiled.plan.width), Queue.empty(dtype=SYMBOL)
+        self.waiting_rows = WaitingRows(compiled.plan.width)
         self.path = Path.for_graph(self.tables, compiled.longest_path, PREFETCHED_ROUNDS, compiled.new_baseline())
         self.inputs = GraphInputs(compiled, bool(options.delay))
 
@@ -69,7 +70,7 @@ class GraphEngine(SequenceEngine):
 
     @property
     def waiting(self) -> int:
-        return len(self.waiting_outcomes)
+        return len(self.waiting_rows)
 
     @property
     def groups_begun(self) -> int:
@@ -158,10 +159,9 @@ class GraphEngine(SequenceEngine):
     ) -> None:
         assert self.lookback is not None
         rows, new = slice(first, last), slice(arrivals.waited, None)
-        outcomes = self.waiting_outcomes.passing(rounds.outcomes[rows], arrivals)
-        columns = self.lookback.block(rounds.inputs[:, rows], self.waiting_columns.take(arrivals.waited))
-        self.lookback.fill(columns, outcomes, arrivals.padded(starts[rows]), arrivals.schedule)
-        self.waiting_columns.put(columns[:, arrivals.learned :])
+        columns, outcomes = self.waiting_rows.passing(
+            self.lookback, rounds.inputs[:, rows], rounds.outcomes[rows], starts[rows], arrivals
+        )
         self._count_groups(columns[:, new])
         p, losses = arrivals.padded(out.p[rows]), arrivals.padded(out.losses[rows])
         batch = Batch.of(outcomes, columns, NO_STARTS, p, losses)
@@ -223,7 +223,7 @@ class GraphEngine(SequenceEngine):
         twin.state = twin._noting(copied(self.compiled, self.state))
         twin.lookback = self.lookback and self.lookback.copy()
         twin.scorer.take_over(self.scorer)
-        twin.waiting_columns, twin.waiting_outcomes = self.waiting_columns.copy(), self.waiting_outcomes.copy()
+        twin.waiting_rows = self.waiting_rows.copy()
         return twin
 
     def arrays(self) -> dict[str, Array]:
@@ -231,8 +231,7 @@ class GraphEngine(SequenceEngine):
         if self.lookback:
             arrays |= history_arrays(self.lookback)
             if self.options.delay:
-                arrays["waiting_columns"] = without_offsets(self.lookback, self.waiting_columns.rows)
-                arrays["waiting_outcomes"] = self.waiting_outcomes.rows.copy()
+                arrays |= self.waiting_rows.arrays(self.lookback)
         return arrays
 
     def restore(self, arrays: Mapping[str, Array], trusted: bool = False) -> None:
@@ -242,9 +241,4 @@ class GraphEngine(SequenceEngine):
         if self.lookback:
             self.lookback = restored_history(self.compiled.plan, partial(stored, arrays))
             if self.options.delay:
-                outcomes = waiting_symbols(arrays, len(self.alphabet))
-                words = stored(arrays, "waiting_columns", np.int64, (self.compiled.plan.width, len(outcomes)))
-                self.waiting_columns, self.waiting_outcomes = (
-                    Queue(with_offsets(self.lookback, words)),
-                    Queue(outcomes),
-                )
+                self.waiting_rows.restore(self.lookback, arrays, len(self.alphabet))

@@ -12,7 +12,7 @@ from dgprune.conditions.kernels.layout import Rows
 from dgprune.conditions.lookback import NO_STARTS, Lookback
 from dgprune.conditions.tests import outcome_columns
 from dgprune.data.alphabet import SYMBOL, UNKNOWN, Alphabet
-from dgprune.data.tables import Table
+from dgprune.data.tables import Array, Table
 from dgprune.errors import DataError, quoted
 from dgprune.graphs.baselines import fault_in
 from dgprune.graphs.compiled import CompiledGraph
@@ -25,7 +25,7 @@ from dgprune.runs.groups import group_in
 from dgprune.runs.options import Options
 from dgprune.runs.outcomes import one_symbol
 from dgprune.runs.packing import NOT_PLAIN, are_doubles, other_key
-from dgprune.runs.waiting import Queue
+from dgprune.runs.waiting_rows import WaitingRows
 from dgprune.specialists.rounds import ARRIVE, LEARN, PEEK, at_once
 
 _STEPS_AHEAD = 1024
@@ -42,8 +42,7 @@ class Stepped(Protocol):
     state: State
     path: Path
     lookback: Lookback | None
-    waiting_columns: Queue
-    waiting_outcomes: Queue
+    waiting_rows: WaitingRows
 
     def forecasts(self, rows: int) -> Forecasts:
         """Room for the results of so many rounds."""
@@ -68,7 +67,7 @@ class GraphSteps:
         columns, out = np.zeros((engine.compiled.plan.width, 1)), engine.forecasts(1)
         self._batch = Batch.of(np.zeros(1, SYMBOL), columns, NO_STARTS, out.p, out.losses)
         self._cells: Any = columns.ravel().data
-        self._binary, self._reads_x = len(engine.alphabet) == 2, bool(features or self._inputs.shadowed)
+        self._binary, self.reads_x = len(engine.alphabet) == 2, bool(features or self._inputs.shadowed)
         symbols = engine.alphabet.symbols
         self._symbols = {
             int(s) if s.isdecimal() and str(int(s)) == s else s: number for number, s in enumerate(symbols)
@@ -87,6 +86,10 @@ class GraphSteps:
         self._packed: tuple[Any, ...] = ()  # the values that are in the cells, if they were packed as they came
         self._bound: tuple[object, object] = None, None
         self.left = 0  # updates for which there is room; the engine sets this to 0 when it runs a block
+
+    def answer_in(self, p: Array) -> None:
+        """Leave each round's forecast in this array of one row."""
+        self._batch, self._bound, self.left = self._batch._replace(p=p), (None, None), 0
 
     def _prepare(self, learning: bool) -> None:
         engine = self._engine
@@ -118,7 +121,7 @@ class GraphSteps:
                     self._read(x, UNKNOWN, peek=True)
             except NOT_PLAIN:
                 self._read(x, UNKNOWN, peek=True)
-        elif self._reads_x:
+        elif self.reads_x:
             self._read(x, UNKNOWN, peek=True)
         p = self._step(self._box, UNKNOWN, PEEK)
         return p if self._binary else self._batch.p[0].copy()
@@ -142,21 +145,21 @@ class GraphSteps:
                     self._read(x, symbol, peek=False)
             except NOT_PLAIN:
                 self._read(x, symbol, peek=False)
-        elif self._reads_x:
+        elif self.reads_x:
             self._read(x, symbol, peek=False)
         self.left -= 1
         self._step(self._box, symbol, mode)
         if mode != LEARN:
-            self._engine.waiting_columns.put(self._batch.columns)
-            self._engine.waiting_outcomes.put(self._batch.outcomes)
+            self._engine.waiting_rows.columns.put(self._batch.columns)
+            self._engine.waiting_rows.outcomes.put(self._batch.outcomes)
 
     def arrive(self) -> None:
         """Learn the round that has waited longest."""
         if not self.left:
             self._prepare(learning=True)
-        self._batch.columns[:], self._packed = self._engine.waiting_columns.take(1), ()
+        self._batch.columns[:], self._packed = self._engine.waiting_rows.columns.take(1), ()
         self.left -= 1
-        self._step(self._box, self._engine.waiting_outcomes.take(1).item(), ARRIVE)
+        self._step(self._box, self._engine.waiting_rows.outcomes.take(1).item(), ARRIVE)
 
     def check(self, symbol: int, x: Any) -> None:
         """Raise whatever `update` would."""

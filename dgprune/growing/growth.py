@@ -23,7 +23,8 @@ from dgprune.growing.scoring import best_size, losses_by_size, tallies
 from dgprune.growing.screening import giving_away, promising
 from dgprune.growing.search import search
 from dgprune.growing.writing import written
-from dgprune.runs.known import Known, checked_known, known_columns
+from dgprune.runs.known import Known, checked_known
+from dgprune.runs.known_columns import known_columns
 from dgprune.runs.model import Model, with_alphabet
 from dgprune.runs.options import Options
 from dgprune.runs.outcomes import symbol_numbers
@@ -93,9 +94,7 @@ def grow(
 
 def grow_source(model: Model, source: "Source", known: Known, tests: int | None, freeze: bool) -> Grown:
     """`grow` for files, which can be read again. The `model` gives the outcome and the alphabet."""
-    # Asking for every column at once is quickest, but would take a plain sequence for a table.
-    is_table = bool(next(replace(source, progress=None).tables(model.needs), Table(0)).names)
-    tables = list(source.tables(model.needs._replace(columns=None) if is_table else model.needs))
+    tables = list(source.tables(model.needs._replace(takes_any_column=True)))
     return _grown(model, tables, source.roles, known, tests, freeze, source.prefix)
 
 

@@ -12,10 +12,10 @@ from dgprune.conditions.operands import Operand, Reading, RoundNumber
 from dgprune.conditions.programs import Plan
 from dgprune.data.alphabet import Alphabet
 from dgprune.data.arranging import Roles
-from dgprune.data.groups import changes
 from dgprune.data.tables import Array, Table
 from dgprune.runs.outcomes import refuse_test
-from dgprune.runs.waiting import Arrivals, Queue
+from dgprune.runs.waiting import Arrivals, arrived_before
+from dgprune.runs.waiting_rows import WaitingRows
 from dgprune.specialists.rounds import LEARN, at_once
 
 
@@ -43,7 +43,7 @@ class History:
         plan, outcomes, starts = Plan(comparisons), self.outcomes[rows], self._starts[rows]
         features = [self.read(feature)[rows] for feature in comparisons.columns.features]
         lookback, values = Lookback(plan), np.empty((len(operands), len(outcomes)))
-        arrived, waiting = self._arrived(rows), Queue.empty(plan.width)
+        arrived, waiting = self._arrived(rows), WaitingRows(plan.width)
         for first in range(0, len(outcomes), plan.block_rows):
             new = slice(first, min(first + plan.block_rows, len(outcomes)))
             count, learned = new.stop - first, first - len(waiting)
@@ -55,10 +55,7 @@ class History:
             else:
                 arrivals = Arrivals.of(arrived[first : new.stop + 1] - learned, len(waiting))
                 lookback.make_room(count + arrivals.learned)
-                columns = lookback.block(cells, waiting.take(arrivals.waited))
-                late = np.append(outcomes[learned : learned + arrivals.waited], outcomes[new])
-                lookback.fill(columns, late, arrivals.padded(starts[new]), arrivals.schedule)
-                waiting.put(columns[:, arrivals.learned :])
+                columns, _ = waiting.passing(lookback, cells, outcomes[new], starts[new], arrivals)
             for row, place in zip(values, plan.places[numbers].tolist(), strict=True):
                 row[new] = columns[place, -count:]
         return values
@@ -66,7 +63,6 @@ class History:
     def _arrived(self, rows: slice) -> Array | None:
         """Under a delay, how many of the rows have their outcomes before each of them, and then at the end."""
         delay, count = self.roles.delay, len(self.outcomes[rows])
-        if not isinstance(delay, str):
-            return np.maximum(np.arange(count + 1) - delay, 0) if delay else None
-        firsts = changes(self.read(Label(delay, "day"))[rows])
-        return np.repeat(firsts, np.diff(firsts, append=count + 1))
+        if isinstance(delay, str):
+            return arrived_before(count, 0, 0, self.read(Label(delay, "day"))[rows], np.nan)
+        return arrived_before(count, 0, delay, None, np.nan) if delay else None

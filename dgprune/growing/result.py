@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from dgprune import text
 from dgprune.data.arranging import Roles
 from dgprune.graphs.graph import Graph
-from dgprune.runs.known import giveaway_text
+from dgprune.runs.known import leak_notes
 from dgprune.runs.reading import Reading
 from dgprune.runs.report import strict_json
 
@@ -55,13 +55,8 @@ class Grown:
 
     def _notes(self) -> list[str]:
         """What a reader must know about leaks."""
-        notes = [giveaway_text(self.gives_away)] if self.gives_away else []
-        if own_row := list(dict.fromkeys(named.name for named in self.graph.own_row)):
-            return [f"Assumed known in advance: {text.some(own_row, 20)}.", *notes]
-        if not (self.read.used or self.read.left_out):
-            return []
-        advice = "" if self.known else " --known lifts that."
-        return [f"It reads columns from earlier rows only, so nothing can leak.{advice}", *notes]
+        own_row = list(dict.fromkeys([*(named.name for named in self.graph.own_row), *self.gives_away]))
+        return leak_notes(own_row, self.gives_away, bool(self.known)) if self.read.used or self.read.left_out else []
 
     def to_dict(self) -> dict[str, Any]:
         """The results as JSON values."""

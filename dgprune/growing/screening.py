@@ -11,7 +11,7 @@ from dgprune.errors import DataError
 from dgprune.growing.bins import Bins
 from dgprune.growing.candidates import Candidate
 from dgprune.growing.history import History
-from dgprune.runs.known import gives_away
+from dgprune.runs.known_columns import gives_away
 
 # The sample is the latest rows: at least this share of them, and enough to hold so many of the rarer outcomes.
 _SHARE = 1 / 8

@@ -1,7 +1,7 @@
 """Forecasts for the rows of files, with a state that goes on from day to day."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from dgprune import limits
 from dgprune.catalogue import model as named_model
 from dgprune.data.arranging import Roles
 from dgprune.data.columns import Array, Column, values_of
+from dgprune.ensembles.auto import with_known
 from dgprune.errors import DgpruneError
 from dgprune.files.sources import Source
 from dgprune.jobs.runs import Job, Run
@@ -61,6 +62,7 @@ def predict(
     memory: int | str = limits.DEFAULT_MEMORY,
     order_by: str | None = None,
     keep_order: bool = False,
+    known: str | Iterable[str] | None = None,
 ) -> Predictions:
     """Forecast the rows of files, as the predict command does. docs/state.md has the rules of a daily job.
 
@@ -77,6 +79,7 @@ def predict(
         memory: The limit for a growing tree: bytes, or a size such as "500M".
         order_by: A column to sort the rows by.
         keep_order: Take the rows as they come. Otherwise a table whose dates run backwards is refused.
+        known: For auto, the columns that are known before their row's outcome, or "all".
 
     Returns:
         The forecasts of the rows that are new, revised or still without an outcome.
@@ -89,7 +92,8 @@ def predict(
     paths = [data] if isinstance(data, str | os.PathLike) else data
     source = Source(tuple(os.fspath(path) for path in paths), roles=Roles(group, key, order_by, keep_order, delay))
     notes: list[str] = []
-    job = Job(named_model(model), source, append, resume, warmup=warmup, memory=byte_count(memory), say=notes.append)
+    chosen = with_known(named_model(model), known)
+    job = Job(chosen, source, append, resume, warmup=warmup, memory=byte_count(memory), say=notes.append)
     with started(job, None if state is None else os.fspath(state)) as run:
         answers = list(run.answers())
     p = np.concatenate([answer.forecasts.p[: len(answer.outcomes)] for answer in answers])

@@ -12,6 +12,8 @@ from dgprune.data.columns import Array, Flat, flat
 from dgprune.data.identities import identities
 from dgprune.data.order import sorted_rows
 from dgprune.data.tables import Table, joined
+from dgprune.ensembles.auto import Auto
+from dgprune.ensembles.ensemble import Ensemble
 from dgprune.errors import DataError, StateError, quoted
 from dgprune.evaluation import predictor_for, suited
 from dgprune.jobs.matching import Match, key_text, matched, row_name
@@ -177,6 +179,8 @@ class Reviser:
     def _fresh(self, rows: Table, keep_alphabet: bool) -> Predictor:
         """The predictor that a batch run would start with."""
         model, options = self._job.model, self._saved.engine.options
+        if isinstance(model, Auto) and isinstance(self._saved.model, Ensemble):
+            model = replace(model, forest=self._saved.model.forest)  # so that it reads what the marks were made of
         if keep_alphabet:
             model = with_alphabet(model, self._saved.model.alphabet)
         model = suited(model, [rows], self._job.source.prefix)

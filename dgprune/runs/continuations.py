@@ -26,7 +26,8 @@ def continuations(start: Engine, steps: int) -> dict[tuple[str, ...], float]:
                 chances[(*so_far, symbol)] = chance * p
                 continue
             branch = engine.copy()
-            branch.feed(branch.read(as_table([symbol], alphabet=symbols)), branch.forecasts(1, p=False))
+            branch.admit(rounds := branch.read(as_table([symbol], alphabet=symbols)))
+            branch.feed(rounds, branch.forecasts(1, p=False))
             explore(branch, (*so_far, symbol), chance * p)
 
     explore(start, (), 1.0)

@@ -11,9 +11,10 @@ import numpy as np
 from dgprune.conditions.features import Label
 from dgprune.data.tables import Array, Table
 from dgprune.runs.engine import Engine, Forecasts, Rounds, start_flags, stored
+from dgprune.runs.model import Model
 from dgprune.runs.packing import label_in
 from dgprune.runs.report import Report
-from dgprune.runs.waiting import Arrivals
+from dgprune.runs.waiting import Arrivals, arrived_before
 from dgprune.specialists.rounds import DEFER, LEARN
 
 _MOST_ROWS = 2**16
@@ -27,13 +28,18 @@ class DelayedEngine(Engine):
     """
 
     def __init__(self, prompt: Engine) -> None:
-        super().__init__(prompt.model, prompt.alphabet, prompt.options)
+        self.alphabet, self.options = prompt.alphabet, prompt.options
         self.prompt, delay = prompt, prompt.options.delay
         self.scorer = prompt.scorer
         self._days = Label(delay, "day") if isinstance(delay, str) else None
         self._rows_late = 0 if isinstance(delay, str) else delay
         self._day = math.nan  # that of the latest row
         self._tomorrow: Engine | None = None  # a copy that has learned that day, for forecasts of another
+
+    @property
+    def model(self) -> Model:  # type: ignore[override]
+        """The prompt engine's, which its first round may settle."""
+        return self.prompt.model
 
     @property
     def experts(self) -> tuple[str, ...]:
@@ -76,7 +82,9 @@ class DelayedEngine(Engine):
         while first < last:
             # Forecasting a row and learning one each take a round's room.
             room = self.prompt.make_room(min(2 * (last - first) + self.waiting, _MOST_ROWS))
-            arrived = self._arrived(rounds, first, min(last, first + room))
+            stop = min(last, first + room)
+            days = rounds.days[first:stop] if self._days else None
+            arrived = arrived_before(stop - first, self.waiting, self._rows_late, days, self._day)
             rows = int(np.searchsorted(np.arange(len(arrived) - 1) + arrived[:-1], room))
             arrived = np.append(arrived[:rows], min(arrived[rows], room - rows))
             self.run_late(rounds, first, first + rows, out, Arrivals.of(arrived, self.waiting), starts)
@@ -85,15 +93,6 @@ class DelayedEngine(Engine):
                 self._day = rounds.days[first - 1]
         while not self._days and self.waiting > self._rows_late:
             self.arrive()
-
-    def _arrived(self, rounds: Rounds, first: int, last: int) -> Array:
-        """How many of the waiting and new rows have their outcomes before each new one, and then at the end."""
-        before = self.waiting + np.arange(last - first + 1)
-        if not self._days:
-            return np.maximum(before - self._rows_late, 0)
-        days = rounds.days[first:last]
-        is_new = np.append(days != np.append(self._day, days[:-1]), False)
-        return np.maximum.accumulate(before * is_new)
 
     def _engine_for(self, day: float) -> Engine:
         """The engine that forecasts a row of this day."""

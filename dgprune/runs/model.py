@@ -29,6 +29,11 @@ class Model:
         return ()
 
     @property
+    def takes_any_column(self) -> bool:
+        """Whether it also reads whatever other columns the data has."""
+        return False
+
+    @property
     def needs(self) -> Needs:
         """What the model asks of its data."""
         return Needs(
@@ -36,6 +41,7 @@ class Model:
             names_outcome=self.outcome is not None,
             outcome_is_y=self.outcome in (None, DEFAULT_OUTCOME),
             columns=self.columns,
+            takes_any_column=self.takes_any_column,
             declared_alphabet=self.alphabet,
             known_alphabet=self.alphabet or (None if self.infers_alphabet else BINARY),
         )

@@ -35,6 +35,17 @@ class Arrivals(NamedTuple):
         return np.concatenate([np.zeros((self.waited if len(new) else 0, *new.shape[1:]), new.dtype), new])
 
 
+def arrived_before(rows: int, waiting: int, rows_late: int, days: Array | None, latest_day: float) -> Array:
+    """How many of the `waiting` rows and of so many new ones have their outcomes before each new one, and at the end.
+
+    Outcomes are so many rows late or, given the new rows' `days`, arrive when the day changes.
+    """
+    before = waiting + np.arange(rows + 1)
+    if days is None:
+        return np.maximum(before - rows_late, 0)
+    return np.maximum.accumulate(before * np.append(days != np.append(latest_day, days[:-1]), False))
+
+
 # For single rounds: one new row, and the outcome of the oldest.
 ONE_DEFERRED, ONE_ARRIVES = Arrivals.of(np.zeros(2, np.int64), 0), Arrivals.of(np.ones(1, np.int64), 1)
 

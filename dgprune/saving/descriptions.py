@@ -15,6 +15,7 @@ from dgprune.errors import DgpruneWarning, StateError
 from dgprune.experts.method import Method
 from dgprune.experts.methods.hmm import Hmm, hmm
 from dgprune.experts.methods.plug_in import PlugIn
+from dgprune.forests.model import Forest
 from dgprune.graphs.dag import Node, StartLeaf
 from dgprune.graphs.graph import Graph
 from dgprune.graphs.language.parser import parse, parse_outcome
@@ -36,7 +37,8 @@ def describe(model: Model) -> dict[str, Any]:
     if isinstance(model, Ensemble):
         members = [describe(member) for member in model.members]
         blend = model.blend and list(model.blend)
-        return common | {"members": members, "method": describe(model.method), "blend": blend, "auto": model.auto}
+        common |= {"members": members, "method": describe(model.method), "blend": blend, "auto": model.auto}
+        return common | {"forest": model.forest.to_dict()} if model.forest else common
     assert isinstance(model, Method)
     experts = model.experts and list(model.experts)
     common |= {"kind": model.kind, "settings": dict(model.settings), "prior": model.prior, "experts": experts}
@@ -69,6 +71,7 @@ def rebuild(description: dict[str, Any]) -> Model:
             members=members,  # type: ignore[arg-type]
             blend=blend,
             auto=bool(description["auto"]),
+            forest=Forest.of(description["forest"]) if "forest" in description else None,
             outcome=next((member.outcome for member in members if member.outcome), None),
             alphabet=next((member.alphabet for member in members if member.alphabet), None),
         )
@@ -130,6 +133,14 @@ def _as_saved(description: dict[str, Any], wanted: Model) -> Model:
     return replace(wanted, members=members, method=replace(wanted.method, experts=names, prior=prior))
 
 
+def _refuse_other_known(saved: Model, wanted: Auto) -> None:
+    """Naming no known columns leaves the state's as they are."""
+    before = saved.forest.known if isinstance(saved, Ensemble) and saved.forest else ()
+    if wanted.forest and wanted.forest.known and set(wanted.forest.known) != set(before):
+        how = f"--known {before if before == 'all' else ','.join(before)}" if before else "no --known"
+        raise StateError(f"it was made with {how}; give the same, or use another state file")
+
+
 def matching(description: dict[str, Any], wanted: Model) -> Model:
     """`wanted`, with whatever the saved run settled, if it is the saved model."""
     if wanted.alphabet is None and wanted.infers_alphabet:
@@ -143,6 +154,7 @@ def matching(description: dict[str, Any], wanted: Model) -> Model:
             and (saved.alphabet, saved.outcome or DEFAULT_OUTCOME) == (wanted.alphabet, outcome)
             and saved.name == wanted.name
         ):
+            _refuse_other_known(saved, wanted)
             return saved
     elif _essence(describe(settled := _as_saved(description, wanted))) == _essence(description):
         return settled

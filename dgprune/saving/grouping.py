@@ -11,6 +11,7 @@ from dgprune.conditions.saving import history_arrays
 from dgprune.data.tables import Array
 from dgprune.ensembles.engine import EnsembleEngine
 from dgprune.experts.engine import ExpertEngine
+from dgprune.forests.model import FOREST
 from dgprune.graphs.engine import GraphEngine
 from dgprune.runs.delay import DelayedEngine
 from dgprune.runs.engine import Engine
@@ -29,8 +30,12 @@ def _arrays(old: Engine, new: Engine, latest: float | None) -> dict[str, Array]:
     arrays = old.arrays()
     if isinstance(old, EnsembleEngine) and isinstance(new, EnsembleEngine):
         for (name, part), twin in zip(old.parts().items(), new.parts().values(), strict=True):
-            if isinstance(part, GraphEngine):
+            if isinstance(part, GraphEngine) and isinstance(twin, GraphEngine):
                 arrays |= {f"{name}.{key}": array for key, array in _arrays(part, twin, latest).items()}
+        if old.forest and new.forest:
+            new.forest.take_up(old.forest.columns.known)
+            history = history_arrays(new.forest.lookback) if latest is None else _one_key(latest)
+            arrays |= {f"{FOREST}.{key}": array for key, array in history.items()}
         return arrays
     if isinstance(old, GraphEngine) and isinstance(new, GraphEngine):
         assert new.lookback is not None

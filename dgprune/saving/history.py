@@ -118,7 +118,8 @@ class History:
 
 def _cells_read(table: Table, engine: Engine) -> dict[tuple[str, Form], Column]:
     cells: dict[tuple[str, Form], Column] = {(name, "key"): table.column(name, "key") for name in table.roles}
-    wanted = {*outcome_columns(engine.model.outcome), *(engine.model.columns or engine.experts), *table.roles}
+    read = table.names if engine.model.takes_any_column else engine.model.columns or engine.experts
+    wanted = {*outcome_columns(engine.model.outcome), *read, *table.roles}
 
     def noting(name: str, form: Form) -> Column:
         cells[name, form] = table.fetch(name, form)

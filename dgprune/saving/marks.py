@@ -5,8 +5,8 @@ import zlib
 import numpy as np
 
 from dgprune.data.columns import Array
+from dgprune.data.mixing import mixed
 
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 _FOR_NAN = -1e300
 _CONVINCING_BITS = 30
 
@@ -16,9 +16,7 @@ def marks_of(fingerprints: Array) -> Array:
     marks = np.ones(len(fingerprints), np.uint64)
     for column in fingerprints.T:
         marks ^= np.where(column == column, column + 0.0, _FOR_NAN).view(np.uint64)
-        for _ in range(2):
-            marks ^= marks >> np.uint64(32)
-            marks *= _MIXER
+        marks = mixed(marks)
     return marks
 
 

@@ -1,8 +1,11 @@
 """What is done with the forecasts of an ensemble's members, besides handing them to its method."""
 
 import math
+from typing import Any, NamedTuple
 
-from dgprune.jit.compiling import Array, exp, kernel, log, signed
+import numpy as np
+
+from dgprune.jit.compiling import Array, exp, kernel, log, signed, stepping_kernel
 from dgprune.specialists.rounds import ARRIVE, Progress, beats, note_distribution, teaches
 from dgprune.specialists.wide import scale
 
@@ -10,24 +13,35 @@ _LEAST = 1e-12
 _EARLY_ROUNDS = 30.0
 
 
+class Blend(NamedTuple):
+    """A learned product of the members' forecasts. An ensemble without one has no room for `odds`."""
+
+    exponents: Array
+    rounds: Array  # one count, of the steps that they have taken
+    late: float  # step sizes
+    early: float
+    odds: Array  # room for one round
+    chances: Array
+
+    @classmethod
+    def at_start(cls, members: int, symbols: int, steps: tuple[float, float] | None) -> "Blend":
+        """The geometric mean."""
+        odds = np.zeros((members if steps else 0, symbols))
+        late, early = steps or (0.0, 0.0)
+        return cls(np.full(members, 1 / members), np.zeros(1, np.int64), late, early, odds, np.zeros(symbols))
+
+
 @kernel
-def blend(
-    p: Array,
-    outcomes: Array,
-    exponents: Array,
-    rounds: Array,
-    late: float,
-    early: float,
-    odds: Array,
-    chances: Array,
-    schedule: Array,
-) -> None:
+def blend(own: Blend, p: Array, outcomes: Array, schedule: Array) -> None:
     """Fill in the last member's forecasts in p[member, row] with a product of the others'.
 
-    When learning, the exponents follow the gradient of the log loss, and rounds[0] counts their steps. Odds are taken
-    against the first symbol only to save a logarithm: any other would give the same product and the same gradient.
+    When learning, the exponents follow the gradient of the log loss. Odds are taken against the first symbol only to
+    save a logarithm: any other would give the same product and the same gradient.
     """
+    exponents, rounds, late, early, odds, chances = own
     members, symbols = odds.shape
+    if not members:
+        return
     binary = symbols == 2
     first_column = 1 if binary else 0  # the symbol that p starts at
     for stretch in schedule:
@@ -69,6 +83,16 @@ def multiply_chances(p: Array, outcomes: Array, likelihoods: Array) -> None:
         for member in range(len(p)):
             chance = p[member, row, y] if p.shape[2] > 1 else abs(1 - y - p[member, row, 0])
             scale(likelihoods, 2 * member, chance)
+
+
+@stepping_kernel
+def blend_step(box: Any, outcome: int, mode: int) -> Any:
+    """Both of those for one round."""
+    own, likelihoods, p, outcomes, schedule = box[0]
+    outcomes[0], schedule[0].mode = outcome, mode
+    blend(own, p, outcomes, schedule)
+    multiply_chances(p, outcomes, likelihoods)
+    return 0.0
 
 
 @kernel

@@ -25,6 +25,7 @@ def upgraded(engine: Engine, arrays: Mapping[str, Array]) -> dict[str, Array]:
     assert isinstance(engine, EnsembleEngine)
     result = _upgraded_ensemble(engine, arrays)
     for name, part in engine.parts().items():
+        assert isinstance(part, Engine)  # format 1 had no forests
         result |= {f"{name}.{key}": array for key, array in upgraded(part, arrays_of_part(arrays, name)).items()}
     return result
 

@@ -1,0 +1,130 @@
+"""An ensemble's rounds one at a time. Each member leaves its forecast in a row of one array."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+
+from dgprune.data.alphabet import SYMBOL, UNKNOWN, Alphabet
+from dgprune.data.tables import Array
+from dgprune.ensembles.ensemble import Ensemble
+from dgprune.ensembles.growth import Growth
+from dgprune.ensembles.kernels.blending import Blend, blend_step
+from dgprune.experts.engine import ExpertEngine
+from dgprune.graphs.engine import GraphEngine
+from dgprune.jit.compiling import bind
+from dgprune.runs.engine import Forecasts, Rounds
+from dgprune.runs.options import Options
+from dgprune.runs.outcomes import one_symbol
+from dgprune.runs.waiting import ONE_ARRIVES, ONE_DEFERRED, Arrivals
+from dgprune.specialists.rounds import DEFER, LEARN, PEEK, at_once
+
+if TYPE_CHECKING:
+    from dgprune.forests.member import ForestMember
+    from dgprune.forests.steps import ForestSteps
+    from dgprune.graphs.steps import GraphSteps
+
+_STEPS_AHEAD = 1024
+
+
+class Stepped(Protocol):
+    """What single rounds need of an ensemble's engine."""
+
+    model: Ensemble
+    alphabet: Alphabet
+    options: Options
+    members: list[GraphEngine]
+    forest: "ForestMember | None"
+    combiner: ExpertEngine
+    growth: Growth
+    blend: Blend
+    likelihoods: Array
+
+    @property
+    def experts(self) -> Sequence[str]:
+        """The members' names, and then the blend's."""
+
+    def forecasts(self, rows: int) -> Forecasts:
+        """Room for the results of so many rounds."""
+
+    def combine(self, said: Array, scored: Array, out: Forecasts, mode: int, arrivals: Arrivals | None = None) -> None:
+        """Run the blend and the method on the members' forecasts."""
+
+
+class EnsembleSteps:
+    """With two symbols and no delay, a round makes no call to NumPy, each of which would cost as much as a member."""
+
+    def __init__(self, engine: Stepped) -> None:
+        self._engine, self._binary, self._out = engine, len(engine.alphabet) == 2, engine.forecasts(1)
+        self._graphs = [member.steps for member in engine.members]
+        self._forest = engine.forest.steps if engine.forest else None
+        self._members: list[GraphSteps | ForestSteps] = [*self._graphs, *filter(None, [self._forest])]
+        self._said, self._scored = np.zeros((len(engine.experts), *self._out.p.shape)), np.zeros(1, SYMBOL)
+        for steps, p in zip(self._members, self._said, strict=False):
+            steps.answer_in(p)
+        self._advice, self._names, self._method = self._said.ravel().data, engine.experts, engine.combiner.steps
+        self._symbols = {0: 0, 1: 1} if engine.alphabet == Alphabet() else {}  # those that need no reading
+        contents = engine.blend, engine.likelihoods, self._said, self._scored, at_once(1, PEEK)
+        self._step, self._box, self._owners = bind(blend_step, contents, 0, PEEK)
+        self.left = 0  # updates within the memory limit; the engine sets this to 0 when it runs a block
+
+    def _combined(self, symbol: int, mode: int) -> Array:
+        self._scored[0] = symbol
+        self._engine.combine(self._said, self._scored, self._out, mode, ONE_DEFERRED if mode == DEFER else None)
+        forecast: Array = self._out.p[0].copy()
+        return forecast
+
+    def predict(self, x: Any = None) -> Any:
+        """The next round's forecast, given its row."""
+        for steps in self._members:
+            steps.predict(x)
+        if not self._binary:
+            return self._combined(UNKNOWN, PEEK)
+        self._step(self._box, UNKNOWN, PEEK)
+        return self._method.predict(dict(zip(self._names, self._advice, strict=True)))
+
+    def _take_room(self) -> None:
+        if not self.left:
+            self.left = self._engine.growth.allow(_STEPS_AHEAD)
+        if not self._binary or self._engine.options.delay or self._engine.model.method.grows:
+            self._engine.combiner.make_room(1)
+
+    def update(self, outcome: Any, x: Any = None, mode: int = LEARN) -> None:
+        """Learn one round or, under a delay, DEFER it. Every member checks it before any learns."""
+        engine = self._engine
+        try:
+            symbol = self._symbols[outcome]
+        except (KeyError, TypeError):
+            symbol = one_symbol(engine.alphabet, outcome)
+        self._take_room()
+        for steps in self._graphs:
+            if steps.reads_x or not steps.left:
+                steps.check(symbol, x)
+        if self._forest:
+            self._forest.check(symbol, x)
+            self._forest.update(symbol, mode)
+        self.left -= 1
+        before = engine.members[0].scored if engine.options.warmup else -1
+        for steps in self._graphs:
+            steps.update(outcome, x, mode)
+        if engine.options.warmup and engine.members[0].scored == before:
+            symbol = UNKNOWN
+        if self._binary and mode == LEARN:
+            self._step(self._box, symbol, mode)
+            self._method.update(symbol if symbol >= 0 else None, dict(zip(self._names, self._advice, strict=True)))
+        else:
+            self._combined(symbol, mode)
+
+    def arrive(self) -> None:
+        """Learn the round that has waited longest."""
+        self._take_room()
+        self.left -= 1
+        for steps in self._members:
+            steps.arrive()
+        self._engine.combine(self._said[:, :0], self._scored[:0], self._engine.forecasts(0), DEFER, ONE_ARRIVES)
+
+    def as_block(self, outcome: Any, x: Any) -> Rounds:
+        """One round, checked."""
+        blocks = [steps.as_block(outcome, x) for steps in self._graphs]
+        cells = [self._forest.as_cells(x)] if self._forest else []
+        return Rounds(blocks[0].outcomes, [*(block.inputs for block in blocks), *cells])

@@ -1,0 +1,95 @@
+"""A forest's rounds."""
+
+from typing import Any
+
+from dgprune.conditions.kernels.steps import work_out
+from dgprune.forests.kernels.blending import blend, learn_blend
+from dgprune.forests.kernels.inputs import keep_inputs, read_inputs
+from dgprune.forests.kernels.layout import (
+    DEPTH,
+    FIRST_MEAN,
+    LAYERS,
+    RECENT,
+    Work,
+    base_of,
+    first_free,
+    symbols_in,
+)
+from dgprune.forests.kernels.regression import enter_values, learn_regression, regress
+from dgprune.forests.kernels.splitting import try_to_split
+from dgprune.forests.kernels.trees import edge_of, mix, run_tree
+from dgprune.forests.kernels.waking import wake_sources
+from dgprune.jit.compiling import Array, box_of, first_in, helper, index, kernel, signed, stepping_kernel
+from dgprune.specialists.rounds import ARRIVE, is_scored, moves_on, teaches
+
+
+@helper
+def _run_layer(box: Any, layer: int, outcome: int) -> None:
+    settings, state, scratch, awake, _, many = box[0]
+    learned, symbols, mean = state.status[0].learned, symbols_in(many), FIRST_MEAN + layer
+    base, slot = base_of(layer), index(learned % RECENT)
+    for symbol in range(symbols):
+        scratch.said[mean, symbol] = 0.0
+        if outcome >= 0:
+            state.bases[layer, slot, symbol] = scratch.said[base, symbol]
+    for tree in range(layer * settings.trees, (layer + 1) * settings.trees):
+        node, depth = run_tree(settings, state, scratch, awake, tree, base, outcome, many)
+        for symbol in range(symbols):
+            scratch.said[mean, symbol] += scratch.tree_said[index(tree), symbol] / settings.trees
+        if outcome >= 0 and depth < DEPTH:
+            leaf = state.nodes[index(node)]
+            is_recent = leaf.latest >= 0 and learned - leaf.latest < RECENT
+            state.gaps[index(tree), slot] = learned - leaf.latest if is_recent else 0
+            leaf.latest, leaf.rounds = learned, leaf.rounds - 1
+            if leaf.rounds <= 0:
+                try_to_split(box, tree, node)
+
+
+@helper
+def _run_round(box: Any, row: int, mode: int) -> None:
+    settings, state, scratch, awake, batch, many = box[0]
+    status, symbols, trees = state.status[0], symbols_in(many), len(state.trees)
+    outcome, position = signed(batch.outcomes[row]), signed(batch.columns[batch.positions, row])
+    if not (teaches(mode) and is_scored(position, mode, outcome >= 0, batch.warmup)):
+        outcome = -1
+    read_inputs(state, scratch, batch, row)
+    regress(state, scratch, many)
+    if outcome >= 0:
+        state.outcomes[status.learned % RECENT] = outcome
+        keep_inputs(state, scratch)
+    for layer in range(LAYERS):
+        _run_layer(box, layer, outcome)
+    blend(state, scratch, many)
+    # Bayes's rule over the blend and all the trees is what gives the forest a bound.
+    for place in range(trees + 1):
+        awake.offsets[place] = edge_of(len(state.nodes) + place, symbols)
+    mix(state.pool, awake, trees + 1, scratch.tree_said, outcome, many, scratch.node_said, index(0))
+    if mode != ARRIVE:
+        for symbol in range(first_free(many), symbols):
+            batch.p[row, symbol - first_free(many)] = scratch.node_said[0, symbol]
+    if outcome >= 0:
+        learn_blend(state, scratch, outcome, many, settings.blend_drift)
+        enter_values(settings, state, scratch, batch, row, symbols)
+        learn_regression(settings, state, scratch, outcome, many)
+        wake_sources(settings, state, scratch, batch, row, many)
+        status.learned += 1
+    status.rows += moves_on(mode)
+
+
+@kernel
+def run_schedule(work: Work, schedule: Array) -> None:
+    """Run each stretch of a schedule."""
+    box = box_of(work)
+    for stretch in schedule:
+        for row in range(stretch.first, stretch.last):
+            _run_round(box, row, stretch.mode)
+
+
+@stepping_kernel
+def forest_step(box: Any, outcome: int, mode: int) -> Any:
+    """Work out the columns of the one row of the boxed batch, and run it. Returns the first of its forecast."""
+    work, program, memory, rows = box[0]
+    rows.outcomes[0], rows.schedule[0].mode = outcome, mode
+    work_out(program, memory, rows)
+    _run_round(first_in(box), signed(0), mode)
+    return work.batch.p[0, 0]

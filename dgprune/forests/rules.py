@@ -1,0 +1,120 @@
+"""A few rules, made of the tests that a forest found useful. Their figures are those of its recent rounds."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dgprune.conditions.spelling import value_text
+from dgprune.data.tables import Array
+from dgprune.forests.kernels.layout import CODES, LABEL, MONTHS, RECENT, RECORD, SYMBOL
+from dgprune.forests.member import ForestMember
+
+_MOST_RULES = 5
+_MOST_TESTS = 60
+_MOST_DIGITS = 17
+# Rounding a threshold may move this share of the rounds to the other side.
+_MOVED = 0.02
+_FEWEST_ROUNDS = 0.02  # in a rule, as a share of them all
+
+
+class FoundRule(NamedTuple):
+    """The tests that hold, how many of the latest rounds they held in, and each symbol's rate in those."""
+
+    when: list[str]
+    rounds: int
+    rates: list[float]
+
+
+class _Test(NamedTuple):
+    holds: Array  # in each recent round
+    text: str
+    opposite: str
+    side: tuple[int, bool] | None = None  # of a threshold: its input, and whether the high values hold
+
+
+def few_rules(member: ForestMember, nodes: Array) -> list[FoundRule]:
+    """Each step parts one rule's rounds by the one of these nodes' tests that saves most loss."""
+    state, symbols = member.state, len(member.alphabet)
+    rounds = min(int(state.status["learned"][0]), RECENT)
+    tests = list({test.text: test for node in nodes[:_MOST_TESTS] for test in _tests(member, node, rounds)}.values())
+    if not tests:
+        return []
+    holds, came = np.array([test.holds for test in tests], np.float64), np.eye(symbols)[state.outcomes[:rounds]]
+    rules: list[tuple[Array, dict[Any, str]]] = [(np.ones(rounds, np.bool_), {})]
+    while len(rules) < _MOST_RULES:
+        saved = np.array([_saved(holds @ (came * rows[:, None]), came[rows].sum(axis=0), rounds) for rows, _ in rules])
+        place, best = np.unravel_index(saved.argmax(), saved.shape)
+        if saved[place, best] < math.log(rounds) * symbols / 2:
+            break
+        (rows, when), test = rules.pop(place), tests[best]
+        # A threshold takes the place of an earlier one on the same side.
+        low, high = (test.text, test.opposite) if test.side is None else (test.side, (test.side[0], not test.side[1]))
+        rules += [(rows & test.holds, when | {low: test.text}), (rows & ~test.holds, when | {high: test.opposite})]
+    found = [FoundRule(list(when.values()), int(rows.sum()), came[rows].mean(axis=0).tolist()) for rows, when in rules]
+    return sorted(found, key=lambda rule: -rule.rounds) if len(found) > 1 else []
+
+
+def _saved(inside: Array, counts: Array, rounds: int) -> Array:
+    """For each test, from the counts of the symbols where it holds."""
+
+    def loss(counts: Array) -> Any:
+        return -(counts * np.log(np.maximum(counts, 1) / np.maximum(counts.sum(axis=-1, keepdims=True), 1))).sum(-1)
+
+    smaller = np.minimum(inside.sum(axis=1), (counts - inside).sum(axis=1))
+    return np.where(smaller < _FEWEST_ROUNDS * rounds, 0.0, loss(counts) - loss(inside) - loss(counts - inside))
+
+
+def _tests(member: ForestMember, node: Any, rounds: int) -> Iterator[_Test]:
+    """A node's test in words, and where those words hold. A record gives way to a set of its column's few values."""
+    state, number = member.state, int(node["input"])
+    source, values = member.sources.listed[state.inputs["source"][number]], state.recent[number, :rounds]
+    if node["codes"]:
+        yield from _set_test(member, number, [code for code in range(CODES) if node["codes"] >> code & 1], rounds)
+        return
+    if source.kind == RECORD:
+        parent = int(state.sources["input"][source.second])
+        if member.sources.listed[source.second].kind == LABEL and state.inputs["values"][parent] <= CODES:
+            codes, inside = state.recent[parent, :rounds], (values >= node["low"]) & (values <= node["high"])
+            mostly = [code for code in range(CODES) if 2 * inside[codes == code].sum() > (codes == code).sum()]
+            yield from _set_test(member, parent, mostly, rounds)
+            return
+    if math.isinf(node["low"]) and math.isinf(node["high"]):
+        yield _Test(values != values, f"missing({source.text})", f"not missing({source.text})")
+        return
+    is_high = math.isfinite(node["low"])
+    threshold = float(node["low"] if is_high else node["high"])
+    if source.kind == MONTHS:
+        values, threshold = np.floor(values), round(threshold) - (not is_high)
+    compared = np.greater_equal if is_high else np.less_equal
+    exact = compared(values, threshold)
+    for digits in range(1, _MOST_DIGITS + 1):
+        short = float(f"{threshold:.{digits}g}")
+        if np.count_nonzero(compared(values, short) != exact) <= _MOVED * min(exact.sum(), (~exact).sum()):
+            break
+    text, opposite = (f"{source.text} {sign} {value_text(short)}" for sign in ((">=", "<") if is_high else ("<=", ">")))
+    if (values != values).mean() > _MOVED:
+        yield _Test(compared(values, short), text, f"not {text}")
+    else:
+        yield _Test(compared(values, short), text, opposite, (number, is_high))
+
+
+def _set_test(member: ForestMember, number: int, codes: list[int], rounds: int) -> Iterator[_Test]:
+    """It names whichever side has fewer values."""
+    source, values = member.sources.listed[member.state.inputs["source"][number]], member.state.recent[number, :rounds]
+    seen = np.unique(values[values == values]).astype(np.int64).tolist()
+    names: dict[int, Any] = {code: float(code) for code in seen}
+    if source.kind == LABEL:
+        texts, words = member.columns.texts[source.column or ""], member.state.coded[number].tolist()
+        names = {code: texts[words[code]] for code in seen if words[code] in texts}
+    elif source.kind == SYMBOL and not all(map(str.isdecimal, member.alphabet.symbols)):
+        names = {code: member.alphabet.symbols[code] for code in seen}
+    elif source.kind == SYMBOL:
+        names = {code: float(member.alphabet.symbols[code]) for code in seen}
+    named = min([code for code in names if code in codes], [code for code in names if code not in codes], key=len)
+    listed = ", ".join(map(value_text, sorted(names[code] for code in named)))
+    if len(named) == 1:
+        yield _Test(values == named[0], f"{source.text} == {listed}", f"{source.text} != {listed}")
+    elif named:
+        yield _Test(np.isin(values, named), f"{source.text} in {{{listed}}}", f"{source.text} not in {{{listed}}}")
