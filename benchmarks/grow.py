@@ -4,7 +4,7 @@ import time
 from functools import partial
 
 import numpy as np
-import pandas as pd
+from sample_tables import synthetic, table
 from sklearn.model_selection import KFold
 from sklearn.preprocessing import TargetEncoder
 from sklearn.tree import DecisionTreeClassifier
@@ -14,15 +14,6 @@ import dgprune
 from timing import data_folder, seconds
 
 TESTS = 20
-
-
-def table(path):
-    """Among flights due at one time the late ones come last, which would give the answer away, so they are shuffled."""
-    frame = pd.read_csv(path)
-    if "sched_dep_time" not in frame:
-        return frame
-    times = (frame.sched_dep_time.diff() != 0).cumsum()
-    return frame.iloc[np.lexsort((np.random.default_rng(0).random(len(frame)), times))].reset_index(drop=True)
 
 
 def with_history(frame):
@@ -59,13 +50,6 @@ def peer_loss(frame, split):
 
 def grown(frame):
     return dgprune.grow(X=frame, known="all", tests=TESTS, freeze=True)
-
-
-def synthetic(rows, columns):
-    random = np.random.default_rng(0)
-    x = random.normal(size=(rows, columns))
-    y = random.random(rows) < 1 / (1 + np.exp(-x[:, :5].sum(axis=1) - x[:, 0] * x[:, 1]))
-    return pd.DataFrame(x).add_prefix("x").assign(y=y.astype(int))
 
 
 def main():

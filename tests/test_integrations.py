@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import networkx
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from river import checks, datasets, evaluate, metrics
 from sklearn.base import clone
@@ -13,8 +14,9 @@ from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import dgprune
+from dgprune.integrations.river import AutoClassifier as AutoForRiver
 from dgprune.integrations.river import DecisionGraphClassifier
-from dgprune.integrations.sklearn import PrunedTreeClassifier
+from dgprune.integrations.sklearn import AutoClassifier, PrunedTreeClassifier
 
 
 def leaves(graph, frame):
@@ -112,7 +114,7 @@ def test_a_wrong_networkx_graph_is_named():
         dgprune.from_networkx(graph)
 
 
-@parametrize_with_checks([PrunedTreeClassifier()])
+@parametrize_with_checks([PrunedTreeClassifier(), AutoClassifier()])
 def test_the_classifier_passes_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -193,3 +195,71 @@ def test_the_river_classifier_reads_integer_feature_keys():
         dgprune.parse("node s = none if `0` > 0 then a else b\nnode a = 1\nnode b = 0")
     )
     assert [classifier.predict_one({0: value, 1: 5}) for value in (1, -1)] == [True, False]
+
+
+def raw_frame(rows, seed):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "y": random.normal(size=rows) * 1e9,
+            "town": pd.Categorical(random.choice(["Ely", "Rye", "Wem", None], rows)),
+            "day": pd.Timestamp("2020-01-01") + pd.to_timedelta(random.integers(0, 999, rows), "D"),
+            "note": [f"n{number}" for number in random.integers(0, 10**6, rows)],
+        }
+    )
+    classes = np.where(frame.day.dt.weekday > 4, "shut", np.where((frame.y > 0) ^ (frame.town == "Rye"), "up", "down"))
+    return frame, classes
+
+
+@pytest.mark.parametrize("convert", [lambda frame: frame, pl.from_pandas, lambda frame: frame.to_numpy()])
+def test_auto_classifies_a_raw_frame_even_if_it_is_sorted_by_class(convert):
+    (frame, classes), (test, truth) = raw_frame(3000, 0), raw_frame(500, 1)
+    order = np.argsort(classes)
+    model = AutoClassifier().fit(convert(frame.iloc[order]), classes[order])
+    assert model.score(convert(test), truth) > 0.95
+    assert model.predictor_.report().found.earlier_outcomes == 0
+    assert np.array_equal(
+        pickle.loads(pickle.dumps(model)).predict_proba(convert(test)), model.predict_proba(convert(test))
+    )
+
+
+def test_auto_never_takes_a_frames_index_for_a_feature():
+    frame, classes = raw_frame(200, 0)
+    model = AutoClassifier().fit(frame.set_index(pd.Index(classes, name="answer")), classes)
+    assert model.predictor_.report().found.known == list(frame)
+
+
+def test_auto_on_ordered_rows_learns_as_a_predictor_does_however_they_are_batched():
+    frame, classes = raw_frame(300, 0)
+    frame, model = frame.rename(columns={"y": "size"}), AutoClassifier(ordered=True)
+    for first in (0, 100, 200):
+        model.partial_fit(frame[first : first + 100], classes[first : first + 100], ["down", "shut", "up"])
+    predictor = dgprune.Predictor("auto", alphabet=["down", "shut", "up"], known="all")
+    predictor.run(classes, frame)
+    assert np.array_equal(model.predict_proba(frame), predictor.predict_many(frame))
+
+
+def test_auto_passes_rivers_checks(monkeypatch):
+    monkeypatch.setattr(checks, "_yield_datasets", lambda model: [list(datasets.Phishing().take(150))])
+    assert checks.check_estimator(AutoForRiver()) is None
+
+
+@pytest.mark.parametrize("labels", [["up", "shut", "down"], [1, 2, 3], [0, 1, 2]])
+def test_auto_for_river_meets_labels_as_they_come_and_loses_nothing_by_it(labels):
+    frame, classes = raw_frame(400, 0)
+    rows, ys = [{}, *frame.to_dict("records")], [labels[0], *(labels[code] for code in pd.factorize(classes)[0])]
+    met, told = AutoForRiver(), AutoForRiver(labels)
+    assert met.predict_proba_one({}) == {}
+    for row, y in zip(rows, ys, strict=True):
+        met.learn_one(row, y)
+        told.learn_one(row, y)
+    assert met.predict_proba_one(rows[1]) == told.predict_proba_one(rows[1])
+    assert np.mean([met.predict_one(row) == y for row, y in zip(rows, ys, strict=True)]) > 0.9
+    with pytest.raises(dgprune.DataError, match="not among the labels"):
+        told.learn_one(rows[1], "other")
+
+
+def test_auto_for_river_gives_both_truth_values_a_chance_from_the_first_round():
+    classifier = AutoForRiver()
+    classifier.learn_one({"x": 1}, True)
+    assert 0.5 < classifier.predict_proba_one({"x": 1})[True] < 1

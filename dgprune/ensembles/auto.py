@@ -62,7 +62,7 @@ class Auto(Model):
             auto=True,
             forest=forest,
         )
-        return settled(ensemble, has_columns=True) if self.columns else ensemble
+        return settled(ensemble, has_columns=True) if forest and forest.known else ensemble
 
     def _members(self, symbols: int) -> tuple[Graph, ...]:
         if self.on_bytes:

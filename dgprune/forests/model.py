@@ -15,20 +15,19 @@ class Settings(NamedTuple):
 
     trees: int = 6  # in each layer
     tests: int = 128  # that a layer's first tree has room for; the second has room for twice as many, and so on
-    alpha: float = 2.0
+    alpha: float = 1.0  # of the nodes in the first layer
+    correcting_alpha: float = 4.0  # and in the others
     discount: float = 0.999
     share: float = 0.005
-    tries: int = 12  # of random tests, each time that a leaf looks for one
-    price: float = 2.0  # in nats: what a test must save
-    number_variance: float = 1.5  # the prior of a number's weight in the regression
-    value_variance: float = 0.04  # and that of one value of a column
-    drift: float = 1e-5  # what each round adds to those variances
-    blend_variance: float = 0.1
+    tries: int = 12  # of random inputs, each time that a leaf looks for a test
+    cuts: int = 3  # random thresholds on each
+    price: float = 1.6  # in nats: what a test must save
+    number_variance: float = 3.0  # the prior of the regression's score from 20 numbers of the round's own row
+    earlier_variance: float = 0.6  # and from 20 of earlier rows
+    value_variance: float = 0.04  # the prior of the weight of one value of a column
+    drift: float = 1e-5  # what each round adds to a weight's variance
+    blend_variance: float = 0.2
     blend_drift: float = 1e-6
-    correcting_alpha: float = 4.0
-    cuts: int = 3
-    wander: float = 0.4
-    seed: int = 0
 
 
 @dataclass(frozen=True)

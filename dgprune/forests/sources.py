@@ -66,11 +66,15 @@ class Sources:
 
     def table(self) -> np.ndarray:
         """A row for each source, all of them asleep."""
-        table = np.array([(*source[2:], _NONE) for source in self.listed], SOURCE)
+        table = np.array([(*source[2:], self._is_current(source), _NONE) for source in self.listed], SOURCE)
         is_difference = table["kind"] == layout.DIFFERENCE
         table["first"] = self.plan.places[table["first"]]
         table["second"][is_difference] = self.plan.places[table["second"][is_difference]]
         return table
+
+    def _is_current(self, source: Source) -> bool:
+        own = source.column is not None and source.first == self.cells[source.column]
+        return own and source.kind != layout.DIFFERENCE
 
     def waking_order(self) -> np.ndarray:
         """By name, so that the order of a table's columns changes no forecast."""

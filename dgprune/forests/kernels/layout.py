@@ -28,6 +28,7 @@ SOURCE = record(
     gate="i8",  # a source that wakes this one when it wakes itself, or -1
     reference="i8",  # for one on trial, the source whose centre and scale suit it; or else -1
     is_lag="?",  # whether it is its reference, one row earlier
+    is_current="?",  # whether it reads a column in the round's own row, and nothing else
     input="i8",  # its number once it is awake, or else -1
 )
 INPUT = record(

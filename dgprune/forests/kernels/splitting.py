@@ -162,11 +162,7 @@ def try_to_split(box: Any, tree: int, node: int) -> None:
     count = _gather(state, scratch, tree, leaf)
     _find_residuals(settings, state, scratch, layer, node, count, many)
     # The draws depend on the round and the tree alone, so there is no generator to save.
-    best, chosen, random = (
-        (settings.price, 0.0, 0.0, 0),
-        -1,
-        status.learned * len(state.trees) + tree + (settings.seed << 40),
-    )
+    best, chosen, random = (settings.price, 0.0, 0.0, 0), -1, status.learned * len(state.trees) + tree
     for attempt in range(settings.tries if status.tested else 0):
         random = scrambled(random + 0x632BE59BD9B4E019)
         number = state.tested[(random >> 32 & _DRAWS) % status.tested]

@@ -25,6 +25,8 @@ from dgprune.jit.compiling import flag, index, inlined
 # The slots of a source's evidence, before its sum for each symbol.
 _VARIANCE, _PRODUCTS, _SQUARES, _SUMS = range(4)
 _CONVINCING = 12.0  # a squared number of standard errors
+_SLOW = 0.4  # the correlation of a column with its lag
+_SETTLED = 32  # values, after which a centre and a scale are good enough for a trial
 _USUAL_INPUTS = 20
 
 
@@ -43,19 +45,17 @@ def _goes_with_errors(
 
 
 @inlined
-def _goes_with_latest(settings: Settings, state: State, number: int, deviation: float, latest: float) -> bool:
+def _goes_with_latest(state: State, number: int, deviation: float, latest: float) -> bool:
     """Whether a column moves slowly, so that its changes mean something."""
     evidence = state.evidence[index(number)]
     evidence[_PRODUCTS] += deviation * latest
     evidence[_SQUARES] += deviation**2
-    lead = evidence[_PRODUCTS] - settings.wander * evidence[_SQUARES]
+    lead = evidence[_PRODUCTS] - _SLOW * evidence[_SQUARES]
     return flag(lead > 0.0 and lead**2 > _CONVINCING * (evidence[_SQUARES] + 1.0))
 
 
 @inlined
-def _is_ready(
-    settings: Settings, state: State, scratch: Scratch, batch: Batch, row: int, number: int, many: int | None
-) -> bool:
+def _is_ready(state: State, scratch: Scratch, batch: Batch, row: int, number: int, many: int | None) -> bool:
     source = state.sources[index(number)]
     if source.kind == RECORD:
         parent = state.sources[index(source.second)].input
@@ -68,12 +68,12 @@ def _is_ready(
     if source.reference < 0:
         return flag(source.gate < 0 and value == value)
     reference = state.sources[index(source.reference)].input
-    if reference < 0 or value != value:
+    if reference < 0 or value != value or state.inputs[index(reference)].seen < _SETTLED:
         return False
     deviation = scaled(value, state.inputs[index(reference)])
     if _goes_with_errors(state, scratch, number, deviation, batch.outcomes[row], many):
         return True
-    return source.is_lag and _goes_with_latest(settings, state, number, deviation, scratch.scaled[index(reference)])
+    return source.is_lag and _goes_with_latest(state, number, deviation, scratch.scaled[index(reference)])
 
 
 @inlined
@@ -82,7 +82,7 @@ def wake_sources(settings: Settings, state: State, scratch: Scratch, batch: Batc
     status, before = state.status[0], state.status[0].inputs
     for number in state.waking_order:
         source = state.sources[index(number)]
-        if source.input < 0 and _is_ready(settings, state, scratch, batch, row, number, many):
+        if source.input < 0 and _is_ready(state, scratch, batch, row, number, many):
             source.input, status.inputs = status.inputs, status.inputs + 1
             state.inputs[source.input].source = number
             if source.kind != VALUE:
@@ -90,7 +90,8 @@ def wake_sources(settings: Settings, state: State, scratch: Scratch, batch: Batc
             for slot in range(min(status.learned + 1, RECENT)):
                 state.recent[source.input, slot] = math.nan
     for number in range(before, status.inputs):
-        # Among many inputs, each probably matters less.
-        variance = settings.number_variance / math.sqrt(_USUAL_INPUTS * max(status.tested, 1))
+        is_current = state.sources[state.inputs[number].source].is_current
+        variance = settings.number_variance if is_current else settings.earlier_variance
+        variance /= math.sqrt(_USUAL_INPUTS * max(status.tested, 1))  # among many inputs, each probably matters less
         for symbol in range(symbols_in(many)):
             state.weights[number + 1, symbol, 1] = variance
