@@ -207,7 +207,9 @@ def raw_frame(rows, seed):
             "note": [f"n{number}" for number in random.integers(0, 10**6, rows)],
         }
     )
-    classes = np.where(frame.day.dt.weekday > 4, "shut", np.where((frame.y > 0) ^ (frame.town == "Rye"), "up", "down"))
+    classes = np.where(
+        frame.day.dt.day_of_week > 4, "shut", np.where((frame.y > 0) ^ (frame.town == "Rye"), "up", "down")
+    )
     return frame, classes
 
 
@@ -240,7 +242,7 @@ def test_auto_on_ordered_rows_learns_as_a_predictor_does_however_they_are_batche
 
 
 def test_auto_passes_rivers_checks(monkeypatch):
-    monkeypatch.setattr(checks, "_yield_datasets", lambda model: [list(datasets.Phishing().take(150))])
+    monkeypatch.setattr(checks, "_yield_datasets", lambda model, **_: [list(datasets.Phishing().take(150))])
     assert checks.check_estimator(AutoForRiver()) is None
 
 

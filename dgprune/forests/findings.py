@@ -11,7 +11,7 @@ from dgprune.forests.kernels.layout import CODES, LABEL, NUMBER, RECENT, RECORD,
 from dgprune.forests.member import ForestMember
 from dgprune.forests.rules import FoundRule, few_rules
 from dgprune.runs.known_columns import gives_away
-from dgprune.specialists.wide import stored_nats
+from dgprune.specialists.wide import SUNK, stored_nats
 
 # On noise, the chance that any test passes for useful is about this.
 _FALSE_ALARMS = 0.01
@@ -62,9 +62,8 @@ def _useful_tests(member: ForestMember) -> tuple[Array, Array]:
     in_use = np.concatenate([np.arange(t["room"]) < t["nodes"] for t in state.trees[: member.forest.settings.trees]])
     nodes = first_layer[in_use & (first_layer["input"] >= 0)]
     edges = state.pool.reshape(len(state.nodes) + len(state.trees) + 1, -1)
-    saved = -sum(stored_nats(*edges[nodes["child"] + side, SAVED : SAVED + 2].T) for side in (0, 1)) + np.zeros(
-        len(nodes)
-    )
+    children = edges[nodes["child"][:, None] + [0, 1]]
+    saved = -stored_nats(children[..., SAVED], children[..., SAVED + SUNK]).sum(axis=1)
     order = np.argsort(-saved, kind="stable")[: np.count_nonzero(saved > math.log(max(len(nodes), 1) / _FALSE_ALARMS))]
     return nodes[order], saved[order]
 

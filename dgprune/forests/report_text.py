@@ -31,7 +31,9 @@ def _rules(found: Findings, alphabet: Sequence[str]) -> list[str]:
         rates = f"{rule.rates[1]:.3f}" if binary else text.distribution_text(short, rule.rates, 2)
         rows.append((f"{rule.rounds:,}", rates))
     lines = ["", f"A few rules, on the latest {text.counted(sum(rule.rounds for rule in found.rules), 'round')}:"]
-    for figures, when in zip(text.columns(rows), ["when", *(" and ".join(r.when) for r in found.rules)], strict=True):
+    for figures, when in zip(
+        text.columns(rows, left=()), ["when", *(" and ".join(r.when) for r in found.rules)], strict=True
+    ):
         lines += textwrap.wrap(
             f"{figures}   {text.one_line(when)}", text.WIDTH, subsequent_indent=" " * (len(figures) + 5)
         )

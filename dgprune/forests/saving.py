@@ -1,4 +1,4 @@
-"""A forest as the named arrays of docs/auto.md. Loading checks every number that a kernel would use as a place."""
+"""A forest as the named arrays of docs/format.md. Loading checks every number that a kernel would use as a place."""
 
 import json
 from collections.abc import Mapping
@@ -9,9 +9,10 @@ import numpy as np
 from dgprune import limits
 from dgprune.data.tables import Array
 from dgprune.errors import StateError
-from dgprune.forests.kernels.layout import CODES, NODE, RECENT, RECORD, STATUS, VALUE, State
+from dgprune.forests.kernels.layout import CODES, NODE, RECENT, RECORD, SAVED, STATUS, VALUE, State
 from dgprune.forests.reading import Columns
 from dgprune.runs.engine import stored
+from dgprune.specialists.wide import SUNK
 
 
 def _require(condition: Any) -> None:
@@ -85,7 +86,13 @@ def restore_learned(state: State, arrays: Mapping[str, Array]) -> None:
     _link_inputs(state)
     _check_nodes(state, stored(arrays, "nodes", NODE, (None,)))
     _require((state.outcomes >= 0) & (state.outcomes < len(state.rates)))
-    _require([state.gaps.min() >= 0, arrays["edges"].min() >= 0, arrays["mixture"].min() >= 0])
+    _require(
+        [
+            state.gaps.min() >= 0,
+            np.delete(arrays["edges"], SAVED + SUNK, axis=1).min() >= 0,
+            arrays["mixture"].min() >= 0,
+        ]
+    )
     _require((state.winners >= 0) & (state.winners < max(status["inputs"], 1)))
 
 

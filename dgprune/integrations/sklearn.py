@@ -61,7 +61,8 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any) -> Self:
         """Start afresh on the rows `X`, whose classes are `y`."""
-        vars(self).pop("predictor_", None)
+        if hasattr(self, "predictor_"):
+            del self.predictor_
         return self.partial_fit(X, y)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:

@@ -7,7 +7,7 @@ from dgprune.forests.model import Settings
 from dgprune.jit.compiling import Array, flag, index, inlined, signed
 from dgprune.specialists.corrections import correction
 from dgprune.specialists.weights import Awake, find_shares, predict_and_update, redraw
-from dgprune.specialists.wide import scale
+from dgprune.specialists.wide import SUNK, wide
 
 SHARE_EVERY = 8  # learned rounds
 _TRACE = 1e-100  # keeps a count from decaying into the subnormal doubles, which are slow
@@ -105,7 +105,7 @@ def run_tree(
     mix(pool, awake, count, scratch.node_said, outcome, many, scratch.tree_said, index(tree))
     if outcome < 0:
         return node, count - 1
-    if state.status[0].learned % SHARE_EVERY == 0:
+    if settings.share > 0.0 and state.status[0].learned % SHARE_EVERY == 0:
         redraw(pool, awake.offsets[:count], awake.offsets[:count], signed(PRIOR), settings.share)
     for place in range(count):
         edge = signed(awake.offsets[index(place)])
@@ -115,5 +115,7 @@ def run_tree(
             pool[index(counts + 1)] = pool[index(counts + 1)] * settings.discount + scratch.said[index(base), symbol]
     if tree < settings.trees:  # the report reads the first layer
         for place in range(1, count):
-            scale(pool, signed(awake.offsets[index(place)]) + SAVED, awake.factors[place] / awake.factors[place - 1])
+            saved, ratio = signed(awake.offsets[index(place)]) + SAVED, awake.factors[place] / awake.factors[place - 1]
+            # Unlike a weight, this may rise past any double, so its exponent may be negative.
+            pool[saved], pool[saved + SUNK] = wide(pool[saved] * ratio, pool[saved + SUNK])
     return node, count - 1
