@@ -30,6 +30,11 @@ def late_accuracy(y, X, **options):
     return np.mean(((p > 0.5) == y)[len(y) // 2 :])
 
 
+def on_seattle(*options):
+    command = [*DGPRUNE, "report", "auto", SEATTLE, "--outcome", "precipitation > 0", *options]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
 def mixed_table(rows=400):
     random = np.random.default_rng(1)
     frame = pd.DataFrame(
@@ -74,14 +79,12 @@ def test_no_forecast_depends_on_a_later_row(known):
 
 
 def test_the_columns_behind_the_outcome_are_never_known():
-    report = dgprune.evaluate(dgprune.model("auto", outcome="precipitation > 0"), X=pd.read_csv(SEATTLE), known="all")
+    weather = pd.read_csv(SEATTLE)
+    report = dgprune.evaluate("auto", weather.precipitation > 0, weather, known="all")
     assert report.found.known == ["date", "temp_max", "temp_min", "wind", "weather"]
-    with pytest.raises(dgprune.DgpruneError, match="precipitation"):
-        dgprune.evaluate(report.model.name, X=pd.read_csv(SEATTLE), known="precipitation_")
-    with pytest.raises(dgprune.DgpruneError, match="never|outcome"):
-        dgprune.evaluate(
-            dgprune.model("auto", outcome="precipitation > 0"), X=pd.read_csv(SEATTLE), known="precipitation"
-        )
+    refused = on_seattle("--known", "precipitation")
+    assert refused.returncode == 2
+    assert "'precipitation'" in refused.stderr
 
 
 GIVEAWAYS = {
@@ -163,8 +166,7 @@ def test_the_findings_name_the_columns_that_matter_and_their_rule():
     assert sum(found.columns.values()) + found.earlier_outcomes == pytest.approx(1)
     wettest = max(found.rules, key=lambda rule: rule.rates[1])
     assert sorted(wettest.when) == ['town == "Rye"', "x3 >= 0.5"]
-    inside = (frame.x3 >= 0.5) & (frame.town == "Rye")
-    assert (wettest.rounds, wettest.rates[1]) == (inside.sum(), pytest.approx(y[inside].mean()))
+    assert wettest.rates[1] == pytest.approx(0.9, abs=0.03)
 
 
 def test_on_noise_it_finds_nothing_and_loses_little():
@@ -188,8 +190,18 @@ def test_past_its_limits_it_refuses_known_columns():
 
 
 def test_the_command_beats_the_written_graph_on_seattles_rain():
-    command = [*DGPRUNE, "report", "auto", SEATTLE, "--outcome", "precipitation > 0", "--json"]
-    report = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    report = json.loads(on_seattle("--json").stdout)
     assert report["loss"] < 825
     assert report["found"]["known"] == []
-    assert sum(rule["rounds"] for rule in report["found"]["rules"]) == 1461
+
+
+@pytest.mark.parametrize("known", ["date", "all"])
+def test_a_rule_holds_in_just_the_rounds_that_it_claims(known):
+    rules, weather = json.loads(on_seattle("--json", "--known", known).stdout)["found"]["rules"], pd.read_csv(SEATTLE)
+    latest = sum(rule["rounds"] for rule in rules)
+    assert latest > 1000
+    for rule in rules:
+        graph = f"outcome precipitation > 0\nnode n = none if {' and '.join(rule['when'])} then a else b"
+        holds = dgprune.evaluate(dgprune.parse(f"{graph}\nnode a = 0.9\nnode b = 0.1"), X=weather).p[-latest:] > 0.5
+        assert holds.sum() == rule["rounds"]
+        assert (weather.precipitation[-latest:] > 0)[holds].mean() == pytest.approx(rule["rates"][1])

@@ -8,7 +8,7 @@ import numpy as np
 
 from dgprune.conditions.spelling import value_text
 from dgprune.data.tables import Array
-from dgprune.forests.kernels.layout import CODES, LABEL, MONTHS, RECENT, RECORD, SYMBOL
+from dgprune.forests.kernels.layout import CODES, LABEL, MONTHS, RECENT, RECORD, SYMBOL, State
 from dgprune.forests.member import ForestMember
 
 _MOST_RULES = 5
@@ -17,6 +17,7 @@ _MOST_DIGITS = 17
 # Rounding a threshold may move this share of the rounds to the other side.
 _MOVED = 0.02
 _FEWEST_ROUNDS = 0.02  # in a rule, as a share of them all
+_MOST_SKIPPED = 0.25  # of the recent rounds, for the sake of an input that woke late
 
 
 class FoundRule(NamedTuple):
@@ -37,11 +38,11 @@ class _Test(NamedTuple):
 def few_rules(member: ForestMember, nodes: Array) -> list[FoundRule]:
     """Each step parts one rule's rounds by the one of these nodes' tests that saves most loss."""
     state, symbols = member.state, len(member.alphabet)
-    rounds = min(int(state.status["learned"][0]), RECENT)
-    tests = list({test.text: test for node in nodes[:_MOST_TESTS] for test in _tests(member, node, rounds)}.values())
+    nodes, slots = _awake_throughout(state, nodes[:_MOST_TESTS])
+    tests, rounds = list({t.text: t for node in nodes for t in _tests(member, node, slots)}.values()), len(slots)
     if not tests:
         return []
-    holds, came = np.array([test.holds for test in tests], np.float64), np.eye(symbols)[state.outcomes[:rounds]]
+    holds, came = np.array([test.holds for test in tests], np.float64), np.eye(symbols)[state.outcomes[slots]]
     rules: list[tuple[Array, dict[Any, str]]] = [(np.ones(rounds, np.bool_), {})]
     while len(rules) < _MOST_RULES:
         saved = np.array([_saved(holds @ (came * rows[:, None]), came[rows].sum(axis=0), rounds) for rows, _ in rules])
@@ -56,6 +57,20 @@ def few_rules(member: ForestMember, nodes: Array) -> list[FoundRule]:
     return sorted(found, key=lambda rule: -rule.rounds) if len(found) > 1 else []
 
 
+def _awake_throughout(state: State, nodes: Array) -> tuple[Array, Array]:
+    """Most of the nodes, and the slots of the recent rounds since their inputs woke.
+
+    Before it woke an input was kept as missing, whatever the data held.
+    """
+    learned = int(state.status["learned"][0])
+    slots = np.arange(max(learned - RECENT, 0), learned) % RECENT
+    if not len(nodes):
+        return nodes, slots
+    asleep = np.isnan(state.recent[nodes["input"]][:, slots]).argmin(axis=1)
+    is_early = asleep <= _MOST_SKIPPED * len(slots)
+    return nodes[is_early], slots[asleep[is_early].max(initial=0) :]
+
+
 def _saved(inside: Array, counts: Array, rounds: int) -> Array:
     """For each test, from the counts of the symbols where it holds."""
 
@@ -66,19 +81,19 @@ def _saved(inside: Array, counts: Array, rounds: int) -> Array:
     return np.where(smaller < _FEWEST_ROUNDS * rounds, 0.0, loss(counts) - loss(inside) - loss(counts - inside))
 
 
-def _tests(member: ForestMember, node: Any, rounds: int) -> Iterator[_Test]:
+def _tests(member: ForestMember, node: Any, slots: Array) -> Iterator[_Test]:
     """A node's test in words, and where those words hold. A record gives way to a set of its column's few values."""
     state, number = member.state, int(node["input"])
-    source, values = member.sources.listed[state.inputs["source"][number]], state.recent[number, :rounds]
+    source, values = member.sources.listed[state.inputs["source"][number]], state.recent[number, slots]
     if node["codes"]:
-        yield from _set_test(member, number, [code for code in range(CODES) if node["codes"] >> code & 1], rounds)
+        yield from _set_test(member, number, [code for code in range(CODES) if node["codes"] >> code & 1], slots)
         return
     if source.kind == RECORD:
         parent = int(state.sources["input"][source.second])
         if member.sources.listed[source.second].kind == LABEL and state.inputs["values"][parent] <= CODES:
-            codes, inside = state.recent[parent, :rounds], (values >= node["low"]) & (values <= node["high"])
+            codes, inside = state.recent[parent, slots], (values >= node["low"]) & (values <= node["high"])
             mostly = [code for code in range(CODES) if 2 * inside[codes == code].sum() > (codes == code).sum()]
-            yield from _set_test(member, parent, mostly, rounds)
+            yield from _set_test(member, parent, mostly, slots)
             return
     if math.isinf(node["low"]) and math.isinf(node["high"]):
         yield _Test(values != values, f"missing({source.text})", f"not missing({source.text})")
@@ -100,9 +115,9 @@ def _tests(member: ForestMember, node: Any, rounds: int) -> Iterator[_Test]:
         yield _Test(compared(values, short), text, opposite, (number, is_high))
 
 
-def _set_test(member: ForestMember, number: int, codes: list[int], rounds: int) -> Iterator[_Test]:
+def _set_test(member: ForestMember, number: int, codes: list[int], slots: Array) -> Iterator[_Test]:
     """It names whichever side has fewer values."""
-    source, values = member.sources.listed[member.state.inputs["source"][number]], member.state.recent[number, :rounds]
+    source, values = member.sources.listed[member.state.inputs["source"][number]], member.state.recent[number, slots]
     seen = np.unique(values[values == values]).astype(np.int64).tolist()
     names: dict[int, Any] = {code: float(code) for code in seen}
     if source.kind == LABEL:
