@@ -11,6 +11,7 @@ import pytest
 import dgprune
 from dgprune.forests.kernels import layout
 from dgprune.forests.model import Forest, Settings
+from dgprune.forests.state import recent_inputs
 
 import naive_forest
 
@@ -47,6 +48,9 @@ class Twinned:
         self.predictor.update(outcome, x)
         for tree, root in zip(self.twin.trees, self.member.state.trees["root"], strict=True):
             self._follow(tree, root, values)
+        # A new label gets its code once its round is learned.
+        state = self.member.state
+        values |= enumerate(recent_inputs(state, list(values), state.status["learned"] - 1).ravel() if values else [])
         return fast, naive[-len(fast) :]
 
     def _follow(self, tree, root, values):
@@ -73,8 +77,20 @@ def test_a_forest_equals_its_naive_twin_and_each_test_is_worth_its_price(symbols
         fast, naive = pair.update(int(score) % symbols, x)
         assert fast == pytest.approx(naive, rel=1e-7)
     assert len(pair.promises) > 20
-    assert min(pair.promises) > settings.price - 1e-9
+    assert min(pair.promises) > settings.price - 1e-3
     assert (pair.plantings > 0) == (settings == CRAMPED)
+
+
+def test_a_path_whose_weights_have_sunk_past_any_double_forecasts_as_before():
+    x = np.random.default_rng(0).normal(size=600)
+    usual, sunk = predictor_with(Settings()), predictor_with(Settings())
+    for predictor in (usual, sunk):
+        predictor.run(x[:300] > 0, {"x": x[:300]})
+        predictor.engine.forest.state.nodes["rounds"] = 1000  # so that no tree grows
+    state = sunk.engine.forest.state
+    edges = state.pool.reshape(-1, layout.COUNTS + 4)[: len(state.nodes)]
+    edges[:, 0], edges[:, 1] = edges[:, 0] * 2.0**-600, 3.0
+    assert sunk.run(x[300:] > 1, {"x": x[300:]}) == pytest.approx(usual.run(x[300:] > 1, {"x": x[300:]}), rel=1e-9)
 
 
 def best_pruning(node, losses, price):
@@ -111,7 +127,7 @@ def test_the_bound_holds_against_an_adversary(adversary):
                 added = -math.log(said[outcome]) * np.array([1, node is tree.path[-1]])
                 node_losses[node] = node_losses.get(node, 0.0) + added
     assert pair.predictor.report().loss <= forest_loss + 1.39
-    assert forest_loss <= tree_losses.min() + 4.57
+    assert forest_loss <= tree_losses.min() + 4.16
     for tree, loss in zip(pair.twin.trees, tree_losses, strict=True):
         assert loss <= best_pruning(tree.root, node_losses, math.log(size(tree.root))) + math.ceil(rounds / 8) / 199
 

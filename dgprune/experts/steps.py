@@ -11,6 +11,7 @@ from dgprune.conditions.features import Label
 from dgprune.conditions.lookback import NO_STARTS
 from dgprune.data import cells
 from dgprune.data.alphabet import Alphabet
+from dgprune.data.symbols import BINARY
 from dgprune.data.tables import respelled_names
 from dgprune.errors import DataError, quoted
 from dgprune.experts.advice import from_rounds
@@ -30,7 +31,8 @@ class ExpertSteps:
     def __init__(self, combination: Combination, alphabet: Alphabet) -> None:
         self._combination, self._alphabet, method = combination, alphabet, combination.method
         self._grows, self._real = method.grows, method.real
-        self._outcomes = {} if method.real or method.alphabet else {0: 0.0, 1: 1.0}  # those that need no reading
+        has_bits = not method.real and method.alphabet in (None, BINARY)
+        self._outcomes = {0: 0.0, 1: 1.0} if has_bits else {}  # those that need no reading
 
     def predict(self, x: Any = None) -> Any:
         """The forecast from the advice in `x`, a dict of the awake or a list with a place for each expert."""

@@ -76,8 +76,8 @@ def any_cell(value: Any) -> float:
 
 def read_column(table: Table, name: str, out: Array) -> Column:
     """Fill in `out` with a column's cells. Returns the column that they were read from."""
-    head = [cell for cell in table.head(name) if not cells.is_missing(cell)]
-    column = table.column(name, "number" if all(map(cells.is_number, head)) else "key")
+    has_numbers = all(isinstance(cell, float | int) or cells.is_number(cell) for cell in table.head(name))
+    column = table.column(name, "number" if has_numbers else "key")
     if isinstance(column, np.ndarray):
         np.clip(column, -LARGEST, LARGEST, out=out)
         out += 0.0

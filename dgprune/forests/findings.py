@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dgprune.data.tables import Array
-from dgprune.forests.kernels.layout import CODES, LABEL, NUMBER, RECENT, RECORD, SAVED
+from dgprune.forests.kernels.layout import CODES, LABEL, NUMBER, RECENT, RECORD
 from dgprune.forests.member import ForestMember
 from dgprune.forests.rules import FoundRule, few_rules
+from dgprune.forests.state import recent_inputs
 from dgprune.runs.known_columns import gives_away
 from dgprune.specialists.wide import SUNK, stored_nats
 
@@ -61,9 +62,8 @@ def _useful_tests(member: ForestMember) -> tuple[Array, Array]:
     first_layer = state.nodes[: state.trees["root"][member.forest.settings.trees]]
     in_use = np.concatenate([np.arange(t["room"]) < t["nodes"] for t in state.trees[: member.forest.settings.trees]])
     nodes = first_layer[in_use & (first_layer["input"] >= 0)]
-    edges = state.pool.reshape(len(state.nodes) + len(state.trees) + 1, -1)
-    children = edges[nodes["child"][:, None] + [0, 1]]
-    saved = -stored_nats(children[..., SAVED], children[..., SAVED + SUNK]).sum(axis=1)
+    children = state.saved.reshape(-1, 2)[nodes["child"][:, None] + [0, 1]]
+    saved = -stored_nats(children[..., 0], children[..., SUNK]).sum(axis=1)
     order = np.argsort(-saved, kind="stable")[: np.count_nonzero(saved > math.log(max(len(nodes), 1) / _FALSE_ALARMS))]
     return nodes[order], saved[order]
 
@@ -76,7 +76,7 @@ def _giving_away(member: ForestMember, known: list[str]) -> list[str]:
     for source, number in zip(member.sources.listed, state.sources["input"].tolist(), strict=True):
         if number < 0 or source.column not in known or source.column in found:
             continue
-        values = state.recent[number, slots]
+        values = recent_inputs(state, number, slots)
         has_many = source.kind == RECORD and state.inputs["values"][state.sources["input"][source.second]] > CODES
         if source.kind == LABEL:
             tells = gives_away(nothing, values, outcomes)

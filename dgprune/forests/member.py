@@ -61,6 +61,9 @@ class ForestMember:
         old, arrays = self.sources.plan, self._history_arrays()
         self._plan_for({name: is_known for name, is_known in known.items() if name not in self.columns.known})
         plan = self.sources.plan
+        if not self.rows:  # there is no history to carry over
+            self.lookback, self.waiting_rows = Lookback(plan), WaitingRows(plan.width)
+            return
         if self.options.delay:
             words = np.full((plan.width, self.waiting), word_of(math.nan))
             words[plan.places[: old.width]] = arrays["waiting_columns"][old.places[: old.width]]

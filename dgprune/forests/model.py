@@ -13,15 +13,14 @@ _LARGEST_SETTING = 4096
 class Settings(NamedTuple):
     """A state keeps its own, whatever a later auto has."""
 
-    trees: int = 6  # in each layer
+    trees: int = 4  # in each layer
     tests: int = 128  # that a layer's first tree has room for; the second has room for twice as many, and so on
     alpha: float = 1.0  # of the nodes in the first layer
     correcting_alpha: float = 4.0  # and in the others
     discount: float = 0.999
     share: float = 0.005
     tries: int = 12  # of random inputs, each time that a leaf looks for a test
-    cuts: int = 3  # random thresholds on each
-    price: float = 1.6  # in nats: what a test must save
+    price: float = 1.4  # in nats: what a test must save
     number_variance: float = 3.0  # the prior of the regression's score from 20 numbers of the round's own row
     earlier_variance: float = 0.6  # and from 20 of earlier rows
     value_variance: float = 0.04  # the prior of the weight of one value of a column

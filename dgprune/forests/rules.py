@@ -8,8 +8,9 @@ import numpy as np
 
 from dgprune.conditions.spelling import value_text
 from dgprune.data.tables import Array
-from dgprune.forests.kernels.layout import CODES, LABEL, MONTHS, RECENT, RECORD, SYMBOL, State
+from dgprune.forests.kernels.layout import CODES, LABEL, MONTHS, RECENT, RECORD, SYMBOL, VALUE, State
 from dgprune.forests.member import ForestMember
+from dgprune.forests.state import recent_inputs
 
 _MOST_RULES = 5
 _MOST_TESTS = 60
@@ -66,7 +67,7 @@ def _awake_throughout(state: State, nodes: Array) -> tuple[Array, Array]:
     slots = np.arange(max(learned - RECENT, 0), learned) % RECENT
     if not len(nodes):
         return nodes, slots
-    asleep = np.isnan(state.recent[nodes["input"]][:, slots]).argmin(axis=1)
+    asleep = np.isnan(recent_inputs(state, nodes["input"], slots)).argmin(axis=1)
     is_early = asleep <= _MOST_SKIPPED * len(slots)
     return nodes[is_early], slots[asleep[is_early].max(initial=0) :]
 
@@ -84,16 +85,19 @@ def _saved(inside: Array, counts: Array, rounds: int) -> Array:
 def _tests(member: ForestMember, node: Any, slots: Array) -> Iterator[_Test]:
     """A node's test in words, and where those words hold. A record gives way to a set of its column's few values."""
     state, number = member.state, int(node["input"])
-    source, values = member.sources.listed[state.inputs["source"][number]], state.recent[number, slots]
+    source, values = member.sources.listed[state.inputs["source"][number]], recent_inputs(state, number, slots)
     if node["codes"]:
         yield from _set_test(member, number, [code for code in range(CODES) if node["codes"] >> code & 1], slots)
         return
     if source.kind == RECORD:
         parent = int(state.sources["input"][source.second])
         if member.sources.listed[source.second].kind == LABEL and state.inputs["values"][parent] <= CODES:
-            codes, inside = state.recent[parent, slots], (values >= node["low"]) & (values <= node["high"])
+            codes, inside = recent_inputs(state, parent, slots), (values >= node["low"]) & (values <= node["high"])
             mostly = [code for code in range(CODES) if 2 * inside[codes == code].sum() > (codes == code).sum()]
             yield from _set_test(member, parent, mostly, slots)
+            return
+        # A fraction has no record, so such a test would mostly ask whether a measurement is whole.
+        if member.sources.listed[source.second].kind == VALUE and (values != values).mean() > _MOVED:
             return
     if math.isinf(node["low"]) and math.isinf(node["high"]):
         yield _Test(values != values, f"missing({source.text})", f"not missing({source.text})")
@@ -117,7 +121,10 @@ def _tests(member: ForestMember, node: Any, slots: Array) -> Iterator[_Test]:
 
 def _set_test(member: ForestMember, number: int, codes: list[int], slots: Array) -> Iterator[_Test]:
     """It names whichever side has fewer values."""
-    source, values = member.sources.listed[member.state.inputs["source"][number]], member.state.recent[number, slots]
+    source, values = (
+        member.sources.listed[member.state.inputs["source"][number]],
+        recent_inputs(member.state, number, slots),
+    )
     seen = np.unique(values[values == values]).astype(np.int64).tolist()
     names: dict[int, Any] = {code: float(code) for code in seen}
     if source.kind == LABEL:

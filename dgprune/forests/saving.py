@@ -9,10 +9,9 @@ import numpy as np
 from dgprune import limits
 from dgprune.data.tables import Array
 from dgprune.errors import StateError
-from dgprune.forests.kernels.layout import CODES, NODE, RECENT, RECORD, SAVED, STATUS, VALUE, State
+from dgprune.forests.kernels.layout import CODES, NODE, RECENT, RECORD, SLOTS, STATUS, TOGETHER, VALUE, State
 from dgprune.forests.reading import Columns
 from dgprune.runs.engine import stored
-from dgprune.specialists.wide import SUNK
 
 
 def _require(condition: Any) -> None:
@@ -41,6 +40,7 @@ def _parts_in_use(state: State, places: Array) -> dict[str, tuple[Array, Any]]:
     """For each saved array, one of the state's and which of its cells are in use. `places` are those of the values."""
     status, trees = state.status[0], state.trees
     inputs, rounds = slice(status["inputs"]), slice(min(status["learned"], RECENT))
+    lines, within = np.divmod(np.arange(status["inputs"]), TOGETHER)
     nodes = np.concatenate([np.arange(root, root + count) for root, count in trees[["root", "nodes"]].tolist()])
     edges = state.pool.reshape(len(state.nodes) + len(trees) + 1, -1)
     return {
@@ -51,12 +51,13 @@ def _parts_in_use(state: State, places: Array) -> dict[str, tuple[Array, Any]]:
         "value_keys": (state.keys, places),
         "value_entries": (state.entries, places),
         "codes": (state.coded, inputs),
-        "recent_inputs": (state.recent, (inputs, rounds)),
+        "recent_inputs": (state.recent.reshape(-1, SLOTS, TOGETHER), (lines, rounds, within)),
         "recent_outcomes": (state.outcomes, rounds),
         "recent_bases": (state.bases, (slice(None), rounds)),
         "recent_gaps": (state.gaps, (slice(None), rounds)),
         "nodes": (state.nodes, nodes),
         "edges": (edges, nodes),
+        "saved": (state.saved.reshape(-1, 2), nodes[nodes < len(state.saved) // 2]),
         "mixture": (edges, (slice(len(state.nodes), None), slice(2))),
         "winners": (state.winners, ...),
         "exponents": (state.exponents, ...),
@@ -86,13 +87,7 @@ def restore_learned(state: State, arrays: Mapping[str, Array]) -> None:
     _link_inputs(state)
     _check_nodes(state, stored(arrays, "nodes", NODE, (None,)))
     _require((state.outcomes >= 0) & (state.outcomes < len(state.rates)))
-    _require(
-        [
-            state.gaps.min() >= 0,
-            np.delete(arrays["edges"], SAVED + SUNK, axis=1).min() >= 0,
-            arrays["mixture"].min() >= 0,
-        ]
-    )
+    _require([array.min() >= 0 for array in (state.gaps, arrays["edges"], arrays["mixture"], arrays["saved"][:, 0])])
     _require((state.winners >= 0) & (state.winners < max(status["inputs"], 1)))
 
 

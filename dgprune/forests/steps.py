@@ -4,6 +4,7 @@ import math
 import struct
 import warnings
 from collections.abc import Hashable, Mapping
+from operator import is_
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -69,6 +70,8 @@ class ForestSteps:
         self.left = 0  # updates for which there is room; the member sets this to 0 when it runs a block
         self._bound: tuple[object, object] = None, None
         self._layouts: dict[tuple[Any, ...], _Layout] = {}
+        self._packed: _Layout | None = None  # that of the values, while they are in the cells
+        self._values: list[Any] = []
 
     def _bind(self) -> None:
         member = self._member
@@ -76,6 +79,7 @@ class ForestSteps:
             self._layouts.clear()
         self._columns, self._outcomes = np.full((member.sources.plan.width, 1), np.nan), np.zeros(1, SYMBOL)
         self._cells: Any = self._columns.ravel().data
+        self._packed = None
         self._pack = struct.Struct(f"{len(member.sources.places)}d").pack_into
         rows = Rows(self._columns, self._columns.view(np.int64), self._outcomes, NO_STARTS, at_once(1, PEEK))
         history = member.sources.plan.program, member.lookback.memory, rows
@@ -107,8 +111,17 @@ class ForestSteps:
         if self._bound[0] is not member.sources or self._bound[1] is not member.lookback.memory:
             self._bind()
         keys = tuple(x) if x.__class__ is dict else keys_of(x)
-        self._x, self._read = x, self._layouts.get(keys) or self._layout(keys)
-        values: list[Any] = list(map(x.__getitem__, self._read.keys)) if keys else []
+        layout = self._layouts.get(keys) or self._layout(keys)
+        values: list[Any] = list(map(x.__getitem__, layout.keys)) if keys else []
+        if layout is not self._packed or not all(map(is_, values, self._values)):  # or else it was just predicted
+            self._packed, self._read = None, layout
+            self._fill(values)
+            self._packed = layout
+        if member.sources.group:
+            self._cells[len(member.sources.places)] = group_in(x, member.sources.group)
+        self._x = x
+
+    def _fill(self, values: list[Any]) -> None:
         try:
             cells = [v if v.__class__ in _PLAIN and -LARGEST < v < FIRST_COMPACT_DATE else any_cell(v) for v in values]
         except TypeError:
@@ -117,12 +130,10 @@ class ForestSteps:
         if self._read.places is None:
             self._pack(self._cells, 0, *cells)
         else:
-            self._columns[: len(member.sources.places)] = np.nan
+            self._columns[: len(self._member.sources.places)] = np.nan
             for place, cell in zip(self._read.places, cells, strict=True):
                 if place >= 0:
                     self._cells[place] = float(cell)
-        if member.sources.group:
-            self._cells[len(member.sources.places)] = group_in(x, member.sources.group)
 
     def _single_value(self, name: str, value: Any) -> float:
         if isinstance(value, Hashable):
@@ -150,20 +161,21 @@ class ForestSteps:
             member.take_up(self._read.known)
             self.left = 0
             self.check(symbol, self._x)
-        texts = member.columns.texts
-        for name, value, cell in zip(self._read.known, self._values, self._row, strict=True):
-            if (
-                cell != cell
-                and len(texts[name]) < CODES
-                and (word := word_of(cell)) not in texts[name]
-                and is_label(word)
-            ):
-                member.columns.note(name, word, label(value))
+        if math.isnan(sum(self._row)):  # a label is a NaN
+            self._note_labels()
         self.left -= 1
         self._step(self._box, symbol, mode)
         if mode != LEARN:
             member.waiting_rows.columns.put(self._columns)
             member.waiting_rows.outcomes.put(self._outcomes)
+
+    def _note_labels(self) -> None:
+        columns = self._member.columns
+        for name, value, cell in zip(self._read.known, self._values, self._row, strict=True):
+            if cell != cell and len(texts := columns.texts[name]) < CODES:
+                word = word_of(cell)
+                if word not in texts and is_label(word):
+                    columns.note(name, word, label(value))
 
     def arrive(self) -> None:
         """Learn the round that has waited longest."""
@@ -172,7 +184,7 @@ class ForestSteps:
             self.left = member.make_room(_STEPS_AHEAD)
         if self._bound[0] is not member.sources or self._bound[1] is not member.lookback.memory:
             self._bind()
-        self._columns[:] = member.waiting_rows.columns.take(1)
+        self._columns[:], self._packed = member.waiting_rows.columns.take(1), None
         self.left -= 1
         self._step(self._box, member.waiting_rows.outcomes.take(1).item(), ARRIVE)
 

@@ -21,6 +21,7 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir
+from numba._dispatcher import compute_fingerprint
 from numba.core import cgutils, event
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
@@ -144,14 +145,21 @@ def _fill(box: Any, contents: Any) -> None:
 
 
 _compiled_fill = None if numba.config.DISABLE_JIT else compiled_and_kept(_fill)
+# Working out the type of a box's contents takes as long as a thousand rounds, so it is done once.
+_FOR_BOXES: dict[tuple[Any, bytes], tuple[Any, Any]] = {}
 
 
 def boxed(step: Any, contents: Any, examples: tuple[Any, ...]) -> tuple[Callable[..., Any], int, object]:
     """`step` without its dispatcher, the address of `contents` in numba's own form, and the memory at that address."""
     assert _compiled_fill is not None
-    room, kind = np.zeros(_BOX_WORDS, np.int64), numba.typeof(contents)
-    _compiled_fill.compile((_Box(kind), kind))(room.ctypes.data, contents)
-    return step.compile((_Box(kind), *map(numba.typeof, examples))), room.ctypes.data, room
+    room, key = np.zeros(_BOX_WORDS, np.int64), (step, compute_fingerprint((contents, examples)))
+    if key not in _FOR_BOXES:
+        kind = numba.typeof(contents)
+        fill = _compiled_fill.compile((_Box(kind), kind))
+        _FOR_BOXES[key] = fill, step.compile((_Box(kind), *map(numba.typeof, examples)))
+    fill, direct = _FOR_BOXES[key]
+    fill(room.ctypes.data, contents)
+    return direct, room.ctypes.data, room
 
 
 @intrinsic  # type: ignore[untyped-decorator]

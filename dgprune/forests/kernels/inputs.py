@@ -24,6 +24,7 @@ from dgprune.forests.kernels.layout import (
     Batch,
     Scratch,
     State,
+    recent_at,
 )
 from dgprune.forests.kernels.values import find, key_of
 from dgprune.jit.compiling import Array, helper, index, inlined, signed
@@ -69,6 +70,12 @@ def scaled(value: float, own: Any) -> float:
 
 
 @inlined
+def bit_of(value: float) -> int:
+    """A code as a set of one, and otherwise the empty set."""
+    return 1 << signed(value) if 0.0 <= value < CODES else 0
+
+
+@inlined
 def _record(state: State, scratch: Scratch, source: Any) -> float:
     """How much more often than usual a symbol has come with the value that another input has in this round."""
     parent = state.sources[index(source.second)].input
@@ -106,6 +113,7 @@ def read_inputs(state: State, scratch: Scratch, batch: Batch, row: int) -> None:
             value = state.entries[index(entry), CODE]
         scratch.values[index(number)], scratch.keys[index(number)], scratch.entries[index(number)] = value, key, entry
         scratch.scaled[index(number)] = scaled(value, own) if source.kind < VALUE else 0.0
+        scratch.bits[index(number)] = bit_of(value) if source.kind > VALUE else 0
 
 
 @helper
@@ -113,7 +121,7 @@ def _refit(own: Any, recent: Array, number: int, learned: int, ordered: Array) -
     """Move an input's centre and scale to those of its latest values, if they are far off. Outliers move neither."""
     count, step = 0, max(min(own.seen, RECENT // 4) // len(ordered), 1)
     for back in range(0, min(learned + 1, step * len(ordered)), step):
-        value = recent[number, (learned - back) % RECENT]
+        value = recent[recent_at(number, (learned - back) % RECENT)]
         if value == value:
             place, count = count, count + 1
             while place and ordered[place - 1] > value:
@@ -141,7 +149,7 @@ def keep_inputs(state: State, scratch: Scratch) -> None:
     learned = state.status[0].learned
     for number in range(state.status[0].inputs):
         own, value = state.inputs[index(number)], scratch.values[index(number)]
-        state.recent[index(number), index(learned % RECENT)] = value
+        state.recent[recent_at(number, learned % RECENT)] = value
         if value == value:
             own.seen += 1
             is_due = own.seen % _LOOK_EVERY == 0 or (own.seen < _LOOK_EVERY and own.seen & (own.seen - 1) == 0)

@@ -3,14 +3,17 @@
 from typing import NamedTuple
 
 from dgprune.forests.model import Settings
-from dgprune.jit.compiling import Array, inlined, record
+from dgprune.jit.compiling import Array, index, inlined, record
 from dgprune.specialists.weights import Awake
 
 RECENT = 2**13  # the learned rounds whose inputs are kept, for choosing tests
+SLOTS = RECENT + 8  # rows that lay a power of two apart would compete for the same lines of the cache
 CODES = 63  # the most values that a test can tell apart
 DEPTH = 32
 WINNERS = 32
 SAMPLE = 256  # the most rounds that a leaf chooses its test from
+PATH = 64  # places for a tree's nodes from its root to a leaf, and to spare; a power of two is quick to divide by
+TOGETHER = 8  # inputs whose values in a round share a line of the cache
 
 # The first layer has no base, and the second has the first's mean. The other two do the same with the regression.
 LAYERS = 4
@@ -41,9 +44,9 @@ INPUT = record(
 NODE = record(
     input="i4",  # -1 for a leaf
     child="i4",  # the edge for a test that fails; the one for a test that holds is next
-    low="f8",  # the test holds for a number from low to high
+    low="f8",  # the test holds for a number from low to high,
     high="f8",
-    codes="i8",  # or else for the codes whose bits these are
+    codes="i8",  # and for the codes whose bits these are
     rounds="i4",  # until a leaf looks for a test
     wait="i4",  # that it had last time
     latest="i8",  # its latest round
@@ -51,8 +54,8 @@ NODE = record(
 TREE = record(root="i8", nodes="i8", room="i8")
 STATUS = record(rows="i8", learned="i8", inputs="i8", tested="i8", wins="i8")
 
-# The slots of an edge in the pool: three wide numbers, and then each symbol's count and expected count.
-PRIOR, SAVED, COUNTS = 2, 4, 6
+# The slots of an edge in the pool: two wide numbers, and then each symbol's count and expected count.
+PRIOR, COUNTS = 2, 4
 # The slots of a value's entry: three of its own, and then for each symbol a weight, its variance and a total.
 LAST_USED, ROUNDS, CODE, PER_SYMBOL = range(4)
 
@@ -70,13 +73,14 @@ class State(NamedTuple):
     keys: Array  # of the table of values, or 0
     entries: Array
     coded: Array  # [input, code]: the bits of a label
-    recent: Array  # [input, round % RECENT]
+    recent: Array  # of the inputs: see `recent_at`. A round's slot is its number modulo RECENT
     outcomes: Array  # [round % RECENT]
     bases: Array  # [layer, round % RECENT, symbol]
     gaps: Array  # [tree, round % RECENT]: back to the round before in the same leaf, or 0
     trees: Array
     nodes: Array
     pool: Array  # the nodes' edges, and then the weights of the last mixture
+    saved: Array  # for each node of the first layer, a wide number: its likelihood over its parent's
     tested: Array  # the inputs that a test may read
     winners: Array  # the inputs of the latest tests that saved much
     exponents: Array  # of the blend
@@ -87,18 +91,22 @@ class Scratch(NamedTuple):
     """Room for one round."""
 
     values: Array  # of the inputs: a number or a code, and NaN if missing
+    bits: Array  # of the values that are codes, or 0
     scaled: Array
     keys: Array  # of the inputs' values, or 0
     entries: Array  # where those are, or -1
     said: Array  # [output, symbol]
     tree_said: Array  # [tree, symbol]; the blend's come last
     node_said: Array  # [depth, symbol]
+    paths: Array  # the nodes that the round reaches, with PATH places for each tree
+    leaves: Array  # for each tree, its last place in the paths
+    queue: Array  # of places in the paths
     logs: Array  # [output, symbol]
     vectors: Array  # three with a place for each output
     sample: Array  # the slots of a leaf's rounds
-    holding: Array  # 1 for each of them in which a test holds
-    residuals: Array  # [symbol, residual or variance, round of the sample]
-    sums: Array  # [code, symbol, residual or variance]
+    sampled: Array  # an input's values in those
+    errors: Array  # [symbol, round of the sample]: a residual and its variance, in one integer
+    sums: Array  # of errors: [side of a test, symbol]
     sorted: Array
 
 
@@ -130,6 +138,15 @@ def base_of(layer: int) -> int:
     if layer % 2:
         return FIRST_MEAN + layer - 1
     return REGRESSION if layer else UNIFORM
+
+
+@inlined
+def recent_at(number: int, slot: int) -> int:
+    """Where `State.recent` has an input's value in the round at this slot.
+
+    A leaf tries many inputs on a few scattered rounds, so neighbouring inputs lie together.
+    """
+    return index((number // TOGETHER * SLOTS + slot) * TOGETHER + number % TOGETHER)
 
 
 @inlined

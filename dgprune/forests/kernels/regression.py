@@ -9,12 +9,14 @@ from dgprune.forests.kernels.layout import (
     LABEL,
     LAST_USED,
     PER_SYMBOL,
+    RECENT,
     REGRESSION,
     ROUNDS,
     Batch,
     Scratch,
     State,
     first_free,
+    recent_at,
     symbols_in,
 )
 from dgprune.forests.kernels.values import code_of, enter
@@ -71,6 +73,8 @@ def enter_values(settings: Settings, state: State, scratch: Scratch, batch: Batc
             entry = scratch.entries[number] = enter(state, scratch.keys[number], symbols, variance)
             if source.kind == LABEL:
                 state.entries[entry, CODE] = code_of(state.coded, number, batch.words[source.first, row])
+                if state.entries[entry, CODE] >= 0:
+                    state.recent[recent_at(number, state.status[0].learned % RECENT)] = state.entries[entry, CODE]
         state.entries[index(entry), LAST_USED] = state.status[0].learned + 1
         state.entries[index(entry), ROUNDS] += 1.0
 

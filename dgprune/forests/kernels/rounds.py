@@ -9,6 +9,7 @@ from dgprune.forests.kernels.layout import (
     DEPTH,
     FIRST_MEAN,
     LAYERS,
+    PATH,
     RECENT,
     Work,
     base_of,
@@ -17,7 +18,7 @@ from dgprune.forests.kernels.layout import (
 )
 from dgprune.forests.kernels.regression import enter_values, learn_regression, regress
 from dgprune.forests.kernels.splitting import try_to_split
-from dgprune.forests.kernels.trees import edge_of, mix, run_tree
+from dgprune.forests.kernels.trees import edge_of, find_paths, mix, run_tree
 from dgprune.forests.kernels.waking import wake_sources
 from dgprune.jit.compiling import Array, box_of, first_in, helper, index, kernel, signed, stepping_kernel
 from dgprune.specialists.rounds import ARRIVE, is_scored, moves_on, teaches
@@ -33,10 +34,11 @@ def _run_layer(box: Any, layer: int, outcome: int) -> None:
         if outcome >= 0:
             state.bases[layer, slot, symbol] = scratch.said[base, symbol]
     for tree in range(layer * settings.trees, (layer + 1) * settings.trees):
-        node, depth = run_tree(settings, state, scratch, awake, tree, base, outcome, many)
+        run_tree(settings, state, scratch, awake, tree, base, outcome, many)
         for symbol in range(symbols):
             scratch.said[mean, symbol] += scratch.tree_said[index(tree), symbol] / settings.trees
-        if outcome >= 0 and depth < DEPTH:
+        if outcome >= 0 and scratch.leaves[index(tree)] % PATH < DEPTH:
+            node = signed(scratch.paths[index(scratch.leaves[index(tree)])])
             leaf = state.nodes[index(node)]
             is_recent = leaf.latest >= 0 and learned - leaf.latest < RECENT
             state.gaps[index(tree), slot] = learned - leaf.latest if is_recent else 0
@@ -53,6 +55,7 @@ def _run_round(box: Any, row: int, mode: int) -> None:
     if not (teaches(mode) and is_scored(position, mode, outcome >= 0, batch.warmup)):
         outcome = -1
     read_inputs(state, scratch, batch, row)
+    find_paths(state, scratch, symbols)
     regress(state, scratch, many)
     if outcome >= 0:
         state.outcomes[status.learned % RECENT] = outcome
@@ -63,7 +66,7 @@ def _run_round(box: Any, row: int, mode: int) -> None:
     # Bayes's rule over the blend and all the trees is what gives the forest a bound.
     for place in range(trees + 1):
         awake.offsets[place] = edge_of(len(state.nodes) + place, symbols)
-    mix(state.pool, awake, trees + 1, scratch.tree_said, outcome, many, scratch.node_said, index(0))
+    mix(state.pool, awake, trees + 1, scratch.tree_said, outcome, scratch.node_said[0])
     if mode != ARRIVE:
         for symbol in range(first_free(many), symbols):
             batch.p[row, symbol - first_free(many)] = scratch.node_said[0, symbol]

@@ -1,15 +1,16 @@
-"""One round in one tree: SBayes on the edges of its path, whose nodes correct a base forecast."""
+"""One round in the trees: SBayes on the edges of each one's path, whose nodes correct a base forecast."""
 
 from typing import Any
 
-from dgprune.forests.kernels.layout import COUNTS, DEPTH, PRIOR, SAVED, UNIFORM, Scratch, State, symbols_in
+from dgprune.forests.kernels.layout import COUNTS, DEPTH, PATH, PRIOR, UNIFORM, Scratch, State, symbols_in
 from dgprune.forests.model import Settings
-from dgprune.jit.compiling import Array, flag, index, inlined, signed
+from dgprune.jit.compiling import Array, flag, helper, index, inlined, prefetch, signed
 from dgprune.specialists.corrections import correction
-from dgprune.specialists.weights import Awake, find_shares, predict_and_update, redraw
+from dgprune.specialists.weights import Awake, find_shares, predict_and_update, redraw, reweigh
 from dgprune.specialists.wide import SUNK, wide
 
 SHARE_EVERY = 8  # learned rounds
+_LIGHT = 2.0**-100  # a path with less weight than this needs its weights' exponents
 _TRACE = 1e-100  # keeps a count from decaying into the subnormal doubles, which are slow
 
 
@@ -26,11 +27,9 @@ def alpha_on(settings: Settings, base: int) -> float:
 
 
 @inlined
-def holds(node: Any, value: float) -> bool:
-    """A node's test, on the value of its input. It fails for a missing value."""
-    if node.codes:
-        return flag(value == value and node.codes >> signed(value) & 1)
-    return flag((node.low <= value) & (value <= node.high))
+def holds(node: Any, value: float, bit: int) -> bool:
+    """A node's test, on the value of its input and that value's `bit_of`. It fails for a missing value."""
+    return flag((node.low <= value) & (value <= node.high) | (node.codes & bit != 0))
 
 
 @inlined
@@ -41,41 +40,73 @@ def plant(state: State, node: int, symbols: int, wait: int) -> None:
     leaf.rounds, leaf.wait, leaf.latest = wait, wait, -1
     for slot in range(edge, edge_of(node + 1, symbols)):
         state.pool[slot] = 0.0
-    state.pool[edge] = state.pool[edge + PRIOR] = state.pool[edge + SAVED] = 1.0
+    state.pool[edge] = state.pool[edge + PRIOR] = 1.0
+    if 2 * node < len(state.saved):
+        state.saved[2 * node], state.saved[2 * node + SUNK] = 1.0, 0.0
 
 
 @inlined
-def corrected(
-    pool: Array, edge: int, bases: Array, base: int, alpha: float, symbols: int, out: Array, row: int
-) -> None:
-    """Fill in out[row] with what a node makes of the forecast in bases[base]."""
-    total = 0.0
-    for symbol in range(symbols):
-        counts = edge + COUNTS + 2 * symbol
-        chance = bases[base, symbol] * correction(pool[index(counts)], pool[index(counts + 1)], alpha)
+def find_paths(state: State, scratch: Scratch, symbols: int) -> None:
+    """Go down all the trees in turns, so that they wait for memory together and no branch depends on a test."""
+    paths, leaves, trees = scratch.paths, scratch.leaves, len(state.trees)
+    for tree in range(trees):
+        paths[index(tree * PATH)], leaves[index(tree)] = state.trees[index(tree)].root, tree * PATH
+    for depth in range(DEPTH):
+        going = 0
+        for tree in range(trees):
+            here = signed(paths[index(tree * PATH + depth)])
+            node = state.nodes[index(here)]
+            prefetch(state.pool, edge_of(here, symbols))
+            number, goes = index(max(node.input, 0)), signed(node.input >= 0)
+            child = node.child + holds(node, scratch.values[number], scratch.bits[number])
+            paths[index(tree * PATH + depth + 1)] = here + goes * (child - here)
+            leaves[index(tree)] += goes
+            going |= goes
+        if not going:
+            break
+
+
+@inlined
+def corrected(pool: Array, edge: int, base: Array, alpha: float, many: int | None, out: Array, row: int) -> None:
+    """Fill in out[row] with what a node makes of a base forecast."""
+    counts, total = index(edge + COUNTS), 0.0
+    if many is None:  # the same, with one division
+        first = base[0] * (pool[counts] + alpha) * (pool[counts + index(3)] + alpha)
+        second = base[1] * (pool[counts + index(2)] + alpha) * (pool[counts + index(1)] + alpha)
+        scale = 1.0 / (first + second)
+        out[row, 0], out[row, 1] = first * scale, second * scale
+        return
+    for symbol in range(symbols_in(many)):
+        at = counts + index(2 * symbol)
+        chance = base[symbol] * correction(pool[at], pool[at + index(1)], alpha)
         out[row, symbol], total = chance, total + chance
-    for symbol in range(symbols):
+    for symbol in range(symbols_in(many)):
         out[row, symbol] *= 1.0 / total
 
 
-@inlined
-def mix(
-    pool: Array, awake: Awake, count: int, said: Array, outcome: int, many: int | None, out: Array, row: int
-) -> None:
-    """Fill in out[row] with the mixture of the first rows of `said`, and learn the outcome unless it is negative."""
-    for place in range(count):
-        awake.says[index(place)] = said[index(place), 1]
-        awake.factors[index(place)] = said[index(place), index(max(outcome, 0))]
-    if many is not None:
-        find_shares(pool, awake, count, signed(PRIOR))
-        for symbol in range(many):
-            out[row, symbol] = 0.0
+@helper
+def mix(pool: Array, awake: Awake, count: int, said: Array, outcome: int, out: Array) -> None:
+    """Fill in `out` with the mixture of the first rows of `said`, and learn the outcome unless it is negative."""
+    find_shares(pool, awake, count, signed(PRIOR))
+    for symbol in range(len(out)):
+        mean = 0.0
         for place in range(count):
-            for symbol in range(many):
-                out[row, symbol] += awake.shares[index(place)] * said[index(place), symbol]
-    second, _ = predict_and_update(pool, awake, count, signed(PRIOR), outcome >= 0)
-    if many is None:
-        out[row, 0], out[row, 1] = 1.0 - second, second
+            mean += awake.shares[index(place)] * said[index(place), symbol]
+        out[symbol] = mean
+    if outcome >= 0:
+        for place in range(count):
+            awake.says[index(place)] = awake.factors[index(place)] = said[index(place), index(outcome)]
+        predict_and_update(pool, awake, count, signed(PRIOR), flag(True))
+
+
+@inlined
+def _note_savings(saved: Array, path: Array, said: Array, outcome: int) -> None:
+    """How much better each node did than its parent, for the report."""
+    for place in range(1, len(path)):
+        at = index(2 * path[index(place)])
+        saved[at] *= said[index(place), index(outcome)] / said[index(place - 1), index(outcome)]
+        if not _LIGHT < saved[at] < 1.0 / _LIGHT:  # unlike a weight, it may also rise past any double
+            saved[at], saved[at + index(SUNK)] = wide(saved[at], saved[at + index(SUNK)])
 
 
 @inlined
@@ -88,34 +119,35 @@ def run_tree(
     base: int,
     outcome: int,
     many: int | None,
-) -> tuple[int, int]:
-    """Fill in the tree's forecast, and learn the outcome unless it is negative. Returns the leaf and its depth."""
-    pool, symbols, node, count = state.pool, symbols_in(many), state.trees[tree].root, 0
-    while True:
-        awake.offsets[index(count)] = edge_of(node, symbols)
-        count += 1
-        tested = state.nodes[index(node)]
-        if tested.input < 0 or count > DEPTH:
-            break
-        node = tested.child + holds(tested, scratch.values[index(tested.input)])
-    alpha = alpha_on(settings, base)
+) -> None:
+    """Fill in the tree's forecast, and learn the outcome unless it is negative."""
+    pool, symbols, alpha, total = state.pool, symbols_in(many), alpha_on(settings, base), 0.0
+    path = scratch.paths[tree * PATH : scratch.leaves[index(tree)] + 1]
+    said, forecast, given, count = scratch.node_said, scratch.tree_said[index(tree)], scratch.said[base], len(path)
+    for symbol in range(symbols):
+        forecast[symbol] = 0.0
     for place in range(count):
-        edge = signed(awake.offsets[index(place)])
-        corrected(pool, edge, scratch.said, index(base), alpha, symbols, scratch.node_said, index(place))
-    mix(pool, awake, count, scratch.node_said, outcome, many, scratch.tree_said, index(tree))
+        awake.offsets[index(place)] = edge = edge_of(signed(path[index(place)]), symbols)
+        corrected(pool, edge, given, alpha, many, said, index(place))
+        total += pool[index(edge)]
+        for symbol in range(symbols):
+            forecast[symbol] += pool[index(edge)] * said[index(place), symbol]
+    kept = forecast[index(max(outcome, 0))]
+    for symbol in range(symbols):
+        forecast[symbol] /= total
+    if total < _LIGHT:
+        mix(pool, awake, count, said, outcome, forecast)
     if outcome < 0:
-        return node, count - 1
-    if settings.share > 0.0 and state.status[0].learned % SHARE_EVERY == 0:
-        redraw(pool, awake.offsets[:count], awake.offsets[:count], signed(PRIOR), settings.share)
+        return
     for place in range(count):
         edge = signed(awake.offsets[index(place)])
+        if total >= _LIGHT:
+            reweigh(pool, edge, said[index(place), index(outcome)], total, kept)
         for symbol in range(symbols):
             counts = edge + COUNTS + 2 * symbol
             pool[index(counts)] = pool[index(counts)] * settings.discount + (1.0 if symbol == outcome else _TRACE)
-            pool[index(counts + 1)] = pool[index(counts + 1)] * settings.discount + scratch.said[index(base), symbol]
-    if tree < settings.trees:  # the report reads the first layer
-        for place in range(1, count):
-            saved, ratio = signed(awake.offsets[index(place)]) + SAVED, awake.factors[place] / awake.factors[place - 1]
-            # Unlike a weight, this may rise past any double, so its exponent may be negative.
-            pool[saved], pool[saved + SUNK] = wide(pool[saved] * ratio, pool[saved + SUNK])
-    return node, count - 1
+            pool[index(counts + 1)] = pool[index(counts + 1)] * settings.discount + given[symbol]
+    if settings.share > 0.0 and state.status[0].learned % SHARE_EVERY == 0:
+        redraw(pool, awake.offsets[:count], awake.offsets[:count], signed(PRIOR), settings.share)
+    if tree < settings.trees:
+        _note_savings(state.saved, path, said, outcome)

@@ -17,10 +17,11 @@ from dgprune.forests.kernels.layout import (
     Scratch,
     State,
     first_free,
+    recent_at,
     symbols_in,
 )
 from dgprune.forests.model import Settings
-from dgprune.jit.compiling import flag, index, inlined
+from dgprune.jit.compiling import flag, index, inlined, scrambled
 
 # The slots of a source's evidence, before its sum for each symbol.
 _VARIANCE, _PRODUCTS, _SQUARES, _SUMS = range(4)
@@ -28,6 +29,8 @@ _CONVINCING = 12.0  # a squared number of standard errors
 _SLOW = 0.4  # the correlation of a column with its lag
 _SETTLED = 32  # values, after which a centre and a scale are good enough for a trial
 _USUAL_INPUTS = 20
+# Most sources never wake. So after so many rounds they are looked at in only one in so many, at random.
+_EAGER, _SELDOM = 2048, 4
 
 
 @inlined
@@ -80,6 +83,8 @@ def _is_ready(state: State, scratch: Scratch, batch: Batch, row: int, number: in
 def wake_sources(settings: Settings, state: State, scratch: Scratch, batch: Batch, row: int, many: int | None) -> None:
     """Make inputs of the sources that are ready after this learned round."""
     status, before = state.status[0], state.status[0].inputs
+    if status.learned >= _EAGER and scrambled(status.learned) % _SELDOM:
+        return
     for number in state.waking_order:
         source = state.sources[index(number)]
         if source.input < 0 and _is_ready(state, scratch, batch, row, number, many):
@@ -88,7 +93,7 @@ def wake_sources(settings: Settings, state: State, scratch: Scratch, batch: Batc
             if source.kind != VALUE:
                 state.tested[status.tested], status.tested = source.input, status.tested + 1
             for slot in range(min(status.learned + 1, RECENT)):
-                state.recent[source.input, slot] = math.nan
+                state.recent[recent_at(source.input, slot)] = math.nan
     for number in range(before, status.inputs):
         is_current = state.sources[state.inputs[number].source].is_current
         variance = settings.number_variance if is_current else settings.earlier_variance
