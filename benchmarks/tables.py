@@ -53,7 +53,7 @@ def speed(frames):
             partial(block, frame),
             partial(single_rounds, rows, y),
             partial(as_in_river, AutoClassifier, rows, y),
-            repeats=3,
+            repeats=5,
             clock=time.process_time,
         )
         print(f"{name}: {len(y) / theirs:,.0f}; {' '.join(f'{theirs / each:.1f}' for each in ours)}", flush=True)
