@@ -93,11 +93,8 @@ def test_the_arrays_hold_a_tree_as_the_manual_says():
 def test_every_array_is_in_the_manual():
     documented = set(re.findall(r"`(\w+)`", (PROJECT / "docs" / "format.md").read_text()))
     names = {name for model in GRAPHS.values() for name in trained(model, [1]).engine.arrays()}
-    stems = {
-        re.sub(r"^member\d+\.|_(totals|sizes|symbols)$", "", re.sub(r"(?<=[ms])\d+", "0", name))
-        for name in names
-        if "panel." not in name
-    }
+    plain = {re.sub(r"^member\d+\.|^forest\.", "", name) for name in names if "panel." not in name} - documented
+    stems = {re.sub(r"_(totals|sizes|symbols)$", "", re.sub(r"(?<=[ms])\d+", "0", name)) for name in plain}
     assert stems <= documented
 
 

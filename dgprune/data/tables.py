@@ -105,6 +105,12 @@ class Table:
             return self.fetch_head(name)
         return values_of(rows_of(self.fetch(name, "key"), slice(HEAD)))
 
+    def start_flags(self) -> Array:
+        """Whether each row begins a sequence."""
+        flags = np.zeros(self.rows, np.bool_)
+        flags[np.array(self.starts, np.int64)] = True
+        return flags
+
     def has(self, name: str) -> bool:
         """Whether there is a column of this name."""
         return name in self._known

@@ -70,7 +70,8 @@ class EnsembleSteps:
 
     def _combined(self, symbol: int, mode: int) -> Array:
         self._scored[0] = symbol
-        self._engine.combine(self._said, self._scored, self._out, mode, ONE_DEFERRED if mode == DEFER else None)
+        said = self._said.copy()  # the method may keep it
+        self._engine.combine(said, self._scored, self._out, mode, ONE_DEFERRED if mode == DEFER else None)
         forecast: Array = self._out.p[0].copy()
         return forecast
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from dgprune.conditions.comparisons import Comparisons
 from dgprune.conditions.features import Feature, Label
-from dgprune.conditions.lookback import Lookback
+from dgprune.conditions.lookback import NO_STARTS, Lookback
 from dgprune.conditions.operands import Operand, Reading, RoundNumber
 from dgprune.conditions.programs import Plan
 from dgprune.data.alphabet import Alphabet
@@ -25,8 +25,7 @@ class History:
     def __init__(self, table: Table, outcomes: Array, alphabet: Alphabet, hidden: Sequence[str], roles: Roles) -> None:
         self.table, self.outcomes, self.alphabet, self.hidden, self.roles = table, outcomes, alphabet, hidden, roles
         self.read = cache(lambda feature: feature.read(table))
-        self._starts = np.zeros(table.rows if len(table.starts) else 0, np.bool_)
-        self._starts[list(table.starts)] = True
+        self._starts = table.start_flags() if len(table.starts) else NO_STARTS
 
     @property
     def sequences(self) -> int:

@@ -16,7 +16,7 @@ from dgprune.data.keys import has_repeats, is_empty, label
 from dgprune.data.tables import Table, joined
 from dgprune.errors import DataError, quoted
 from dgprune.jobs.matching import matched
-from dgprune.jobs.revising import Reviser, Revision, labels_of, start_flags
+from dgprune.jobs.revising import Reviser, Revision, labels_of
 from dgprune.jobs.runs import Answer, Job, Run, kept_record
 from dgprune.predictor import Predictor
 from dgprune.runs.engine import Engine, Rounds
@@ -157,7 +157,7 @@ class KeyedRun(Run):
         keys, groups = labels_of(self._days.passed(table), self.job)
         rounds = self.predictor.read(table)
         marks = marks_of(self.predictor.engine.fingerprint(rounds))
-        self._later.append(History(keys, groups, marks, rounds.known(), start_flags(table)))
+        self._later.append(History(keys, groups, marks, rounds.known(), table.start_flags()))
         yield from self._learn(table, rounds, keys, groups, np.ones(table.rows, np.bool_))
 
     def to_save(self) -> Predictor | None:

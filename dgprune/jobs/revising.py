@@ -48,13 +48,6 @@ def labels_of(table: Table, job: Job) -> tuple[Flat, Flat | None]:
     return flat(table.column(roles.key or "", "key")), None if groups is None else flat(groups)
 
 
-def start_flags(table: Table) -> Array:
-    """Whether each row begins a sequence."""
-    flags = np.zeros(table.rows, np.bool_)
-    flags[np.array(table.starts, np.int64)] = True
-    return flags
-
-
 class Reviser:
     """Nothing here changes the saved predictor, so a refusal leaves it as it was."""
 
@@ -171,10 +164,10 @@ class Reviser:
 
     def _starts(self) -> Array:
         if self._whole:
-            return start_flags(self._table)
+            return self._table.start_flags()
         old, places = self._old, self._old_places
         rows = np.where(places < 0, self._sources, places)
-        return np.append(old.starts, start_flags(self._table))[rows]
+        return np.append(old.starts, self._table.start_flags())[rows]
 
     def _fresh(self, rows: Table, keep_alphabet: bool) -> Predictor:
         """The predictor that a batch run would start with."""
