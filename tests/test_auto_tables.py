@@ -205,3 +205,15 @@ def test_a_rule_holds_in_just_the_rounds_that_it_claims(known):
         holds = dgprune.evaluate(dgprune.parse(f"{graph}\nnode a = 0.9\nnode b = 0.1"), X=weather).p[-latest:] > 0.5
         assert holds.sum() == rule["rounds"]
         assert (weather.precipitation[-latest:] > 0)[holds].mean() == pytest.approx(rule["rates"][1])
+
+
+def test_a_rule_names_each_column_of_labels_once():
+    random = np.random.default_rng(0)
+    speed = random.integers(5, size=6000)
+    X = {"speed": np.array(["a", "b", "c", "d", "e"])[speed]}
+    rules = dgprune.evaluate("auto", random.random(6000) < 0.04 + 0.23 * speed, X, known="all").found.rules
+    assert len(rules) > 3
+    for rule in rules:
+        (test,) = rule.when
+        graph = dgprune.parse(f"node n = none if {test} then a else b\nnode a = 0.9\nnode b = 0.1")
+        assert (dgprune.Predictor(graph).predict_many(X)[-sum(r.rounds for r in rules) :] > 0.5).sum() == rule.rounds

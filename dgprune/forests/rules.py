@@ -29,11 +29,38 @@ class FoundRule(NamedTuple):
     rates: list[float]
 
 
+class _Among(NamedTuple):
+    """That an input is one of some values, or is none of them."""
+
+    subject: str
+    values: frozenset[Any]
+    is_in: bool
+
+    def __and__(self, other: "_Among") -> "_Among":
+        if self.is_in:
+            return self._replace(values=self.values & other.values if other.is_in else self.values - other.values)
+        return other & self if other.is_in else self._replace(values=self.values | other.values)
+
+    def __str__(self) -> str:
+        listed = ", ".join(map(value_text, sorted(self.values)))
+        if len(self.values) == 1:
+            return f"{self.subject} {'==' if self.is_in else '!='} {listed}"
+        return f"{self.subject} {'in' if self.is_in else 'not in'} {{{listed}}}"
+
+
 class _Test(NamedTuple):
     holds: Array  # in each recent round
-    text: str
-    opposite: str
+    text: str | _Among
+    opposite: str | _Among
     side: tuple[int, bool] | None = None  # of a threshold: its input, and whether the high values hold
+
+
+def _with_test(when: dict[Any, Any], test: _Test, holds: bool) -> dict[Any, Any]:
+    """A threshold takes the place of an earlier one on the same side, and the sets of one input become one."""
+    claim = test.text if holds else test.opposite
+    if isinstance(claim, _Among):
+        return when | {claim.subject: when.get(claim.subject, claim) & claim}
+    return when | {claim if test.side is None else (test.side[0], test.side[1] == holds): claim}
 
 
 def few_rules(member: ForestMember, nodes: Array) -> list[FoundRule]:
@@ -44,17 +71,18 @@ def few_rules(member: ForestMember, nodes: Array) -> list[FoundRule]:
     if not tests:
         return []
     holds, came = np.array([test.holds for test in tests], np.float64), np.eye(symbols)[state.outcomes[slots]]
-    rules: list[tuple[Array, dict[Any, str]]] = [(np.ones(rounds, np.bool_), {})]
+    rules: list[tuple[Array, dict[Any, Any]]] = [(np.ones(rounds, np.bool_), {})]
     while len(rules) < _MOST_RULES:
         saved = np.array([_saved(holds @ (came * rows[:, None]), came[rows].sum(axis=0), rounds) for rows, _ in rules])
         place, best = np.unravel_index(saved.argmax(), saved.shape)
         if saved[place, best] < math.log(rounds) * symbols / 2:
             break
         (rows, when), test = rules.pop(place), tests[best]
-        # A threshold takes the place of an earlier one on the same side.
-        low, high = (test.text, test.opposite) if test.side is None else (test.side, (test.side[0], not test.side[1]))
-        rules += [(rows & test.holds, when | {low: test.text}), (rows & ~test.holds, when | {high: test.opposite})]
-    found = [FoundRule(list(when.values()), int(rows.sum()), came[rows].mean(axis=0).tolist()) for rows, when in rules]
+        rules += [(rows & (test.holds == holds), _with_test(when, test, holds)) for holds in (True, False)]
+    found = [
+        FoundRule(list(map(str, when.values())), int(rows.sum()), came[rows].mean(axis=0).tolist())
+        for rows, when in rules
+    ]
     return sorted(found, key=lambda rule: -rule.rounds) if len(found) > 1 else []
 
 
@@ -135,8 +163,6 @@ def _set_test(member: ForestMember, number: int, codes: list[int], slots: Array)
     elif source.kind == SYMBOL:
         names = {code: float(member.alphabet.symbols[code]) for code in seen}
     named = min([code for code in names if code in codes], [code for code in names if code not in codes], key=len)
-    listed = ", ".join(map(value_text, sorted(names[code] for code in named)))
-    if len(named) == 1:
-        yield _Test(values == named[0], f"{source.text} == {listed}", f"{source.text} != {listed}")
-    elif named:
-        yield _Test(np.isin(values, named), f"{source.text} in {{{listed}}}", f"{source.text} not in {{{listed}}}")
+    if named:
+        among = _Among(source.text, frozenset(names[code] for code in named), True)
+        yield _Test(np.isin(values, named), among, among._replace(is_in=False))
