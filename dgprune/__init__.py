@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from dgprune.integrations.sklearn_trees import from_sklearn
     from dgprune.jobs.daily import predict
     from dgprune.predictor import Predictor
+    from dgprune.scoring.scores import score
     from dgprune.simulation import simulate
+    from dgprune.training import train
 
 # Imported on first use, so that `import dgprune` and `dgprune --help` do not wait for numba.
 _HOMES = {
@@ -37,16 +39,18 @@ _HOMES = {
     "model": "catalogue",
     "parse": "graphs.language.parser",
     "predict": "jobs.daily",
+    "score": "scoring.scores",
     "simulate": "simulation",
     "specialist_version": "experts.methods.plug_in",
     "to_networkx": "integrations.networkx",
+    "train": "training",
     "vlmm": "graphs.built_in",
 }
 
 __all__ = [
     "DataError", "DgpruneError", "LimitError", "MemoryLimitError", "ModelError", "Predictor", "StateError", "combine",
     "compare", "ctw", "each", "evaluate", "from_networkx", "from_sklearn", "grow", "hmm", "load", "markov", "model",
-    "parse", "predict", "simulate", "specialist_version", "to_networkx", "vlmm",
+    "parse", "predict", "score", "simulate", "specialist_version", "to_networkx", "train", "vlmm",
 ]  # fmt: skip
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from dgprune.runs.model import Model
 
 _RANGE = re.compile(r"([\w-]+:)([0-9]{1,9})\.\.([0-9]{1,9})(.*)")
 _FILE = re.compile(r"(.*\.dg)(?:\s*[,:]([^/\\]*))?", re.IGNORECASE | re.DOTALL)
+_STATE_START = re.compile(rb"PK\x03\x04.{26}dgprune\.json", re.DOTALL)  # a zip, and the name of its first member
 
 
 def _names() -> tuple[str, ...]:
@@ -31,10 +33,28 @@ def file_and_settings(text: str) -> tuple[str, list[str]] | None:
     return found[1], [] if found[2] is None else found[2].split(",")
 
 
+def has_model_form(text: str) -> bool:
+    """Whether a text is written as a built-in model or a graph file is."""
+    return file_and_settings(text) is not None or re.split("[:,(]", text)[0] in _names()
+
+
 def is_model_name(text: str) -> bool:
     """Whether a command-line argument is a model, rather than data."""
-    has_form = file_and_settings(text) is not None or re.split("[:,(]", text)[0] in _names()
-    return text.lower().endswith(".dg") or (has_form and not Path(text).is_file())
+    return text.lower().endswith(".dg") or (has_model_form(text) and not Path(text).is_file())
+
+
+def is_state_file(path: str | os.PathLike[str]) -> bool:
+    """Whether a file begins as a saved state does. It may still be damaged."""
+    with suppress(OSError, ValueError):
+        if Path(path).is_file():  # reading a pipe would use it up
+            with Path(path).open("rb") as file:
+                return _STATE_START.match(file.read(64)) is not None
+    return False
+
+
+def names_state(text: str | os.PathLike[str]) -> bool:
+    """Whether a MODEL is a saved state. A file that has a model's name does not hide the model."""
+    return not has_model_form(os.fspath(text)) and is_state_file(text)
 
 
 def model(text: str | os.PathLike[str] | Model) -> Model:
@@ -63,6 +83,13 @@ def model(text: str | os.PathLike[str] | Model) -> Model:
 
         graph, settings = load(file[0]), parse_settings(file[1])
         return graph.with_settings(**settings) if settings else graph
+    if names_state(text):
+        raise ModelError(
+            f"{text} is a saved state, and a model is needed here; a state goes to score, report, draw and simulate,"
+            " or after --state (in Python, to score, simulate and Predictor.load)"
+        )
+    if name not in _names() and text.endswith(".state"):
+        raise ModelError(f"{text} is damaged, or is not a state file" if Path(text).exists() else f"there is no {text}")
     if name not in _names():
         advice = (
             f"write {text.replace('(', ':').rstrip(')')}"

@@ -49,8 +49,8 @@ def quoted(value: object) -> str:
 
 def listed(names: Iterable[object], most: int = 12) -> str:
     """Users' names for a message, quoted, and no more than `most` of them."""
-    shown = [quoted(name) for name in names]
-    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
+    every = tuple(names)
+    return ", ".join(map(quoted, every[:most])) + (f" and {len(every) - most:,} more" if len(every) > most else "")
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

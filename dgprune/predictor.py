@@ -2,7 +2,8 @@
 
 import os
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from dgprune import limits
@@ -73,6 +74,7 @@ class Predictor:
         self.consumed: dict[str, Any] = {}  # what a job has recorded of its input
         self.revisions: dict[str, str] = {}  # of each file that this predictor came from or went to
         self._peeking = threading.Lock()
+        self._seats: set[int] = set()  # of the frozen engines that are in use
 
     @property
     def model(self) -> Model:
@@ -263,12 +265,27 @@ class Predictor:
         self.engine.feed(rounds, out)
         return out
 
+    @contextmanager
+    def frozen(self, samples: bool = False) -> Iterator[Engine]:
+        """An engine that scores, or else `samples`, with what has been learned. Each thread may have its own."""
+        from dgprune.frozen.engines import frozen
+
+        with self._peeking:  # making a seat may move the engine's arrays
+            seat = min(set(range(len(self._seats) + 1)) - self._seats)
+            engine = frozen(self.engine, seat, samples)
+            self._seats.add(seat)
+        try:
+            yield engine
+        finally:
+            with self._peeking:
+                self._seats.remove(seat)
+
     def __getstate__(self) -> tuple[Any, ...]:
         return self.engine, self.consumed
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         self.engine, self.consumed = state
-        self.revisions, self._peeking = {}, threading.Lock()
+        self.revisions, self._peeking, self._seats = {}, threading.Lock(), set()
 
     def __repr__(self) -> str:
         return f"<dgprune predictor of {self.model.name!r} after {self.rows:,} rounds>"

@@ -11,7 +11,7 @@ from typing import NoReturn
 
 import click
 
-from dgprune.cli import graphs, growing, running
+from dgprune.cli import graphs, growing, reporting, running, scoring
 from dgprune.cli.terminal import Stopped, say
 from dgprune.errors import DgpruneError, DgpruneWarning
 
@@ -19,15 +19,18 @@ BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 
 _commands = click.Group(
     "dgprune",
-    [running.report, running.predict, running.compare, graphs.check, graphs.generate, graphs.draw, graphs.simulate],
+    [
+        reporting.report, running.predict, scoring.score, running.compare, growing.grow,
+        graphs.check, graphs.generate, graphs.draw, graphs.simulate,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     help="""Online prediction that does nearly as well as the best pruning of a decision graph.
 
     MODEL is a .dg file, or a name such as auto, vlmm:16, markov:3, ctw:16, vlmm:40,decay=0.75 or
     fixed-share:rate=0.02. DATA is a table (.csv, .parquet, .xlsx, ...), a text sequence, or - for standard input.
+    A STATE is a trained model, from report --save. It can be the MODEL of report, draw and simulate too.
     """,
-)
-_commands.add_command(growing.grow)
+)  # fmt: skip
 commands = click.version_option(package_name="dgprune")(_commands)
 
 

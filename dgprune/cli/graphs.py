@@ -1,6 +1,7 @@
-"""The commands that work on a graph, without running it on data."""
+"""The commands that work on a graph, without learning from data."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,17 +9,22 @@ import click
 
 from dgprune import text
 from dgprune.cli.options import check_outputs, chosen_model, data_options, graph_options, take_source
+from dgprune.cli.states import check_reports, saved_model
 from dgprune.cli.terminal import explain_compiling
 from dgprune.data.symbols import BINARY
 from dgprune.errors import DgpruneError
 from dgprune.graphs.expansion import written_out
 from dgprune.graphs.graph import Graph
+from dgprune.runs.model import Model
 
 _output_option = click.option("-o", "--output", metavar="FILE", help="Write here, not to standard output.")
 
 
 def _graph(name: str, **choices: Any) -> Graph:
-    model = chosen_model(name, **choices)
+    return _as_graph(chosen_model(name, **choices))
+
+
+def _as_graph(model: Model) -> Graph:
     if not isinstance(model, Graph):
         raise DgpruneError(f"{model.name} is not a graph")
     return model
@@ -73,12 +79,25 @@ def generate(model: str, output: str | None, **choices: Any) -> None:
 @_output_option
 @graph_options
 def draw(model: str, file: str | None, output: str | None, **choices: Any) -> None:
-    """Draw a graph to a .svg, .png or .dot FILE. Without one, print DOT."""
+    """Draw a graph to a .svg, .png or .dot FILE. Without one, print DOT.
+
+    A saved state is drawn with its compact pruning.
+    """
     from dgprune.graphs.drawing import drawing
 
     output = output or file
     check_outputs([output], [model])
-    _write(output, drawing(_graph(model, **choices), Path(output).suffix[1:].lower() if output else "dot"))
+    form = Path(output).suffix[1:].lower() if output else "dot"
+    if (trained := saved_model(model, choices)) is None:
+        _write(output, drawing(_graph(model, **choices), form))
+        return
+    from dgprune.graphs.report_pictures import pruning_sketch
+
+    _as_graph(trained.model)
+    check_reports(model, trained)
+    explain_compiling()
+    report: Any = trained.engine.report()
+    _write(output, pruning_sketch(report.hindsight, report.compact, report.rounds)[0].render(form))
 
 
 @click.command()
@@ -86,15 +105,20 @@ def draw(model: str, file: str | None, output: str | None, **choices: Any) -> No
 @click.argument("data", required=False)
 @click.option("-n", "--rounds", type=click.IntRange(1), help="The length of the sequence.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@click.option("--prefix", metavar="TEXT", help="Symbols that come before the sample, such as GATT or 'rain sun'.")
 @_output_option
 @graph_options
 @data_options
-def simulate(model: str, data: str | None, rounds: int | None, seed: int, output: str | None, **choices: Any) -> None:
-    """Sample a sequence from a graph's terminal nodes, a symbol a line.
+def simulate(
+    model: str, data: str | None, rounds: int | None, seed: int, prefix: str | None, output: str | None, **choices: Any
+) -> None:
+    """Sample a sequence from a graph's terminal nodes, or from what a saved state has learned, a symbol a line.
 
     If the graph's tests read columns, give a table as DATA; the sample then has a round for each row.
     """
-    source, graph = take_source([data or ""], choices), _graph(model, **choices)
+    source = take_source([data or ""], choices)
+    trained = saved_model(model, choices)
+    chosen = trained.model if trained else chosen_model(model, **choices)
     if (rounds is None) == (data is None):
         raise click.UsageError("give either --rounds N or a DATA table")
     check_outputs([output], [model, data or model])
@@ -103,7 +127,9 @@ def simulate(model: str, data: str | None, rounds: int | None, seed: int, output
     from dgprune.simulation import sampled
 
     explain_compiling()
-    if data is not None and not graph.columns:
-        raise DgpruneError(f"{graph.name} reads no columns; give --rounds N in place of DATA")
-    tables = [Table(rounds or 0)] if data is None else source.features(graph.needs)
-    _write(output, symbol_lines(*sampled(graph, tables, seed)))
+    if data is not None and chosen.columns is not None and not (chosen.columns or chosen.takes_any_column):
+        raise DgpruneError(f"{chosen.name} reads no columns; give --rounds N in place of DATA")
+    if trained:
+        source = replace(source, roles=replace(source.roles, group=trained.engine.options.group))
+    tables = [Table(rounds or 0)] if data is None else source.features(chosen.needs)
+    _write(output, symbol_lines(*sampled(trained or chosen, tables, seed, prefix)))

@@ -17,6 +17,7 @@ from dgprune.ensembles.auto import with_known
 from dgprune.ensembles.ensemble import Ensemble
 from dgprune.errors import DgpruneError, ModelError
 from dgprune.experts.method import Method, plain_prior
+from dgprune.runs.last import checked_last
 from dgprune.runs.model import Model, with_alphabet
 from dgprune.runs.settings import LOSSES
 
@@ -47,6 +48,12 @@ def _known(text: str) -> str | tuple[str, ...]:
     return text if text == "all" else tuple(_listed(text))
 
 
+def last_option(meaning: str) -> Callable[[Command], Command]:
+    """--last, with what it means to one command."""
+    return click.option("--last", metavar="N|P%", callback=lambda _, __, value: checked_last(value), help=meaning)
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 known_option = click.option(
     "--known", type=_known, metavar="A,B,...|all", help="The columns that are known before their row's outcome."
 )
@@ -65,10 +72,13 @@ data_options = _all(
     click.option("--order-by", metavar="COLUMN", help="Sort the rows by this column first."),
     click.option("--keep-order", is_flag=True, help="Take the rows as they come, whatever their dates."),
 )
-_round_options = _all(
+_sequence_options = _all(
     click.option("--format", "form", type=click.Choice(_FORMATS), help="How to read DATA."),
     data_options,
     click.option("--group", metavar="COLUMN", help="A column whose values each have their own history."),
+)
+_round_options = _all(
+    _sequence_options,
     click.option(
         "--delay",
         default="0",
@@ -77,6 +87,7 @@ _round_options = _all(
         help="Learn each outcome N rows late, or once the column's value changes.",
     ),
 )
+scoring_options = _all(_outcome_option, _sequence_options)
 reading_options = _all(_alphabet_option, _outcome_option, _round_options)
 run_options = _all(
     graph_options,
@@ -116,8 +127,13 @@ def with_experts(model: Model, experts: str | None, prior: str | None) -> Model:
     return model
 
 
-def chosen_model(
-    text: str,
+def chosen_model(text: str, **choices: Any) -> Model:
+    """The model that MODEL and its options name."""
+    return with_choices(named_model(text), **choices)
+
+
+def with_choices(
+    model: Model,
     settings: Sequence[str] = (),
     alphabet: str | None = None,
     outcome: str | None = None,
@@ -126,8 +142,8 @@ def chosen_model(
     prior: str | None = None,
     known: str | Sequence[str] | None = None,
 ) -> Model:
-    """The model that MODEL and its options name."""
-    model = with_known(named_model(text), known)
+    """The model with the options that describe one."""
+    model = with_known(model, known)
     changes = parse_settings([*settings, f"loss={loss}"] if loss else list(settings))
     if changes:
         model = model.with_settings(**changes)

@@ -1,18 +1,17 @@
-"""Predictions as CSV."""
+"""Results as CSV."""
 
 import csv
 import io
 import re
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from dgprune.data.columns import Array, Column, Strings, occurring, to_arrow
-from dgprune.data.symbols import BINARY, symbol_text
-from dgprune.runs.engine import Forecasts
+from dgprune.data.columns import Array, Column, Strings, factorised, occurring, to_arrow
+from dgprune.data.symbols import symbol_text
 from dgprune.text import printable
 
 _FORMULA = re.compile(r"[=@]|[+-](?![0-9.]*(?:[eE][+-]?[0-9]+)?\Z)")
@@ -32,14 +31,10 @@ def symbol_lines(numbers: Array, symbols: Sequence[str]) -> bytes:
     return lines[numbers].tobytes().replace(b"\0", b"")
 
 
-def header_line(symbols: Sequence[str], weighted: Sequence[str], key: str | None, group: str | None) -> bytes:
-    """`weighted` are the experts whose weights are shown."""
-    names = ["t", *(["p"] if len(symbols) == 2 else [f"p_{symbol}" for symbol in symbols]), "y", "loss"]
-    names += [f"w_{name}" for name in weighted]
+def header_line(names: Iterable[str]) -> bytes:
+    """The first line of a table."""
     line = io.StringIO()
-    keys = [] if key is None else [f"key_{key}" if key in names else key]
-    groups = [] if group is None else [f"group_{group}" if group in names else group]
-    csv.writer(line, lineterminator="\n").writerow(map(cell_text, [*keys, *names, *groups]))
+    csv.writer(line, lineterminator="\n").writerow(map(cell_text, names))
     return line.getvalue().encode()
 
 
@@ -51,38 +46,44 @@ def _are_plain(keys: Strings) -> bool:
     return not np.isin(data[offsets[:-1]], list(b" =@+-")).any() and not (data[offsets[1:] - 1] == ord(" ")).any()
 
 
-def _numbers(values: Array) -> Any:
-    """NaN is an empty cell."""
-    return to_arrow(values, ~np.isnan(values))
+def as_labels(column: Column) -> Column:
+    """A column of keys or ids, in which a number is written as a symbol is: whole, and with no exponent."""
+    return occurring(column) if isinstance(column, np.ndarray) and column.dtype.kind not in "iu" else column
 
 
-def csv_lines(
-    symbols: Sequence[str], first: int, outcomes: Array, out: Forecasts, keys: Column | None, groups: Column | None
-) -> Any:
-    """The rows of as many rounds as there are `outcomes`, the first being round `first`."""
-    count, texts = len(outcomes), list[str]()
+def without_negatives(numbers: Array) -> Any:
+    """Whole numbers for `csv_lines`, in which -1 is an empty cell."""
+    return to_arrow(numbers, numbers >= 0)
 
-    def labels(codes: Array, values: Sequence[object]) -> Any:
-        cells = list(map(cell_text, values))
-        texts.extend(cells)
-        indices = to_arrow(np.maximum(codes, 0).astype(np.int32), codes >= 0)
-        return pa.DictionaryArray.from_arrays(indices, Strings.of(cells).array)
 
-    if outcomes.dtype.kind == "f" and tuple(symbols) == BINARY:
-        y = _numbers(outcomes)
-    else:
-        numbers = np.nan_to_num(outcomes, nan=-1)
-        y = to_arrow(outcomes, outcomes >= 0) if tuple(symbols) == BINARY else labels(numbers, symbols)
-    columns = []
-    if keys is not None:
-        columns.append(keys.array if isinstance(keys, Strings) and _are_plain(keys) else labels(*occurring(keys)))
-    columns += [to_arrow(np.arange(first, first + count)), *map(_numbers, out.p[:count].T), y]
-    columns.append(_numbers(out.losses[:count]))
-    columns += map(to_arrow, out.weights[:count].T if len(out.weights) else ())
-    if groups is not None:
-        columns.append(labels(*occurring(groups)))
+def csv_lines(columns: Iterable[Any]) -> Any:
+    """The rows of some columns, each of which is a `Column`, a list or an Arrow array. NaN and None are empty cells."""
+    texts = list[str]()
+
+    def cells(column: Any) -> Any:
+        if isinstance(column, pa.Array):
+            return column
+        if isinstance(column, np.ndarray):
+            return to_arrow(column, ~np.isnan(column) if column.dtype.kind == "f" else None)
+        if isinstance(column, Strings) and _are_plain(column):
+            return column.array
+        codes, values = occurring(factorised(column) if isinstance(column, list) else column)
+        texts.extend(shown := list(map(cell_text, values)))
+        is_present = np.array([value is not None for value in values], np.bool_)[codes]
+        return pa.DictionaryArray.from_arrays(to_arrow(codes.astype(np.int32), is_present), Strings.of(shown).array)
+
+    arrays = list(map(cells, columns))
     style = "needed" if _NEEDS_QUOTES.search("".join(texts)) else "none"
     options = arrow_csv.WriteOptions(include_header=False, quoting_style=style, batch_size=8192)
     sink = pa.BufferOutputStream()
-    arrow_csv.write_csv(pa.RecordBatch.from_arrays(columns, list(map(str, range(len(columns))))), sink, options)
+    arrow_csv.write_csv(pa.RecordBatch.from_arrays(arrays, list(map(str, range(len(arrays))))), sink, options)
     return sink.getvalue()
+
+
+def write_table(stream: BinaryIO, blocks: Iterable[Mapping[str, Any]]) -> None:
+    """Write a table whose blocks each have all its columns, by name."""
+    for number, block in enumerate(blocks):
+        if not number:
+            stream.write(header_line(block))
+        stream.write(csv_lines(block.values()))
+        stream.flush()

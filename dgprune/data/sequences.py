@@ -1,6 +1,7 @@
 """Several sequences from Python, as one table."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from dgprune.data import columns
 from dgprune.data.arrays import as_table, collected, python_text_format
-from dgprune.data.columns import Array, Column, occurring
+from dgprune.data.columns import Array, Coded, Column, occurring, rows_of
 from dgprune.data.lines import separator_doubt
 from dgprune.data.tables import Table
 from dgprune.data.text import SAMPLE, characters, tokens_of
@@ -23,6 +24,16 @@ def first_rows(lengths: Sequence[int] | Array) -> list[int]:
     ends = np.cumsum(lengths, dtype=np.int64)
     starts: list[int] = (ends - lengths)[np.array(lengths) > 0].tolist()
     return starts
+
+
+def ids_at(ids: Column, lengths: Sequence[int] | Array, rows: Array) -> Column:
+    """`Table.identify`, for sequences of these ids and lengths."""
+    return rows_of(ids, np.searchsorted(np.cumsum(lengths), rows, "right"))
+
+
+def named(names: Sequence[Any]) -> Coded:
+    """A column of ids."""
+    return Coded(np.arange(len(names)), names)
 
 
 def sequences_table(sequences: Any, alphabet: Sequence[str] | None) -> Table:
@@ -41,7 +52,11 @@ def sequences_table(sequences: Any, alphabet: Sequence[str] | None) -> Table:
         return f"sequence {number}, row {row - ends[number] + lengths[number]}"
 
     bits = all(isinstance(item, bytes | bytearray) for item in items)
-    return Table(sum(lengths), outcomes=outcomes, starts=first_rows(lengths), locate=locate, bits=bits)
+    ids = named(list(sequences.keys())) if hasattr(sequences, "keys") else np.arange(len(items))
+    identify = partial(ids_at, ids, lengths)
+    return Table(
+        sum(lengths), outcomes=outcomes, starts=first_rows(lengths), locate=locate, identify=identify, bits=bits
+    )
 
 
 def _outcomes(items: list[Any], alphabet: Sequence[str] | None) -> tuple[Column, list[int]]:

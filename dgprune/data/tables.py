@@ -50,6 +50,7 @@ class Table:
     outcomes: Column | None = None  # if they do not come from the columns
     starts: Sequence[int] = ()  # the rows that begin a new sequence
     locate: Callable[[int], str] = field(default=lambda row: f"row {row}")
+    identify: Callable[[Array], Column] | None = None  # the id of each of some rows' sequences, if the data names them
     matrix: Any = None  # all the columns at once, if they came so: an array of numbers, or a scipy CSR matrix
     roles: Sequence[str] = ()  # the columns that the user named as keys, groups or the order, and so are no experts
     index: Sequence[str] = ()  # the columns that the file marks as an index, which are no experts either
@@ -158,6 +159,7 @@ class Table:
     def select(self, rows: Array | slice) -> "Table":
         """Some of the rows, in the order given."""
         numbers = np.arange(*rows.indices(self.rows)) if isinstance(rows, slice) else rows
+        identify = self.identify
         return replace(
             self,
             rows=len(numbers),
@@ -166,6 +168,7 @@ class Table:
             outcomes=None if self.outcomes is None else rows_of(self.outcomes, rows),
             starts=np.flatnonzero(np.isin(numbers, self.starts)).tolist() if len(self.starts) else (),
             locate=lambda row: self.locate(int(numbers[row])),
+            identify=identify and (lambda asked: identify(numbers[asked])),
             matrix=None if self.matrix is None else self.matrix[rows],
         )
 
@@ -188,6 +191,7 @@ def joined(tables: Sequence[Table]) -> Table:
         outcomes=columns.joined(outcomes) if outcomes else None,
         starts=[first + start for first, table in zip(firsts, tables, strict=False) for start in table.starts],
         locate=locate,
+        identify=None,
         matrix=None,
         dates=tables[-1].dates,
     )

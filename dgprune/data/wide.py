@@ -30,6 +30,7 @@ def unrolled(table: Table, steps: Sequence[str], outcome: str) -> Table:
     rows, places = np.divmod(np.arange(table.rows * len(steps)), len(steps))
     outcomes = columns.joined([table.column(name, "text") for name in steps])
     others = set(table.names) - set(steps)
+    ids = [*(name for name in table.names if name.casefold() == "id"), *table.index]
     return replace(
         table.select(rows),
         names=[name for name in table.names if name in others],
@@ -37,6 +38,7 @@ def unrolled(table: Table, steps: Sequence[str], outcome: str) -> Table:
         outcome_name=outcome,
         starts=range(0, len(rows), len(steps)),
         locate=lambda row: f"{table.locate(int(rows[row]))}, column {quoted(steps[places[row]])}",
+        identify=(lambda asked: columns.rows_of(table.column(ids[0], "key"), rows[asked])) if ids else None,
         unrolled=True,
         note="one in each row of a table",
     )

@@ -6,8 +6,8 @@ from functools import partial
 from itertools import chain
 
 from dgprune import limits
-from dgprune.data.columns import Coded
-from dgprune.data.sequences import first_rows
+from dgprune.data.columns import Array, Coded, Column, occurring
+from dgprune.data.sequences import first_rows, ids_at, named
 from dgprune.data.tables import Table
 from dgprune.data.text import SAMPLE, characters
 from dgprune.errors import DataError, LimitError
@@ -44,13 +44,21 @@ def _unknown_bases(letters: str, alphabet: Sequence[str] | None) -> set[str]:
     return set(_NOT_BASES) - set(alphabet or ()) if nucleotides else set()
 
 
-def _table(letters: str, starts: list[int], before: int, unknown: set[str], kind: str) -> Table:
-    codes, values = characters(letters.upper())
+def _names_at(headers: list[str], lengths: list[int], rows: Array) -> Column:
+    """A record's name is the first word of its header."""
+    codes, found = occurring(ids_at(named(headers), lengths, rows))
+    return Coded(codes, ["".join(header[1:].split(maxsplit=1)[:1]) for header in found])
+
+
+def _table(parts: list[str], headers: list[str], starts: list[int], before: int, unknown: set[str], kind: str) -> Table:
+    """Each part is of the record with that header."""
+    codes, values = characters("".join(parts).upper())
     return Table(
         len(codes),
         outcomes=Coded(codes, [None if value in unknown else value for value in values]),
         starts=starts,
         locate=partial(place, "symbol", before),
+        identify=partial(_names_at, headers, list(map(len, parts))),
         note=f"{kind}, with N and other ambiguity codes missing" if "N" in unknown else kind,
     )
 
@@ -61,22 +69,24 @@ def fasta_tables(texts: Iterable[str], alphabet: Sequence[str] | None, start: st
     numbered = _POSITION.search(sample[:_FIRST_LINES]) and not any(map(str.isdecimal, alphabet or ()))
     ignored = str.maketrans("", "", ",0123456789" if numbered else ",")
     unknown = _unknown_bases(sample.translate(ignored), alphabet)
-    rest, before, fresh = "", 0, False
+    rest, before, fresh, record = "", 0, False, ""
     for number, text in enumerate(chain(texts, ["\n"])):
         text = rest + text if number else text.lstrip()
         last_line = text.rfind("\n") + 1
         cut = last_line if text[last_line:].startswith((">", ";", "#")) else len(text)
         if len(rest := text[cut:]) > limits.LINE_BYTES:
             raise LimitError(f"a FASTA header may be at most {limits.LINE_BYTES >> 20} MiB long")
-        headers, parts, starts, rows = _FASTA_HEADER.findall(text[:cut]), [], [], 0
+        headers, parts, records, starts, rows = _FASTA_HEADER.findall(text[:cut]), [], [], [], 0
         for header, body in zip(["", *headers], _FASTA_HEADER.split(text[:cut]), strict=True):
-            fresh |= header.startswith(">")
+            if header.startswith(">"):
+                fresh, record = True, header
             if letters := "".join(body.translate(ignored).split()):
                 if fresh:
                     starts.append(rows)
                 parts.append(letters)
+                records.append(record)
                 rows, fresh = rows + len(letters), False
-        yield _table("".join(parts), starts, before, unknown, "FASTA")
+        yield _table(parts, records, starts, before, unknown, "FASTA")
         before += rows
 
 
@@ -86,7 +96,7 @@ def fastq_tables(blocks: Iterable[list[str]], alphabet: Sequence[str] | None, st
     lines, records, before = list[str](), 0, 0
     for block in blocks:
         lines += map(str.strip, block)
-        reads, line = [], 0
+        reads, headers, line = [], [], 0
         while line + 4 <= len(lines):
             if not lines[line]:
                 line += 1
@@ -96,8 +106,9 @@ def fastq_tables(blocks: Iterable[list[str]], alphabet: Sequence[str] | None, st
             if name[0] != "@" or plus[:1] != "+" or len(bases) != len(qualities):
                 raise _broken(records)
             reads.append(bases)
+            headers.append(name)
         del lines[:line]
-        table = _table("".join(reads), first_rows(list(map(len, reads))), before, unknown, "FASTQ")
+        table = _table(reads, headers, first_rows(list(map(len, reads))), before, unknown, "FASTQ")
         yield table
         before += table.rows
     if any(lines):

@@ -9,7 +9,7 @@ import numpy as np
 from dgprune import limits
 from dgprune.data.columns import Coded, factorised
 from dgprune.data.lines import is_a_symbol_a_line, layout_doubt, sample_lines, separator_doubt
-from dgprune.data.sequences import first_rows
+from dgprune.data.sequences import first_rows, ids_at
 from dgprune.data.tables import Table
 from dgprune.data.text import CharactersOrWords, characters, text_format, tokens_of, words
 from dgprune.errors import DataError, LimitError
@@ -89,12 +89,13 @@ def _line_tables(texts: Iterable[str], split: Callable[[str], list[str]], apart:
     before = 0
     for lines in whole_lines(texts):
         parts = [split(line) if line else [] for line in map(str.strip, lines)]
-        lengths = list(map(len, parts))
+        lengths, numbers = list(map(len, parts)), before + 1 + np.arange(len(lines))
         yield Table(
             sum(lengths),
             outcomes=factorised(list(chain.from_iterable(parts))),
             starts=first_rows(lengths) if apart else (),
             locate=partial(_line_of, before, lengths),
+            identify=partial(ids_at, numbers, lengths) if apart else None,
             note="one on each line" if apart else "",
         )
         before += len(lines)

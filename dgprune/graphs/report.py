@@ -15,6 +15,7 @@ from dgprune.graphs.hindsight.tallies import BaselineTally
 from dgprune.graphs.pruning import Pruning
 from dgprune.graphs.report_pictures import pruning_sketch
 from dgprune.graphs.report_text import Findings, graph_report_text
+from dgprune.graphs.transitions import transitions
 from dgprune.pictures.page import Figure, inline
 from dgprune.runs.report import Report, Summary
 from dgprune.runs.report_text import verdict
@@ -129,6 +130,20 @@ class GraphReport(Report):
                 " or has infinite loss"
             )
         return Pruning.of(cut, self.hindsight)
+
+    def transitions(self) -> dict[str, Any]:
+        """For markov:K, how often each symbol followed each context in the scored rounds.
+
+        Returns:
+            The columns of a frame: one for each lag, with None before the start of a sequence, and then y, count and
+            rate. What never happened has no row.
+
+        >>> import dgprune
+        >>> table = dgprune.evaluate("markov:1", "ABAA").transitions()
+        >>> table["y[-1]"], table["y"], table["rate"].tolist()
+        ([None, 'A', 'A', 'B'], ['A', 'A', 'B', 'A'], [1.0, 0.5, 0.5, 1.0])
+        """
+        return transitions(self.hindsight)
 
     @cached_property
     def start_loss(self) -> float | None:

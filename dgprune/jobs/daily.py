@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,8 @@ from dgprune.catalogue import model as named_model
 from dgprune.data.arranging import Roles
 from dgprune.data.columns import Array, Column, values_of
 from dgprune.ensembles.auto import with_known
-from dgprune.errors import DgpruneError
+from dgprune.errors import DgpruneError, quoted
+from dgprune.experts.method import Method
 from dgprune.files.sources import Source
 from dgprune.jobs.runs import Job, Run
 from dgprune.runs.model import Model
@@ -23,15 +25,18 @@ PathName = str | os.PathLike[str]
 
 
 class Predictions(NamedTuple):
-    """The rows that `predict` answered. Each of the first five has an entry for each row."""
+    """The rows that `predict` answered. All but `alphabet` and `notes` have an entry for each row."""
 
     t: Array  # the number of the round, counting those of earlier runs
     keys: list[Any] | None  # None without a key
     groups: list[Any] | None  # None unless groups share a key
-    p: Array  # the probability of the second symbol, or a row for a larger alphabet
+    p: Array  # the probability of the second symbol, or a row: for a larger alphabet, or for the symbols in `top`
     losses: Array  # NaN where the round was not scored
     alphabet: tuple[str, ...]
     notes: list[str]  # such as that the history was learned again
+    ids: list[Any] | None = None  # these three are None unless they are asked for
+    positions: Array | None = None
+    top: Array | None = None  # a row of symbols, likeliest first
 
 
 @contextmanager
@@ -39,6 +44,12 @@ def started(job: Job, state: str | None) -> Iterator[Run]:
     """The job's run. With a state, it goes on from that file, and is saved when its answers have been taken."""
     if (job.append or job.resume) and (state is None or (job.append and job.resume)):
         raise DgpruneError("either --append or --resume goes with --state")
+    if job.ids and state is not None and job.source.roles.key:
+        raise DgpruneError("--ids does not go with --key and --state, under which a row is known by its key")
+    if job.top is not None and (not isinstance(job.top, Integral) or job.top < 1):
+        raise DgpruneError(f"top must be a whole number of symbols from 1, not {quoted(job.top)}")
+    if job.top and isinstance(job.model, Method) and job.model.real:
+        raise DgpruneError(f"--top lists symbols, and {job.model.name} forecasts real numbers")
     if state is None:
         yield Run(job, job.fresh_predictor(hindsight=False))
         return
@@ -63,6 +74,8 @@ def predict(
     order_by: str | None = None,
     keep_order: bool = False,
     known: str | Iterable[str] | None = None,
+    ids: bool = False,
+    top: int | None = None,
 ) -> Predictions:
     """Forecast the rows of files, as the predict command does. docs/state.md has the rules of a daily job.
 
@@ -80,6 +93,8 @@ def predict(
         order_by: A column to sort the rows by.
         keep_order: Take the rows as they come. Otherwise a table whose dates run backwards is refused.
         known: For auto, the columns that are known before their row's outcome, or "all".
+        ids: Also give each row's sequence in `ids`, and its place there in `positions`.
+        top: Give so many of the likeliest symbols in `top`, and only their probabilities in `p`.
 
     Returns:
         The forecasts of the rows that are new, revised or still without an outcome.
@@ -93,18 +108,28 @@ def predict(
     source = Source(tuple(os.fspath(path) for path in paths), roles=Roles(group, key, order_by, keep_order, delay))
     notes: list[str] = []
     chosen = with_known(named_model(model), known)
-    job = Job(chosen, source, append, resume, warmup=warmup, memory=byte_count(memory), say=notes.append)
+    job = Job(
+        chosen, source, append, resume, warmup=warmup, memory=byte_count(memory), say=notes.append, ids=ids, top=top
+    )
     with started(job, None if state is None else os.fspath(state)) as run:
         answers = list(run.answers())
-    p = np.concatenate([answer.forecasts.p[: len(answer.outcomes)] for answer in answers])
+    if tops := [answer.top for answer in answers if answer.top]:
+        numbers, p = map(np.concatenate, zip(*tops, strict=True))
+        symbols = np.array(answers[0].symbols, object)[numbers]
+    else:
+        symbols, p = None, squeezed(np.concatenate([answer.forecasts.p[: len(answer.outcomes)] for answer in answers]))
+    positions = [answer.positions for answer in answers if answer.positions is not None]
     return Predictions(
         t=np.concatenate([answer.first + np.arange(len(answer.outcomes)) for answer in answers]),
         keys=_listed([answer.keys for answer in answers]),
         groups=_listed([answer.groups for answer in answers]),
-        p=squeezed(p),
+        p=p,
         losses=np.concatenate([answer.forecasts.losses[: len(answer.outcomes)] for answer in answers]),
         alphabet=answers[0].symbols,
         notes=notes,
+        ids=_listed([answer.ids for answer in answers]),
+        positions=np.concatenate(positions) if positions else None,
+        top=symbols,
     )
 
 

@@ -23,8 +23,6 @@ from dgprune.runs.engine import Engine, Rounds
 from dgprune.saving.history import History
 from dgprune.saving.marks import marks_of
 
-_BLOCK = 2**17
-
 
 class KeyedRun(Run):
     """A second engine follows REVISED_ROWS behind the one that answers, and is the one that is saved."""
@@ -97,7 +95,7 @@ class KeyedRun(Run):
         engine.admit(rounds)
         # It is quicker to copy the engine at this row than to have the follower learn all those before it.
         settles = max(table.rows - limits.REVISED_ROWS, 0)
-        cuts = sorted({*range(0, table.rows, _BLOCK), settles, *changes(shown).tolist(), table.rows})
+        cuts = sorted({*range(0, table.rows, self.block_rows), settles, *changes(shown).tolist(), table.rows})
         for first, last in pairwise(cuts if shown.any() else [*cuts, table.rows]):
             if first < settles:
                 self._follower, self._settled = None, self._learned

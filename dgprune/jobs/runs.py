@@ -11,15 +11,19 @@ import numpy as np
 from dgprune import limits
 from dgprune.conditions.tests import outcome_columns
 from dgprune.data.columns import Array, Column, rows_of
+from dgprune.data.places import Placer
 from dgprune.data.tables import Table
 from dgprune.errors import DataError, MemoryLimitError, StateError, listed
 from dgprune.evaluation import predictor_for, suited_to_source
 from dgprune.files.sources import Source
 from dgprune.predictor import Predictor
 from dgprune.runs.engine import Forecasts, Rounds
+from dgprune.runs.likeliest import Likeliest, likeliest
 from dgprune.runs.model import Model
 
 LOST_GROUPS = "lost_groups"
+# The most that one answer holds, whatever the size of the alphabet.
+_MOST_ROWS, _MOST_CELLS = 2**17, 2**20
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,8 @@ class Job:
     memory: int = limits.DEFAULT_MEMORY
     say: Callable[[str], None] = lambda message: None
     uninterrupted: Callable[[], AbstractContextManager[None]] = nullcontext  # for steps not to be left half done
+    ids: bool = False  # whether to give each round's sequence, and its position there
+    top: int | None = None  # how many of the likeliest symbols to give, in place of every symbol's chance
 
     def fresh_predictor(self, hindsight: bool) -> Predictor:
         """A predictor that has learned nothing, suited to the data unless that is a pipe."""
@@ -52,6 +58,9 @@ class Answer(NamedTuple):
     forecasts: Forecasts
     keys: Column | None
     groups: Column | None = None  # if the keys alone do not tell the rows apart
+    ids: Column | None = None  # these two if the job asks for them
+    positions: Array | None = None
+    top: Likeliest | None = None  # in place of `forecasts.p`
 
 
 def has_lost_group(predictor: Predictor, rounds: Rounds) -> bool:
@@ -70,6 +79,12 @@ class Run:
     def __init__(self, job: Job, predictor: Predictor) -> None:
         self.job, self.predictor = job, predictor
         self._has_begun = False
+        self._placer = Placer(job.source.roles.group) if job.ids else None
+
+    @property
+    def block_rows(self) -> int:
+        """The most rounds that are answered at once."""
+        return min(max(_MOST_CELLS // len(self.predictor.alphabet), 1), _MOST_ROWS)
 
     def answers(self) -> Iterator[Answer]:
         """At least one, though it may be of no rounds."""
@@ -77,8 +92,22 @@ class Run:
         for table in self.tables():
             rounds = self.predictor.read(table)
             self.begin(table, rounds)
-            yield from self.answer(rounds, table.column(key, "key") if key else None)
+            keys = table.column(key, "key") if key else None
+            places = self._placer and self._placer.places(table)
+            for first in range(0, max(len(rounds), 1), self.block_rows):
+                rows = slice(first, first + self.block_rows)
+                part = self.predictor.engine.part(rounds, rows.start, min(rows.stop, len(rounds)))
+                for answer in self.answer(part, None if keys is None else rows_of(keys, rows)):
+                    if places:
+                        done = np.arange(first, first + len(answer.outcomes))
+                        answer = answer._replace(ids=places.identify(done), positions=places.positions[done])
+                    yield answer
         self.check_begun()
+
+    def pass_over(self, table: Table) -> None:
+        """Count some rows that are not answered in the positions of those that follow."""
+        if self._placer:
+            self._placer.places(table)
 
     def tables(self) -> Iterator[Table]:
         """The blocks to learn."""
@@ -127,7 +156,12 @@ class Run:
             self.learned(rounds, engine.rows - first)
         done = slice(engine.rows - first)
         shown = None if keys is None else rows_of(keys, done)
-        yield Answer(engine.alphabet.symbols, engine.experts, first, rounds.outcomes[done], out, shown)
+        answer = Answer(engine.alphabet.symbols, engine.experts, first, rounds.outcomes[done], out, shown)
+        if self.job.top:
+            answer = answer._replace(
+                top=likeliest(out.p[done], self.job.top), forecasts=out._replace(p=np.zeros((0, 1)))
+            )
+        yield answer
         if full:
             raise full
 

@@ -49,6 +49,7 @@ class UnkeyedRun(Run):
             if job.resume and repeated > 0:
                 self._compare(table)
                 comparison.require_start(ended=False)
+                self.pass_over(table.select(slice(repeated)))
                 yield table.select(slice(repeated, None))
                 continue
             if job.source.is_live and not (job.append or job.resume or comparison.has_seen_enough):

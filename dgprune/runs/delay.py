@@ -91,6 +91,10 @@ class DelayedEngine(Engine):
             first += rows
             if rows and self._days:
                 self._day = rounds.days[first - 1]
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        """Learn the outcomes that are due, and for which a block had no room."""
         while not self._days and self.waiting > self._rows_late:
             self.arrive()
 

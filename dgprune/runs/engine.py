@@ -34,6 +34,10 @@ class Rounds:
     def __len__(self) -> int:
         return len(self.outcomes)
 
+    def starts_between(self, first: int, last: int) -> list[int]:
+        """Those of rounds `first` to `last` that begin a sequence."""
+        return self.starts[bisect_left(self.starts, first) : bisect_left(self.starts, last)]
+
     def known(self, rows: slice = slice(None)) -> Array:
         """For each round, whether its outcome is known."""
         return ~np.isnan(self.outcomes[rows]) if self.outcomes.dtype.kind == "f" else self.outcomes[rows] >= 0
@@ -140,7 +144,7 @@ class Engine(ABC):
     def feed(self, rounds: Rounds, out: Forecasts, first: int = 0, last: int | None = None) -> None:
         """Run a block, or part of one. If memory runs out, the rounds before that one have run."""
         last = len(rounds) if last is None else last
-        for stop in (*rounds.starts[bisect_left(rounds.starts, first) : bisect_left(rounds.starts, last)], last):
+        for stop in (*rounds.starts_between(first, last), last):
             while first < stop:
                 count = min(stop - first, self.make_room(last - first))
                 self.run(rounds, first, first + count, out)
@@ -150,7 +154,7 @@ class Engine(ABC):
 
     def part(self, rounds: Rounds, first: int, last: int) -> Rounds:
         """Rounds `first` to `last`, as a block of their own."""
-        starts = [start - first for start in rounds.starts if first <= start < last]
+        starts = [start - first for start in rounds.starts_between(first, last)]
         inputs, rows = self._inputs_between(rounds.inputs, first, last), slice(first, last)
         return Rounds(rounds.outcomes[rows], inputs, starts, rounds.experts, rounds.groups[rows], rounds.days[rows])
 
@@ -219,7 +223,7 @@ class Engine(ABC):
 
 def start_flags(rounds: Rounds, first: int, last: int) -> Array:
     """Whether each round up to `last` begins a sequence, from `first` on. Empty if none does."""
-    beginning = rounds.starts[bisect_left(rounds.starts, first) : bisect_left(rounds.starts, last)]
+    beginning = rounds.starts_between(first, last)
     flags = np.zeros(last if len(beginning) else 0, np.bool_)
     flags[beginning] = True
     return flags

@@ -1,0 +1,1 @@
+"""Scoring sequences with what has been learned, and learning nothing."""
