@@ -16,6 +16,7 @@ from dgprune.experts.methods import METHODS, method_class
 from dgprune.graphs.built_in import each, generated, operands_and_settings
 from dgprune.graphs.generators import GENERATORS
 from dgprune.runs.model import Model
+lazy from dgprune.graphs.language.parser import load
 
 _RANGE = re.compile(r"([\w-]+:)([0-9]{1,9})\.\.([0-9]{1,9})(.*)")
 _FILE = re.compile(r"(.*\.dg)(?:\s*[,:]([^/\\]*))?", re.IGNORECASE | re.DOTALL)
@@ -79,8 +80,6 @@ def model(text: str | os.PathLike[str] | Model) -> Model:
     head, *over = re.split(r"[:,]\s*over=", text, maxsplit=1)
     name, *parts = [part.strip() for part in re.split("[:,]", head)]
     if "\0" not in text and (name not in _names() or not over) and (file := file_and_settings(text)):
-        from dgprune.graphs.language.parser import load
-
         graph, settings = load(file[0]), parse_settings(file[1])
         return graph.with_settings(**settings) if settings else graph
     if names_state(text):

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -27,9 +27,7 @@ from dgprune.runs.model import Model, with_alphabet
 from dgprune.runs.outcomes import outcome_column
 from dgprune.runs.reading import Census
 from dgprune.runs.report import Report
-
-if TYPE_CHECKING:
-    from dgprune.files.sources import Source
+lazy from dgprune.files.sources import Source
 
 # So many rounds of 0 and 1 settle the alphabet without a second pass over the data.
 _CONVINCING = 100_000
@@ -56,7 +54,7 @@ def suited(model: Model, tables: Iterable[Table], where: str = "") -> Model:
     return model if alphabet == BINARY else replace(model, alphabet=alphabet)
 
 
-def suited_to_source(model: Model, source: "Source") -> Model:
+def suited_to_source(model: Model, source: Source) -> Model:
     """`suited`, for files."""
     return suited(model, replace(source, progress=None).tables(model.needs), source.prefix)
 
@@ -92,7 +90,7 @@ def _run_all(
     return report
 
 
-def _read_again(source: "Source", fresh: Predictor) -> Iterator[Rounds]:
+def _read_again(source: Source, fresh: Predictor) -> Iterator[Rounds]:
     return map(fresh.read, source.tables(fresh.model.needs))
 
 
@@ -105,12 +103,12 @@ def predictor_for(model: Model, roles: Roles, **options: Any) -> Predictor:
     return Predictor(model, group=roles.group, delay=roles.delay, **options)
 
 
-def evaluate_source(model: Model, source: "Source", watch: Watch = None, **options: Any) -> Report:
+def evaluate_source(model: Model, source: Source, watch: Watch = None, **options: Any) -> Report:
     """`evaluate` for files. Reads in blocks and keeps none of them."""
     return run_source(predictor_for(suited_to_source(model, source), source.roles, **options), source, watch)
 
 
-def run_source(predictor: Predictor, source: "Source", watch: Watch = None) -> Report:
+def run_source(predictor: Predictor, source: Source, watch: Watch = None) -> Report:
     """Run a fresh predictor over the files. It must learn nothing more while the report is in use."""
     predictor.engine.scorer.keep_few()
     report = _run_all(predictor, source.tables(predictor.model.needs), source.prefix, watch)

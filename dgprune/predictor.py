@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dgprune import limits
 from dgprune.catalogue import model as named_model
@@ -21,10 +21,9 @@ from dgprune.runs.options import Options
 from dgprune.runs.report import Report, squeezed
 from dgprune.sizes import byte_count
 from dgprune.starting import start
-
-# Saving imports every kind of engine, which a run that saves nothing should not wait for.
-if TYPE_CHECKING:
-    from dgprune.saving.files import State
+lazy from dgprune.frozen.engines import frozen
+lazy from dgprune.saving import files
+lazy from dgprune.saving.files import State
 
 
 class Predictor:
@@ -216,14 +215,12 @@ class Predictor:
         >>> with tempfile.TemporaryDirectory() as folder:
         ...     dgprune.Predictor("auto").save(f"{folder}/new.state")
         """
-        from dgprune.saving import files
-
         files.save(files.State(self.engine, self.consumed, self.revisions), path)
 
     @staticmethod
     def load(
         path: str | os.PathLike[str], model: Model | str | None = None, *, memory: int | str = limits.DEFAULT_MEMORY
-    ) -> "Predictor":
+    ) -> Predictor:
         """Resume a saved predictor.
 
         Args:
@@ -241,12 +238,10 @@ class Predictor:
         ...     dgprune.Predictor.load(f"{folder}/new.state").model.name
         'markov:2'
         """
-        from dgprune.saving import files
-
         return Predictor.resumed(files.load(path, None if model is None else named_model(model), byte_count(memory)))
 
     @staticmethod
-    def resumed(state: "State") -> "Predictor":
+    def resumed(state: State) -> Predictor:
         """The predictor that goes on from a state that has been read."""
         predictor = Predictor.__new__(Predictor)
         predictor.__setstate__((state.engine, state.consumed))
@@ -268,8 +263,6 @@ class Predictor:
     @contextmanager
     def frozen(self, samples: bool = False) -> Iterator[Engine]:
         """An engine that scores, or else `samples`, with what has been learned. Each thread may have its own."""
-        from dgprune.frozen.engines import frozen
-
         with self._peeking:  # making a seat may move the engine's arrays
             seat = min(set(range(len(self._seats) + 1)) - self._seats)
             engine = frozen(self.engine, seat, samples)

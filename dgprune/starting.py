@@ -10,6 +10,10 @@ from dgprune.runs.delay import DelayedEngine
 from dgprune.runs.engine import Engine
 from dgprune.runs.model import Model
 from dgprune.runs.options import Options
+lazy from dgprune.ensembles.auto_engine import AutoEngine
+lazy from dgprune.ensembles.engine import EnsembleEngine
+lazy from dgprune.experts.engine import ExpertEngine
+lazy from dgprune.graphs.engine import GraphEngine
 
 
 def start(model: Model, options: Options) -> Engine:
@@ -25,15 +29,8 @@ def _prompt_engine(model: Model, options: Options) -> Engine:
     if isinstance(model, Auto):
         model = model.ensemble(len(alphabet))
     if isinstance(model, Graph):
-        from dgprune.graphs.engine import GraphEngine
-
         return GraphEngine(model, alphabet, options)
     if isinstance(model, Method):
-        from dgprune.experts.engine import ExpertEngine
-
         return ExpertEngine(model, alphabet, options)
-    from dgprune.ensembles.auto_engine import AutoEngine
-    from dgprune.ensembles.engine import EnsembleEngine
-
     assert isinstance(model, Ensemble)
     return (AutoEngine if model.auto else EnsembleEngine)(model, alphabet, options)

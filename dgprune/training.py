@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dgprune import limits
 from dgprune.catalogue import model as named_model
@@ -16,12 +16,10 @@ from dgprune.predictor import Predictor
 from dgprune.replay import Rerun
 from dgprune.runs.model import Model, with_alphabet
 from dgprune.runs.report import Report
-
-if TYPE_CHECKING:
-    from dgprune.files.sources import Source
+lazy from dgprune.files.sources import Source
 
 
-def train_on_source(predictor: Predictor, source: "Source") -> Report:
+def train_on_source(predictor: Predictor, source: Source) -> Report:
     """Have a predictor learn some files as new sequences, keeping all that a state needs, and report on all its rounds.
 
     It must learn nothing more while the report is in use.

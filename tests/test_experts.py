@@ -67,7 +67,10 @@ def test_the_best_sequence_equals_brute_force(kind, panel, switches):
             for t in range(first, last + 1):
                 if any(x is not None for x in rows[t]):
                     said[t] = rows[t][int(expert[1:])]
-        assert (best.switches <= switches, best.loss) == (True, close(sum(map(slow.loss, [name] * len(ys), said, ys))))
+        assert (best.switches <= switches, best.loss) == (
+            True,
+            close(sum(map(slow.loss, [name] * len(ys), said, ys, strict=True))),
+        )
 
 
 @given(panels(longest=12))

@@ -16,6 +16,14 @@ from dgprune.errors import DgpruneError
 from dgprune.graphs.expansion import written_out
 from dgprune.graphs.graph import Graph
 from dgprune.runs.model import Model
+lazy from dgprune.cli.output import symbol_lines
+lazy from dgprune.conditions.printing import condition_text
+lazy from dgprune.data.alphabet import Alphabet
+lazy from dgprune.data.tables import Table
+lazy from dgprune.graphs.checked import CheckedGraph
+lazy from dgprune.graphs.drawing import drawing
+lazy from dgprune.graphs.report_pictures import pruning_sketch
+lazy from dgprune.simulation import sampled
 
 _output_option = click.option("-o", "--output", metavar="FILE", help="Write here, not to standard output.")
 
@@ -42,10 +50,6 @@ def _write(output: str | None, content: bytes) -> None:
 @graph_options
 def check(model: str, **choices: Any) -> None:
     """Check a model, and say what it reads."""
-    from dgprune.conditions.printing import condition_text
-    from dgprune.data.alphabet import Alphabet
-    from dgprune.graphs.checked import CheckedGraph
-
     chosen = chosen_model(model, **choices)
     facts = []
     if isinstance(chosen, Graph):
@@ -83,16 +87,12 @@ def draw(model: str, file: str | None, output: str | None, **choices: Any) -> No
 
     A saved state is drawn with its compact pruning.
     """
-    from dgprune.graphs.drawing import drawing
-
     output = output or file
     check_outputs([output], [model])
     form = Path(output).suffix[1:].lower() if output else "dot"
     if (trained := saved_model(model, choices)) is None:
         _write(output, drawing(_graph(model, **choices), form))
         return
-    from dgprune.graphs.report_pictures import pruning_sketch
-
     _as_graph(trained.model)
     check_reports(model, trained)
     explain_compiling()
@@ -122,10 +122,6 @@ def simulate(
     if (rounds is None) == (data is None):
         raise click.UsageError("give either --rounds N or a DATA table")
     check_outputs([output], [model, data or model])
-    from dgprune.cli.output import symbol_lines
-    from dgprune.data.tables import Table
-    from dgprune.simulation import sampled
-
     explain_compiling()
     if data is not None and chosen.columns is not None and not (chosen.columns or chosen.takes_any_column):
         raise DgpruneError(f"{chosen.name} reads no columns; give --rounds N in place of DATA")

@@ -10,6 +10,7 @@ import click
 
 from dgprune.cli.options import check_outputs, check_suffix, chosen_model, known_option, reading_options, take_source
 from dgprune.cli.terminal import explain_compiling, progress_bar, say
+lazy from dgprune.growing.growth import grow_source
 
 
 @click.command()
@@ -33,8 +34,6 @@ def grow(
     source, model = take_source(data, choices), chosen_model("markov:0", **choices)
     check_outputs([output], data)
     check_suffix(output, (".dg",))
-    from dgprune.growing.growth import grow_source
-
     explain_compiling()
     with source.rereadable() as source, progress_bar(source.paths) as progress:
         grown = grow_source(model, replace(source, progress=progress), known or (), tests, freeze)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 import click
 
@@ -20,17 +20,19 @@ from dgprune.experts.method import Method, plain_prior
 from dgprune.runs.last import checked_last
 from dgprune.runs.model import Model, with_alphabet
 from dgprune.runs.settings import LOSSES
-
-if TYPE_CHECKING:
-    from dgprune.files.sources import Source
+lazy from dgprune.data.arranging import Roles
+lazy from dgprune.files.notation import Notation
+lazy from dgprune.files.sources import Source
+lazy from dgprune.graphs.language.parser import parse_outcome
 
 _FORMATS = ("table", "chars", "words", "lines", "bits")
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+
+type Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
-def _all(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
-    def decorate(command: Command) -> Command:
+def _all(*options: Callable[[Any], Any]) -> Decorator:
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         for option in reversed(options):
             command = option(command)
         return command
@@ -48,7 +50,7 @@ def _known(text: str) -> str | tuple[str, ...]:
     return text if text == "all" else tuple(_listed(text))
 
 
-def last_option(meaning: str) -> Callable[[Command], Command]:
+def last_option(meaning: str) -> Decorator:
     """--last, with what it means to one command."""
     return click.option("--last", metavar="N|P%", callback=lambda _, __, value: checked_last(value), help=meaning)
 
@@ -152,18 +154,12 @@ def with_choices(
             model, _listed(alphabet) if "," in alphabet else alphabet.split() if " " in alphabet else alphabet
         )
     if outcome is not None:
-        from dgprune.graphs.language.parser import parse_outcome
-
         model = replace(model, outcome=parse_outcome(outcome))
     return model if experts is None and prior is None else with_experts(model, experts, prior)
 
 
-def take_source(paths: Sequence[str], choices: dict[str, Any]) -> "Source":
+def take_source(paths: Sequence[str], choices: dict[str, Any]) -> Source:
     """The data, with the options that say how to read it. Those are taken out of `choices`."""
-    from dgprune.data.arranging import Roles
-    from dgprune.files.notation import Notation
-    from dgprune.files.sources import Source
-
     if choices.get("separator"):
         choices["separator"] = choices["separator"].replace("\\n", "\n").replace("\\t", "\t")
     notation, roles = (

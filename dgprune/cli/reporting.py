@@ -25,6 +25,11 @@ from dgprune.experts.method import Method
 from dgprune.graphs.graph import Graph
 from dgprune.runs.last import Last
 from dgprune.runs.model import Model
+lazy from dgprune.cli.output import write_table
+lazy from dgprune.evaluation import predictor_for, run_source, suited_to_source
+lazy from dgprune.graphs.transitions import chain_of
+lazy from dgprune.runs.continuations import continuations_text
+lazy from dgprune.training import train_on_source
 
 
 @click.command()
@@ -82,9 +87,6 @@ def report(
     check_save(save)
     if html:
         import dgprune.pictures.charts  # noqa: F401  (a missing extra is reported before the run)
-    from dgprune.evaluation import predictor_for, run_source, suited_to_source
-    from dgprune.training import train_on_source
-
     explain_compiling()
     with source.rereadable() as source:
         predictor = trained or predictor_for(
@@ -104,8 +106,6 @@ def report(
         if html:
             Path(html).write_text(result.html(), encoding="utf-8")
     if transitions:
-        from dgprune.cli.output import write_table
-
         table = result.transitions()
         with Path(transitions).open("wb") as file:
             write_table(file, [table])
@@ -136,14 +136,10 @@ def _check_choices(
     if freeze and not pruned:
         raise DgpruneError("--freeze goes with --pruned FILE.dg")
     if transitions:
-        from dgprune.graphs.transitions import chain_of
-
         chain_of(model)
 
 
 def _output(result: Any, future: dict[tuple[str, ...], float] | None, as_json: bool) -> str:
-    from dgprune.runs.continuations import continuations_text
-
     if not as_json:
         return str(result) + ("" if future is None else f"\n{continuations_text(future)}")
     extra: dict[str, Any] = {"read": result.read._asdict()}

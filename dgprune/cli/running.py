@@ -26,6 +26,12 @@ from dgprune.graphs.graph import Graph
 from dgprune.runs.last import Last
 from dgprune.runs.model import Model
 from dgprune.sizes import byte_count
+lazy from dgprune import comparison
+lazy from dgprune.cli.predicting import predict_all
+lazy from dgprune.data.tables import Table
+lazy from dgprune.evaluation import suited
+lazy from dgprune.jobs.runs import Job
+lazy from dgprune.runs.report import strict_json
 
 
 @click.command()
@@ -57,11 +63,6 @@ def predict(
     if weights and isinstance(chosen, Graph):
         raise DgpruneError(f"--weights goes with a way to combine experts, and {chosen.name} is not one")
     check_outputs([state], [model, *data])
-    from dgprune.cli.predicting import predict_all
-    from dgprune.data.tables import Table
-    from dgprune.evaluation import suited
-    from dgprune.jobs.runs import Job
-
     explain_compiling()
     if source.notation.form == "bits":
         chosen = suited(chosen, [Table(0, bits=True)])
@@ -107,9 +108,6 @@ def compare(
         first -= 1  # a misspelt model, not a missing file
     source, of_experts = take_source((), choices), {key: choices.pop(key) for key in ("experts", "prior")}
     models = _with_experts_each([chosen_model(text, **choices) for text in arguments[first:]], **of_experts)
-    from dgprune import comparison
-    from dgprune.runs.report import strict_json
-
     explain_compiling()
     with ExitStack() as stack:
         sources = {path: stack.enter_context(replace(source, paths=(path,)).rereadable()) for path in arguments[:first]}

@@ -9,6 +9,11 @@ import click
 from dgprune.catalogue import is_state_file
 from dgprune.cli.options import scoring_options, take_source
 from dgprune.cli.terminal import explain_compiling, progress_bar, say
+lazy from dgprune.cli.output import as_labels, without_negatives, write_table
+lazy from dgprune.conditions.tests import DEFAULT_OUTCOME
+lazy from dgprune.graphs.language.parser import parse_outcome
+lazy from dgprune.scoring.passes import Scoring
+lazy from dgprune.scoring.scores import by_name
 
 
 @click.command()
@@ -23,12 +28,6 @@ def score(data: str, states: tuple[str, ...], window: int | None, outcome: str |
     """
     if is_state_file(data):
         raise click.UsageError("give the data first, then the states: dgprune score DATA STATE...")
-    from dgprune.cli.output import as_labels, without_negatives, write_table
-    from dgprune.conditions.tests import DEFAULT_OUTCOME
-    from dgprune.graphs.language.parser import parse_outcome
-    from dgprune.scoring.passes import Scoring
-    from dgprune.scoring.scores import by_name
-
     source = take_source([data], choices)
     explain_compiling()
     # A text has no columns, whichever the states learned from.

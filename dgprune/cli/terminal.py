@@ -7,7 +7,11 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+lazy from rich.console import Console
+lazy from rich.progress import Progress
+
 from dgprune.text import printable
+lazy from dgprune.jit.compiling import when_compiling
 
 _SLOW_BYTES = 2**16
 _ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
@@ -21,8 +25,6 @@ def say(message: str) -> None:
 
 def explain_compiling() -> None:
     """Have a first run say why it is slow."""
-    from dgprune.jit.compiling import when_compiling
-
     when_compiling(say)
 
 
@@ -33,9 +35,6 @@ def progress_bar(paths: Sequence[str]) -> Iterator[Callable[[int], None] | None]
     if not sys.stderr.isatty() or size < _SLOW_BYTES:
         yield None
         return
-    from rich.console import Console
-    from rich.progress import Progress
-
     packed = any(path.endswith((".gz", ".bgz", ".bz2", ".xz", ".parquet", ".xlsx")) for path in paths)
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
         task = progress.add_task("predicting", total=None if packed else size)

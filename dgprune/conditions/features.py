@@ -6,14 +6,16 @@ Parsing a graph imports this module, so NumPy is imported only once there is a t
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
+
+lazy import numpy as np
 
 from dgprune.data import cells, dates
 from dgprune.errors import DataError
-
-if TYPE_CHECKING:
-    from dgprune.data.columns import Array, Column
-    from dgprune.data.tables import Table
+lazy from dgprune.data.columns import Array, Column, Moments
+lazy from dgprune.data.date_columns import in_bulk, instants, rounded_down, year_first
+lazy from dgprune.data.identities import are_own_identities, group_identity, identities, identity, number_or_identity
+lazy from dgprune.data.tables import Table
 
 Reader = Callable[[Any], float]
 
@@ -31,10 +33,8 @@ class Feature:
         """What reads one cell, in a block and in a single round alike."""
         return cells.number
 
-    def read(self, table: "Table") -> "Array":
+    def read(self, table: Table) -> Array:
         """The value in each row."""
-        import numpy as np
-
         column = table.column(self.column, "number")
         return column if isinstance(column, np.ndarray) else table.convert(column, self.column, self.reader)
 
@@ -63,7 +63,7 @@ class TextRank(Feature):
     def reader(self) -> cells.Ranks:
         return cells.Ranks(self.literals, self.ordered)
 
-    def read(self, table: "Table") -> "Array":
+    def read(self, table: Table) -> Array:
         ranks = self.reader
         if ranks.on_dates:
             column = _dates(table, self.column, 1 if ranks.zoned else dates.DAY, ranks.moments)
@@ -85,7 +85,7 @@ class DatePart(Feature):
     def reader(self) -> Reader:
         return self.part
 
-    def read(self, table: "Table") -> "Array":
+    def read(self, table: Table) -> Array:
         return table.convert(_dates(table, self.column, self.resolution), self.column, self.part)
 
 
@@ -97,13 +97,9 @@ class Identity(Feature):
 
     @property
     def reader(self) -> Reader:
-        from dgprune.data.identities import identity
-
         return identity
 
-    def read(self, table: "Table") -> "Array":
-        from dgprune.data.identities import identities
-
+    def read(self, table: Table) -> Array:
         return identities(table.column(self.column, "key"))
 
 
@@ -116,13 +112,9 @@ class Label(Feature):
 
     @cached_property
     def reader(self) -> Reader:
-        from dgprune.data.identities import group_identity
-
         return group_identity
 
-    def read(self, table: "Table") -> "Array":
-        from dgprune.data.identities import identities
-
+    def read(self, table: Table) -> Array:
         labels = identities(table.column(self.column, "key"), of_groups=True)
         if (empty := labels != labels).any():
             error = DataError(f"{table.locate(int(empty.argmax()))} has no {self.role}")
@@ -139,13 +131,9 @@ class Value(Feature):
 
     @property
     def reader(self) -> Reader:
-        from dgprune.data.identities import number_or_identity
-
         return number_or_identity
 
-    def read(self, table: "Table") -> "Array":
-        from dgprune.data.identities import are_own_identities
-
+    def read(self, table: Table) -> Array:
         column = table.column(self.column, "number")
         if are_own_identities(column):
             return super().read(table)
@@ -160,20 +148,15 @@ class Magnitude(Feature):
     def reader(self) -> Reader:
         return cells.number_or_time
 
-    def read(self, table: "Table") -> "Array":
-        from dgprune.data.columns import Moments
-        from dgprune.data.date_columns import instants
-
+    def read(self, table: Table) -> Array:
         if all(map(cells.is_number, table.head(self.column))):
             return super().read(table)
         column = _dates(table, self.column, 1)
         return instants(column) if isinstance(column, Moments) else table.convert(column, self.column, self.reader)
 
 
-def _dates(table: "Table", name: str, resolution: int, *compared_with: Any) -> "Column":
+def _dates(table: Table, name: str, resolution: int, *compared_with: Any) -> Column:
     """A column of dates. Times within one stretch of `resolution` seconds share a cell, unless compared with it."""
-    from dgprune.data.date_columns import in_bulk, rounded_down, year_first
-
     column = table.column(name, "key")
     if (moments := in_bulk(column)) is None:
         return year_first(table, name, column)

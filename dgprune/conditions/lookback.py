@@ -72,7 +72,7 @@ class Lookback:
         """Work out the rest of a block's columns, and move past its rows unless they are peeks."""
         work_out(self.plan.program, self.memory, Rows(columns, columns.view(np.int64), outcomes, starts, schedule))
 
-    def copy(self) -> "Lookback":
+    def copy(self) -> Lookback:
         """A history that shares nothing with this one."""
         twin, memory = Lookback(self.plan), self.memory
         twin.memory = memory._replace(

@@ -26,7 +26,7 @@ class Operand(ABC):
     position: int | None = field(default=None, compare=False, kw_only=True)  # in the text that it came from
 
     @property
-    def parts(self) -> tuple["Operand", ...]:
+    def parts(self) -> tuple[Operand, ...]:
         """The operands that it is made from."""
         return ()
 
@@ -46,16 +46,16 @@ class Operand(ABC):
         return tuple(dict.fromkeys(name for part in self.parts for name in part.columns))
 
     @property
-    def own_row(self) -> tuple["Named", ...]:
+    def own_row(self) -> tuple[Named, ...]:
         """What it reads in the row that is being predicted."""
         return tuple(named for part in self.parts for named in part.own_row)
 
     @property
-    def lags(self) -> tuple["Lag", ...]:
+    def lags(self) -> tuple[Lag, ...]:
         """The single earlier rows that it reads."""
         return tuple(lag for part in self.parts for lag in part.lags)
 
-    def walk(self) -> Iterator["Operand"]:
+    def walk(self) -> Iterator[Operand]:
         """Itself, and all that it is made from."""
         yield self
         for part in self.parts:
@@ -86,11 +86,11 @@ class Named(Operand):
         return False
 
     @property
-    def own_row(self) -> tuple["Named", ...]:
+    def own_row(self) -> tuple[Named, ...]:
         return () if self.lag else (self,)
 
     @property
-    def lags(self) -> tuple["Lag", ...]:
+    def lags(self) -> tuple[Lag, ...]:
         return (Lag(self),) if self.lag else ()
 
     @abstractmethod

@@ -54,7 +54,7 @@ class Relation:
 class Not:
     """Holds if its part does not."""
 
-    part: "Condition"
+    part: Condition
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +62,7 @@ class Junction:
     """Tests joined by and, or by or."""
 
     word: Literal["and", "or"]
-    parts: tuple["Condition", ...]
+    parts: tuple[Condition, ...]
 
 
 Atom = Truth | Missing | Comparison | Membership | Relation

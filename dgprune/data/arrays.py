@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy import pyarrow as pa
 
 from dgprune.data import dates
 from dgprune.data.columns import Coded, Column, Moments, doubles, factorised, length, values_of
@@ -16,6 +17,7 @@ from dgprune.data.lines import layout_doubt
 from dgprune.data.tables import HEAD, Form, Table
 from dgprune.data.text import CharactersOrWords, characters, text_format, words
 from dgprune.errors import DataError, listed, quoted
+lazy from dgprune.data.arrow import from_arrow
 
 USE_SEQUENCES = "for several sequences, pass sequences=[...] in place of y"
 _LONGEST_PATH = 4096
@@ -64,14 +66,10 @@ def _through_arrow(values: Any, form: Form) -> Column | None:
         return None
     if library == "pandas" and isinstance(values.dtype, np.dtype):
         return None
-    import pyarrow as pa
-
-    from dgprune.data.arrow import from_arrow
-
     try:
         array = values if library == "pyarrow" else pa.array(values) if library == "pandas" else values.to_arrow()
         return from_arrow(array, form)
-    except (TypeError, pa.ArrowException):
+    except TypeError, pa.ArrowException:
         return None  # such as pandas's intervals, which are read as their text
 
 
@@ -88,7 +86,7 @@ def _head(values: Any) -> Sequence[Any]:
         if isinstance(kind := getattr(values, "dtype", None), np.dtype) and kind.kind in "biuf":
             return values_of(getattr(values, "values", values)[:HEAD])
         return values_of(as_column(getattr(values, "iloc", values)[:HEAD], "", "key"))
-    except (DataError, TypeError, LookupError):
+    except DataError, TypeError, LookupError:
         return []
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+lazy from pyarrow import compute
 
 from dgprune.data.cells import MISSING_WORDS
 from dgprune.data.columns import NO_TIME, NO_ZONE, Array, Coded, Column, Moments, Strings, doubles, factorised, to_arrow
@@ -57,8 +58,6 @@ def from_arrow(array: Any, form: Form) -> Column:
     if pa.types.is_date(kind):
         return Moments.of(_times(array.cast(pa.timestamp("s"))))
     if pa.types.is_timestamp(kind):
-        from pyarrow import compute
-
         return _zoned(_times(array), _times(compute.local_timestamp(array))) if kind.tz else Moments.of(_times(array))
     if pa.types.is_decimal(kind) and form == "number":
         # Arrow's direct cast does not round to the nearest double.
@@ -81,8 +80,6 @@ def _cast(texts: Any, kind: Any) -> Any:
 
 
 def _trimmed(column: Strings) -> Strings:
-    from pyarrow import compute
-
     return Strings(compute.utf8_trim_whitespace(column.array))
 
 
@@ -98,8 +95,6 @@ def whole_numbers(column: Strings) -> Array | None:
 
 def iso_moments(column: Strings) -> Moments | None:
     """The dates, if all that are not missing are written as 2024-01-31 or 2024/01/31, with or without a time."""
-    from pyarrow import compute
-
     column = _trimmed(column)
     offsets, data = column.buffers()
     missing = compute.is_in(column.array, value_set=Strings.of(list(MISSING_WORDS)).array)
@@ -117,8 +112,6 @@ def iso_moments(column: Strings) -> Moments | None:
 
 def utc_texts(column: Moments) -> Strings:
     """What `Moment.in_utc().text` gives for each time. None may be missing."""
-    from pyarrow import compute
-
     seconds, nanoseconds, offsets = (column.records[name] for name in ("seconds", "nanoseconds", "offset"))
     clocks = to_arrow(seconds - np.where(offsets == NO_ZONE, 0, offsets)).cast(pa.timestamp("s"))
     texts = clocks.cast(pa.large_string())
@@ -131,13 +124,9 @@ def utc_texts(column: Moments) -> Strings:
 
 def among(column: Strings, others: Strings) -> Array:
     """Whether each text is one of the others."""
-    from pyarrow import compute
-
     return _values(compute.is_in(column.array, value_set=others.array).cast(pa.uint8()), np.uint8, 0)
 
 
 def matching(column: Strings, pattern: str) -> Array:
     """Whether each text matches a regular expression."""
-    from pyarrow import compute
-
     return _values(compute.match_substring_regex(column.array, pattern).cast(pa.uint8()), np.uint8, 0)

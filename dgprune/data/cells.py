@@ -63,7 +63,7 @@ def number(value: Any) -> float:
     try:
         if "_" not in word:
             return float(Decimal(word[:-1]) / 100) if word.endswith("%") else float(word)
-    except (ValueError, ArithmeticError):
+    except ValueError, ArithmeticError:
         pass
     raise ValueError("is not a number, true/false or yes/no")
 

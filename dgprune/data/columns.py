@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import pyarrow as pa
 
 from dgprune.data import cells
 from dgprune.data.dates import Moment
 from dgprune.data.symbols import symbol_text
+lazy from dgprune.data.kernels.decimals import shortest_decimals
 
 Array = NDArray[Any]
 
@@ -31,15 +33,13 @@ class Strings:
     array: Any
 
     @classmethod
-    def from_buffers(cls, offsets: Array, data: Array | bytes) -> "Strings":
+    def from_buffers(cls, offsets: Array, data: Array | bytes) -> Strings:
         """Text i is the UTF-8 in data[offsets[i] : offsets[i + 1]]."""
-        import pyarrow as pa
-
         buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
         return cls(pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers))
 
     @classmethod
-    def of(cls, texts: Sequence[str]) -> "Strings":
+    def of(cls, texts: Sequence[str]) -> Strings:
         """From Python's strings."""
         encoded = [text.encode(errors="replace") for text in texts]
         return cls.from_buffers(np.cumsum([0, *map(len, encoded)], dtype=np.int64), b"".join(encoded))
@@ -55,7 +55,7 @@ class Strings:
     def __len__(self) -> int:
         return len(self.array)
 
-    def __getitem__(self, rows: Array | slice) -> "Strings":
+    def __getitem__(self, rows: Array | slice) -> Strings:
         return Strings(self.array[rows] if isinstance(rows, slice) else self.array.take(to_arrow(rows)))
 
     def tolist(self) -> list[str | None]:
@@ -71,7 +71,7 @@ class Moments:
     records: Array
 
     @classmethod
-    def of(cls, times: Array, offsets: Array | int = NO_ZONE) -> "Moments":
+    def of(cls, times: Array, offsets: Array | int = NO_ZONE) -> Moments:
         """From datetime64 values on the clock of their own zone."""
         seconds, records = times.astype("M8[s]"), np.empty(len(times), MOMENT)
         records["seconds"], records["offset"] = seconds.view(np.int64), offsets
@@ -81,7 +81,7 @@ class Moments:
     def __len__(self) -> int:
         return len(self.records)
 
-    def __getitem__(self, rows: Array | slice) -> "Moments":
+    def __getitem__(self, rows: Array | slice) -> Moments:
         return Moments(self.records[rows])
 
     def tolist(self) -> list[str | None]:
@@ -99,8 +99,6 @@ Flat = Array | Strings | Moments
 
 def to_arrow(values: Array, valid: Array | None = None) -> Any:
     """Through the buffers, because pyarrow's own conversions import pandas, which is slow."""
-    import pyarrow as pa
-
     validity = None if valid is None else pa.py_buffer(np.packbits(valid, bitorder="little"))
     data = pa.py_buffer(np.ascontiguousarray(values))
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [validity, data])
@@ -112,8 +110,6 @@ def doubles(numbers: Array) -> Array:
         return numbers
     if numbers.dtype != np.float32:
         return numbers.astype(str).astype(np.float64)
-    from dgprune.data.kernels.decimals import shortest_decimals
-
     return shortest_decimals(numbers)
 
 
@@ -194,8 +190,6 @@ def joined(columns: Sequence[Column]) -> Column:
     if all(isinstance(column, Moments) for column in columns):
         return Moments(np.concatenate([column.records for column in columns if isinstance(column, Moments)]))
     if any(isinstance(column, Strings) for column in columns):
-        import pyarrow as pa
-
         return Strings(pa.concat_arrays([as_strings(column).array for column in columns]))
     parts, values = [], list[Any]()
     for part in map(coded, columns):

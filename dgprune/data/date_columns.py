@@ -8,6 +8,7 @@ import numpy as np
 from dgprune.data import dates
 from dgprune.data.columns import NO_TIME, NO_ZONE, Array, Coded, Column, Moments, Strings, coded
 from dgprune.data.tables import Table
+lazy from dgprune.data.arrow import iso_moments
 
 # With so few, interpreting each cell is quicker than setting out to read them in bulk.
 FEW_ROWS = 100
@@ -16,8 +17,6 @@ FEW_ROWS = 100
 def in_bulk(column: Column) -> Moments | None:
     """The column's dates, if they can be read without interpreting each cell."""
     if isinstance(column, Strings) and len(column) > FEW_ROWS:
-        from dgprune.data.arrow import iso_moments
-
         return iso_moments(column)
     return column if isinstance(column, Moments) else None
 

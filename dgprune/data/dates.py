@@ -49,11 +49,11 @@ class Moment(NamedTuple):
         """What the clock of its zone shows, to the second."""
         return EPOCH + datetime.timedelta(seconds=self.seconds)
 
-    def in_utc(self) -> "Moment":
+    def in_utc(self) -> Moment:
         """The same instant with no zone. One that had none is left as it is."""
         return Moment(self.seconds - (self.offset or 0), self.nanoseconds)
 
-    def without_zone(self) -> "Moment":
+    def without_zone(self) -> Moment:
         """The same time on the clock, with no zone."""
         return Moment(self.seconds, self.nanoseconds)
 

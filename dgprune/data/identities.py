@@ -13,6 +13,8 @@ from dgprune.data import cells
 from dgprune.data.columns import NO_TIME, Array, Coded, Column, Moments, Strings, coded
 from dgprune.data.date_columns import in_bulk
 from dgprune.data.keys import is_empty, label
+lazy from dgprune.data.arrow import from_arrow, utc_texts
+lazy from dgprune.data.kernels.identities import hash_text, hash_texts, identify_plain
 
 LARGEST = 1e15  # of the numbers that are their own identities
 _TRUTHS = {"true": 1.0, "false": 0.0}
@@ -41,8 +43,6 @@ def number_or_identity(value: Any) -> float:
 
 @lru_cache(2**17, typed=True)
 def _of_label(value: Any) -> float:
-    from dgprune.data.kernels.identities import hash_text
-
     text = label(value)
     if text in _TRUTHS:
         return _TRUTHS[text]
@@ -78,24 +78,17 @@ def identities(column: Column, of_groups: bool = False) -> Array:
 
 
 def _of_texts(texts: Strings, of_groups: bool) -> Array:
-    from dgprune.data.kernels.identities import identify_plain
-
     result = np.empty(len(texts))
     identify_plain(*texts.buffers(), result, result.view(np.int64))
     rest = np.flatnonzero(result != result)
     if len(rest) > _FEW and (times := in_bulk(texts[rest])) is not None:
         result[rest] = _of_times(times)
     if len(rest := np.flatnonzero(result != result)):
-        from dgprune.data.arrow import from_arrow
-
         result[rest] = _one_by_one(coded(from_arrow(texts[rest].array, "text")), of_groups)
     return result
 
 
 def _of_times(times: Moments) -> Array:
-    from dgprune.data.arrow import utc_texts
-    from dgprune.data.kernels.identities import hash_texts
-
     present = np.flatnonzero(times.records["seconds"] != NO_TIME)
     result, hashes = np.full(len(times), np.nan), np.empty(len(present))
     hash_texts(*utc_texts(times[present]).buffers(), hashes.view(np.int64))

@@ -10,6 +10,7 @@ from dgprune.data import cells, dates
 from dgprune.data.columns import NO_TIME, NO_ZONE, Array, Column, Flat, Moments, Strings, factorised, occurring
 from dgprune.data.date_columns import FEW_ROWS, in_bulk
 from dgprune.data.symbols import symbol_text
+lazy from dgprune.data.arrow import whole_numbers
 
 _DOTTED = re.compile(r"([0-9]+)\.(0|[1-9][0-9]*)")
 _PADDED = re.compile(r"[+-]?[0-9]*[.,][0-9]*[1-9](0+)")
@@ -71,7 +72,7 @@ def _number_keys(values: list[Any], by_value: bool) -> list[Any]:
 def _sort_keys(values: list[Any], by_value: bool) -> tuple[list[Any], str]:
     try:
         return _number_keys(values, by_value), "numbers"
-    except (ValueError, ArithmeticError):
+    except ValueError, ArithmeticError:
         pass
     try:
         texts = list(map(symbol_text, values))
@@ -107,11 +108,8 @@ def ranking(column: Column, by_value: bool = False) -> Ranking:
 
     1.1 and 1.10 differ, as ids do, unless the ranking is `by_value`.
     """
-    if isinstance(column, Strings) and len(column) > FEW_ROWS:
-        from dgprune.data.arrow import whole_numbers
-
-        if (numbers := whole_numbers(column)) is not None:
-            column = numbers
+    if isinstance(column, Strings) and len(column) > FEW_ROWS and (numbers := whole_numbers(column)) is not None:
+        column = numbers
     if isinstance(column, np.ndarray):
         return Ranking(_dense(column, column != column), "numbers")
     if (moments := in_bulk(column)) is not None:

@@ -69,7 +69,7 @@ class Table:
         """Whether the columns came as a sparse matrix."""
         return hasattr(self.matrix, "indptr")
 
-    def padded(self, names: Sequence[str]) -> "Table":
+    def padded(self, names: Sequence[str]) -> Table:
         """The table with an empty column for each of `names` that it lacks."""
         empty = np.full(self.rows, np.nan)
         return replace(
@@ -79,7 +79,7 @@ class Table:
             fetch_head=lambda name: self.head(name) if self.has(name) else [],
         )
 
-    def spelled_as(self, wanted: Collection[str]) -> "Table":
+    def spelled_as(self, wanted: Collection[str]) -> Table:
         """The table with a column such as `Y` under the name `y`, if that is wanted and absent."""
         old = respelled_names(self.names, wanted)
         if self.numbered:
@@ -156,7 +156,7 @@ class Table:
             self.refuse(row, name, values[codes[row]], reasons[int(codes[row])])
         return results.take(codes)
 
-    def select(self, rows: Array | slice) -> "Table":
+    def select(self, rows: Array | slice) -> Table:
         """Some of the rows, in the order given."""
         numbers = np.arange(*rows.indices(self.rows)) if isinstance(rows, slice) else rows
         identify = self.identify

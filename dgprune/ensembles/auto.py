@@ -37,7 +37,7 @@ class Auto(Model):
     def takes_any_column(self) -> bool:
         return self.forest is not None and not self.on_bytes
 
-    def for_bytes(self) -> "Auto":
+    def for_bytes(self) -> Auto:
         """The auto for a file's bits."""
         return replace(self, name="auto:bytes", on_bytes=True)
 

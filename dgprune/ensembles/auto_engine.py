@@ -12,6 +12,7 @@ from dgprune.forests.offered import keys_of, offered_columns, other_columns
 from dgprune.runs.engine import Forecasts, Rounds, Steps
 from dgprune.specialists.rounds import LEARN
 from dgprune.specialists.wide import stored_nats
+lazy from dgprune.forests.findings import findings_of
 
 
 class AutoEngine(EnsembleEngine):
@@ -22,7 +23,7 @@ class AutoEngine(EnsembleEngine):
         """Whether the first round has yet to settle its members."""
         return self.model.forest is not None and self.forest is None and not self.rows
 
-    def trial(self, has_columns: bool) -> "AutoEngine":
+    def trial(self, has_columns: bool) -> AutoEngine:
         """A fresh engine, as the first round would settle it."""
         return AutoEngine(settled(self.model, has_columns), self.alphabet, self.options)
 
@@ -51,8 +52,6 @@ class AutoEngine(EnsembleEngine):
         summary, run = self.summary(self.combiner.progress, self.model.method.loss), self.combiner.expert_summary()
         losses, stop, find = stored_nats(*self.likelihoods.reshape(-1, 2).T).tolist(), self.growth.stop, None
         if self.forest:
-            from dgprune.forests.findings import findings_of
-
             summary = summary._replace(columns=list(self.forest.columns.known))
             find = partial(findings_of, self.forest)
         return AutoReport(summary, run, losses, stop and stop.rounds, stop.text(self.model.name) if stop else "", find)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -28,10 +28,7 @@ from dgprune.runs.outcomes import symbol_numbers, waiting_symbols
 from dgprune.runs.scorer import Scorer
 from dgprune.runs.waiting import Arrivals, Queue
 from dgprune.specialists.rounds import DEFER, LEARN, PEEK, at_once
-
-# A plain sequence should not wait for the forest's imports.
-if TYPE_CHECKING:
-    from dgprune.forests.member import ForestMember
+lazy from dgprune.forests.member import ForestMember
 
 # The members' forecasts for this many cells stay in the cache.
 _CELLS = 2**18
@@ -65,9 +62,7 @@ class EnsembleEngine(SequenceEngine):
         self.model, options, symbols = model, self.options, len(self.alphabet)
         self.forest: ForestMember | None = None
         if model.forest and model.has_forest:
-            from dgprune.forests import member
-
-            self.forest = member.ForestMember(model.forest, model.outcome, self.alphabet, options)
+            self.forest = ForestMember(model.forest, model.outcome, self.alphabet, options)
         # The combiner knows nothing of sequences: it is not shown the outcomes of their warmup.
         recorded = replace(options, warmup=0, group=None, hindsight=options.hindsight and not model.auto)
         self.combiner = ExpertEngine(replace(model.method, alphabet=BINARY), Alphabet(), recorded, self.scorer)
@@ -80,7 +75,7 @@ class EnsembleEngine(SequenceEngine):
         vars(self).pop("single_rounds", None)
 
     @property
-    def _forecasters(self) -> "list[GraphEngine | ForestMember]":
+    def _forecasters(self) -> list[GraphEngine | ForestMember]:
         return [*self.members, self.forest] if self.forest else [*self.members]
 
     @property
@@ -215,7 +210,7 @@ class EnsembleEngine(SequenceEngine):
             self.summary(self.combiner.progress, self.model.method.loss), self.combiner.expert_summary()
         )
 
-    def parts(self) -> "dict[str, Engine | ForestMember]":
+    def parts(self) -> dict[str, Engine | ForestMember]:
         """What is inside this engine, by the prefix that a state file gives its arrays."""
         graphs = {f"member{number}": member for number, member in enumerate(self.members)}
         return {**graphs, **({FOREST: self.forest} if self.forest else {}), "panel": self.combiner}

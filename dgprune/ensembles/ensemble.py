@@ -58,7 +58,7 @@ class Ensemble(Model):
     def takes_any_column(self) -> bool:
         return self.forest is not None
 
-    def with_settings(self, /, **changes: Any) -> "Ensemble":
+    def with_settings(self, /, **changes: Any) -> Ensemble:
         method = self.method.with_settings(**changes)
         return replace(self, name=self.name.replace(self.method.name, method.name, 1), method=method)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dgprune import text
 from dgprune.data.tables import Array
@@ -10,9 +10,8 @@ from dgprune.experts.comparators import Expert
 from dgprune.experts.report import ExpertReport, ExpertSummary
 from dgprune.runs.model import Model
 from dgprune.runs.report import Summary
-
-if TYPE_CHECKING:
-    from dgprune.forests.findings import Findings
+lazy from dgprune.forests.findings import Findings
+lazy from dgprune.forests.report_text import findings_text
 
 
 class EnsembleReport(ExpertReport):
@@ -41,14 +40,14 @@ class AutoReport(EnsembleReport):
         member_losses: list[float],
         stopped_growing: int | None = None,
         stop_note: str = "",
-        find: "Callable[[], Findings] | None" = None,
+        find: Callable[[], Findings] | None = None,
     ) -> None:
         super().__init__(summary, run)
         self._member_losses, self.stopped_growing, self._stop_note = member_losses, stopped_growing, stop_note
         self._find = find
 
     @cached_property
-    def found(self) -> "Findings | None":
+    def found(self) -> Findings | None:
         """Worked out when first asked for."""
         return self._find() if self._find else None
 
@@ -80,8 +79,6 @@ class AutoReport(EnsembleReport):
     def __str__(self) -> str:
         parts = [super().__str__()]
         if self.found and self.alphabet:
-            from dgprune.forests.report_text import findings_text
-
             parts.append(findings_text(self.found, self.alphabet))
         if self.stopped_growing is not None:
             parts.append("\n".join(text.paragraph(f"{self._stop_note}.")))

@@ -1,7 +1,7 @@
 """An ensemble's rounds one at a time. Each member leaves its forecast in a row of one array."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -18,11 +18,9 @@ from dgprune.runs.options import Options
 from dgprune.runs.outcomes import one_symbol
 from dgprune.runs.waiting import ONE_ARRIVES, ONE_DEFERRED, Arrivals
 from dgprune.specialists.rounds import DEFER, LEARN, PEEK, at_once
-
-if TYPE_CHECKING:
-    from dgprune.forests.member import ForestMember
-    from dgprune.forests.steps import ForestSteps
-    from dgprune.graphs.steps import GraphSteps
+lazy from dgprune.forests.member import ForestMember
+lazy from dgprune.forests.steps import ForestSteps
+lazy from dgprune.graphs.steps import GraphSteps
 
 _STEPS_AHEAD = 1024
 
@@ -34,7 +32,7 @@ class Stepped(Protocol):
     alphabet: Alphabet
     options: Options
     members: list[GraphEngine]
-    forest: "ForestMember | None"
+    forest: ForestMember | None
     combiner: ExpertEngine
     growth: Growth
     blend: Blend
@@ -95,7 +93,7 @@ class EnsembleSteps:
         engine = self._engine
         try:
             symbol = self._symbols[outcome]
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             symbol = one_symbol(engine.alphabet, outcome)
         self._take_room()
         for steps in self._graphs:

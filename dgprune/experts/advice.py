@@ -22,7 +22,7 @@ class Advice(NamedTuple):
     who: Array = NO_WHO
     starts: Array = NO_STARTS
 
-    def rows(self, first: int, last: int) -> "Advice":
+    def rows(self, first: int, last: int) -> Advice:
         """The advice of the rounds from `first` to before `last`."""
         if not len(self.starts):
             part = self.values[first:last]
@@ -41,7 +41,7 @@ class Advice(NamedTuple):
         """The number of rounds."""
         return len(self.starts) - 1 if len(self.starts) else len(self.values)
 
-    def sparse(self) -> "Advice":
+    def sparse(self) -> Advice:
         """The same advice, with the awake alone."""
         return self if len(self.starts) else joined([self])
 

@@ -59,7 +59,7 @@ class Combination:
         self.experts, self.numbers = experts, {name: number for number, name in enumerate(experts)}
         self.everyone = range(len(experts))  # one object, so that `run_one` sees at a glance that the same are awake
 
-    def trial(self, experts: tuple[str, ...]) -> "Combination":
+    def trial(self, experts: tuple[str, ...]) -> Combination:
         """A fresh combination of these experts, for a forecast before the first round has settled them."""
         return type(self)(replace(self.method, experts=experts), self.options)
 

@@ -79,7 +79,7 @@ class ExpertEngine(Engine):
     def groups_begun(self) -> int:
         return self.warmup.groups_begun if self.warmup else 0
 
-    def _trial(self, names: tuple[str, ...]) -> "ExpertEngine":
+    def _trial(self, names: tuple[str, ...]) -> ExpertEngine:
         """A fresh engine with these experts, for a forecast before the first round has settled them."""
         return ExpertEngine(replace(self.method, experts=names), self.alphabet, self.options)
 

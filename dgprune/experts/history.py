@@ -41,7 +41,7 @@ class History:
         self._gather_steps()
         self._blocks.append(PastRounds(np.where(np.isnan(losses), np.nan, outcomes), advice, losses.copy()))
 
-    def copy(self) -> "History":
+    def copy(self) -> History:
         """A history that later rounds do not change. It shares the blocks, which are never written to."""
         self._gather_steps()
         twin = History()

@@ -8,17 +8,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from dgprune import limits
 from dgprune.errors import LimitError, ModelError, quoted, suggestion
 from dgprune.runs.model import Model
 from dgprune.runs.settings import checked, name_with
-
-if TYPE_CHECKING:
-    from dgprune.data.tables import Array
-    from dgprune.experts.comparators import Best, Hindsight
-    from dgprune.experts.kernels.state import SavedArray, State, Update
+lazy from dgprune.data.tables import Array
+lazy from dgprune.experts.comparators import Best, Hindsight
+lazy from dgprune.experts.kernels.state import SavedArray, State, Update
 
 Prior = Mapping[str, float] | Sequence[float]
 
@@ -88,11 +86,11 @@ class Method(Model, ABC):
         """The loss that the method is for: log, absolute or square."""
 
     @abstractmethod
-    def update(self) -> "Update":
+    def update(self) -> Update:
         """The compiled steps of a round."""
 
     @abstractmethod
-    def comparator(self, hindsight: "Hindsight") -> "Best":
+    def comparator(self, hindsight: Hindsight) -> Best:
         """What the method's bound is about: the best expert, mixture or sequence."""
 
     @abstractmethod
@@ -105,7 +103,7 @@ class Method(Model, ABC):
             rounds: The scored rounds in which anyone was awake.
         """
 
-    def mixture_bound(self, cost: float, loss: float, rounds: int, log_priors: "Array") -> float | None:
+    def mixture_bound(self, cost: float, loss: float, rounds: int, log_priors: Array) -> float | None:
         """The same for a fixed mixture, whose cost is its relative entropy from the prior."""
         return None
 
@@ -113,19 +111,19 @@ class Method(Model, ABC):
         """The same for a sequence whose segments begin at the rounds `firsts`, and whose experts cost `cost` in all."""
         return None
 
-    def prepare(self, state: "State", log_priors: "Array") -> "State":
+    def prepare(self, state: State, log_priors: Array) -> State:
         """The state before the first round, from one that has each expert's weight at its prior."""
         return state
 
-    def saved(self, state: "State") -> "dict[str, SavedArray]":
+    def saved(self, state: State) -> dict[str, SavedArray]:
         """What a state file must hold beyond one weight for each expert, by name. It may replace `weights`."""
         return {}
 
-    def make_room(self, state: "State", rows: int) -> "tuple[State, int]":
+    def make_room(self, state: State, rows: int) -> tuple[State, int]:
         """The state, grown if need be, and how many of the next `rows` rounds it can run."""
         return state, rows
 
-    def resume(self, state: "State", updates: int) -> "State":
+    def resume(self, state: State, updates: int) -> State:
         """A fresh state, grown to take over what was saved after so many updates."""
         return state
 
@@ -169,7 +167,7 @@ class Method(Model, ABC):
         ranges = {key: (setting.least, setting.most) for key, setting in cls.takes.items()}
         return {key: checked(key, value, ranges, ranges) for key, value in given.items()}
 
-    def with_settings(self, /, **changes: Any) -> "Method":
+    def with_settings(self, /, **changes: Any) -> Method:
         values = self.checked_settings(changes)
         # A method's first setting follows a colon, as in seg:low=0,high=9.
         name = name_with(self.name.replace(":", ",", 1), changes).replace(",", ":", 1) if changes else self.name
@@ -205,7 +203,7 @@ class SwitchingMethod(Method):
     def timing_cost(self, switches: Sequence[int], rounds: int) -> float:
         """Minus the log of the prior probability of redrawing after just these numbers of rounds."""
 
-    def comparator(self, hindsight: "Hindsight") -> "Best":
+    def comparator(self, hindsight: Hindsight) -> Best:
         return hindsight.tightest_sequence or hindsight.best_expert
 
     def expert_bound(self, cost: float, loss: float, rounds: int) -> float:
@@ -225,7 +223,7 @@ def plain_prior(prior: Any) -> Prior | None:
         return (
             {str(name): float(w) for name, w in prior.items()} if hasattr(prior, "items") else list(map(float, prior))
         )
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ModelError("a prior is a dict or a list of positive numbers") from None
 
 

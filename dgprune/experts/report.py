@@ -23,6 +23,7 @@ from dgprune.pictures.page import Figure
 from dgprune.runs.model import Model
 from dgprune.runs.report import Report, Summary
 from dgprune.runs.report_text import verdict
+lazy from dgprune.pictures import charts
 
 _SWITCHES_TRIED = 20
 _EXPERTS_SHOWN = 9
@@ -78,8 +79,6 @@ class ExpertReport(Report):
         self.switches = other.switches
 
     def _figures(self) -> Iterator[Figure]:
-        from dgprune.pictures import charts  # needs the plot extra
-
         yield from super()._figures()
         if segments := getattr(self.best, "segments", None):
             spans = [(segment.expert, segment.first, segment.last) for segment in segments]

@@ -45,7 +45,7 @@ class ExpertSteps:
         combination = self._combination
         try:
             number = self._outcomes[outcome]
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             number = self._outcome(outcome)
         if not combination.experts:
             self._settle(x)

@@ -23,7 +23,7 @@ def json_tables(chunks: Iterable[bytes], names: Sequence[str] = ()) -> Iterator[
                 continue
             try:
                 row = json.loads(line)
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 row = None
             if not isinstance(row, dict):
                 bad = number

@@ -48,7 +48,7 @@ class _Part:
         try:
             with parquet.ParquetFile(self._path, metadata=self._metadata) as file:
                 return from_arrow(file.read_row_groups(groups, [name], use_threads=False).column(name), form)
-        except (TypeError, KeyError):
+        except TypeError, KeyError:
             raise DataError(f"column {quoted(name)} is there twice, or does not hold plain values") from None
         except (OSError, pa.ArrowException) as error:
             raise DataError(f"cannot read column {quoted(name)} of {self._path}: {error}") from None
@@ -63,7 +63,7 @@ class _Part:
             return [self._constants[name]]
         try:
             return values_of(from_arrow(self._first_rows.column(name), "key"))
-        except (TypeError, KeyError, OSError, pa.ArrowException):
+        except TypeError, KeyError, OSError, pa.ArrowException:
             return []  # the error comes if the column is read
 
 

@@ -21,6 +21,10 @@ from dgprune.files.delimited import header_names
 from dgprune.files.notation import Notation
 from dgprune.files.sequences import bit_tables, text_tables
 from dgprune.files.streams import BLOCK, STDIN, UNZIPPERS, chunks, decoded, with_whole_line_ends
+lazy from dgprune.files.csv_tables import csv_tables
+lazy from dgprune.files.json_lines import json_tables
+lazy from dgprune.files.parquet import parquet_tables
+lazy from dgprune.files.workbooks import sheet_as_csv
 
 _BY_SUFFIX = {
     **dict.fromkeys((".csv", ".tsv", ".tab"), "table"),
@@ -62,14 +66,14 @@ class Source:
         """For a message about all of the data."""
         return f"{self.name(0)} and the other files: " if len(self.paths) > 1 else f"{self.name(0)}: "
 
-    def absolute(self) -> "Source":
+    def absolute(self) -> Source:
         """The same files, for a process in another folder."""
         return replace(
             self, paths=tuple(str(Path(path).absolute()) for path in self.paths), shown=self.shown or self.paths
         )
 
     @contextmanager
-    def rereadable(self) -> Iterator["Source"]:
+    def rereadable(self) -> Iterator[Source]:
         """The source with each pipe copied to a temporary file."""
         if not self.is_live:
             yield self
@@ -139,12 +143,8 @@ class Source:
         if form == "bits":
             yield from bit_tables(self._chunks(number, BLOCK // 8, as_text=False))
         elif kind == "parquet":
-            from dgprune.files.parquet import parquet_tables
-
             yield from parquet_tables(path)
         elif kind == "workbook":
-            from dgprune.files.workbooks import sheet_as_csv
-
             yield from self._csv(
                 number, needs, required, iter([sheet_as_csv(path, self.notation.sheet, required)]), "."
             )
@@ -196,8 +196,6 @@ class Source:
         return (self.shown or self.paths)[number]
 
     def _json(self, number: int, parts: Iterator[bytes]) -> Iterator[Table]:
-        from dgprune.files.json_lines import json_tables
-
         if _is_pipe(self.paths[number]):
             return json_tables(parts)
         # A field may first turn up late in the file.
@@ -207,8 +205,6 @@ class Source:
     def _csv(
         self, number: int, needs: Needs, required: Sequence[str], parts: Iterator[bytes], decimal: str | None
     ) -> Iterator[Table]:
-        from dgprune.files.csv_tables import csv_tables
-
         wanted: dict[str, Form] = dict.fromkeys([*required, *(needs.columns or ())], "number")
         wanted |= dict.fromkeys(self.roles.labels, "key")
         live = _is_pipe(self.paths[number])

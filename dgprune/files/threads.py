@@ -3,17 +3,13 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
 from dgprune.errors import DgpruneError
 
 _AHEAD = 2
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
-
-def ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def ahead[Item, Result](work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like map, with the next few results in the making on other threads."""
     with ThreadPoolExecutor(_AHEAD) as pool:
         pending: deque[Future[Result]] = deque()

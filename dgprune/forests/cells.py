@@ -17,6 +17,7 @@ from dgprune.data.identities import identities, identity
 from dgprune.data.symbols import symbol_text
 from dgprune.data.tables import Table
 from dgprune.forests.kernels.cells import DATE, DAYS_TO_1970, KIND_SHIFT, LABEL, LARGEST, PAYLOAD, QUIET_NAN, TIME
+lazy from dgprune.data.arrow import from_arrow, matching
 
 _DOUBLE, _WORD = struct.Struct("d"), struct.Struct("q")
 _SECONDS_TO_1970 = DAYS_TO_1970 * dates.DAY
@@ -100,8 +101,6 @@ def _read_moments(column: Moments, words: Array) -> None:
 
 def _read_values(table: Table, name: str, column: Column, out: Array) -> None:
     if isinstance(column, Strings):
-        from dgprune.data.arrow import from_arrow
-
         column = from_arrow(column.array, "text")
     codes, values = coded(column)
     read = _plain_labels(values) if len(values) > _FEW else np.zeros(len(values))
@@ -115,8 +114,6 @@ def _read_values(table: Table, name: str, column: Column, out: Array) -> None:
 
 def _plain_labels(values: Any) -> Array:
     """The cells of the texts that can only be labels, as ids are, and 0 for the rest."""
-    from dgprune.data.arrow import matching
-
     texts = Strings.of([value if type(value) is str else "" for value in values])
     plain, read = np.flatnonzero(matching(texts, _SURELY_A_LABEL)), np.zeros(len(values))
     read.view(np.int64)[plain] = _boxed(LABEL, identities(texts[plain]).view(np.int64))

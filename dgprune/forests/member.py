@@ -177,7 +177,7 @@ class ForestMember:
         restore_learned(self.state, arrays)
         self._restore_history(arrays, partial(stored, arrays))
 
-    def copy(self) -> "ForestMember":
+    def copy(self) -> ForestMember:
         """A member that has learned the same, and shares nothing that changes."""
         twin = ForestMember(self.forest, self.outcome, self.alphabet, self.options)
         twin.restore(self.arrays())

@@ -46,7 +46,7 @@ class Forest:
         return {"known": self.known if self.known == "all" else list(self.known), "settings": self.settings._asdict()}
 
     @classmethod
-    def of(cls, saved: dict[str, Any]) -> "Forest":
+    def of(cls, saved: dict[str, Any]) -> Forest:
         """The reverse of `to_dict`."""
         settings = Settings(*(type(usual)(saved["settings"][name]) for name, usual in Settings()._asdict().items()))
         if not all(0 <= value <= _LARGEST_SETTING for value in settings) or not settings.trees:

@@ -34,7 +34,7 @@ class Cells(NamedTuple):
     groups: Array  # their identities, if there are groups
     texts: Mapping[str, Texts]  # of labels that are new
 
-    def between(self, first: int, last: int) -> "Cells":
+    def between(self, first: int, last: int) -> Cells:
         """Some of the rows."""
         return self._replace(values=self.values[:, first:last], groups=self.groups[first:last])
 

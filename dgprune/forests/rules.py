@@ -36,7 +36,7 @@ class _Among(NamedTuple):
     values: frozenset[Any]
     is_in: bool
 
-    def __and__(self, other: "_Among") -> "_Among":
+    def __and__(self, other: _Among) -> _Among:
         if self.is_in:
             return self._replace(values=self.values & other.values if other.is_in else self.values - other.values)
         return other & self if other.is_in else self._replace(values=self.values | other.values)

@@ -30,7 +30,7 @@ def restore_columns(columns: Columns, arrays: Mapping[str, Array]) -> dict[str, 
     try:
         listed = json.loads(stored(arrays, "columns", np.uint8, (None,)).tobytes())
         columns.texts = {str(name): {int(word): str(text) for word, text in texts} for name, _, texts in listed}
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise StateError("its columns do not fit its model") from None
     _require(len(columns.texts) == len(listed) <= 2 * limits.AUTO_COLUMNS)
     return {str(name): bool(is_known) for name, is_known, _ in listed}

@@ -113,7 +113,9 @@ class ForestSteps:
         keys = tuple(x) if x.__class__ is dict else keys_of(x)
         layout = self._layouts.get(keys) or self._layout(keys)
         values: list[Any] = list(map(x.__getitem__, layout.keys)) if keys else []
-        if layout is not self._packed or not all(map(is_, values, self._values)):  # or else it was just predicted
+        if layout is not self._packed or not all(
+            map(is_, values, self._values, strict=True)
+        ):  # or else it was just predicted
             self._packed, self._read = None, layout
             self._fill(values)
             self._packed = layout
@@ -125,7 +127,7 @@ class ForestSteps:
         try:
             cells = [v if v.__class__ in _PLAIN and -LARGEST < v < FIRST_COMPACT_DATE else any_cell(v) for v in values]
         except TypeError:
-            cells = list(map(self._single_value, self._read.known, values))
+            cells = list(map(self._single_value, self._read.known, values, strict=True))
         self._values, self._row = values, cells
         if self._read.places is None:
             self._pack(self._cells, 0, *cells)

@@ -15,6 +15,7 @@ from dgprune.runs.engine import Forecasts, Rounds
 from dgprune.runs.options import Options
 from dgprune.runs.waiting import Arrivals
 from dgprune.specialists.rounds import PEEK, SCORE
+lazy from dgprune.frozen.forests import FrozenForest
 
 
 class FrozenEnsemble(EnsembleEngine):
@@ -24,8 +25,6 @@ class FrozenEnsemble(EnsembleEngine):
         super().__init__(learned.model, learned.alphabet, replace(options, hindsight=False, last=None))
         self.members = [FrozenGraph(member, seat, self.options) for member in learned.members]
         if learned.forest:
-            from dgprune.frozen.forests import FrozenForest  # a plain sequence should not wait for its imports
-
             self.forest = FrozenForest(learned.forest)
         self.combiner, self.blend = FrozenExperts(learned.combiner), deepcopy(learned.blend)
         self.growth = Growth(self.model, [], options.memory)  # no tree grows

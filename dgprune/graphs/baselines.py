@@ -3,16 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dgprune.conditions.features import Feature, Reader
 from dgprune.conditions.operands import Cell
 from dgprune.data import cells
 from dgprune.errors import DataError, listed
 from dgprune.runs.settings import Settings
-
-if TYPE_CHECKING:
-    from dgprune.data.tables import Array, Table
+lazy from dgprune.data.tables import Array, Table
 
 # A forecast that someone has fitted deserves more trust than a uniform one. See benchmarks/tune_baseline.py.
 _ALPHA = 4.0
@@ -51,7 +49,7 @@ class Probability(Feature):
     def reader(self) -> Reader:
         return _probability
 
-    def read(self, table: "Table") -> "Array":
+    def read(self, table: Table) -> Array:
         numbers = Feature(self.column).read(table)
         if ((numbers < 0) | (numbers > 1)).any():
             return table.convert(numbers, self.column, self.reader)  # which names the first
@@ -68,7 +66,7 @@ def fault_in(columns: Sequence[str], chances: Sequence[float]) -> str | None:
     return None
 
 
-def check_rows(columns: Sequence[str], chances: "Array", table: "Table") -> None:
+def check_rows(columns: Sequence[str], chances: Array, table: Table) -> None:
     """Refuse the first row of a table that has such a fault. `chances` has a row for each of the columns."""
     # A quick look clears most rows. The rest are judged as single rounds are, so that the two agree.
     is_plain = (abs(chances.sum(axis=0) - 1) < _SUM_TOLERANCE / 2) | (chances != chances).all(axis=0)

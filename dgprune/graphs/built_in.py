@@ -7,6 +7,7 @@ from typing import Any
 from dgprune.conditions.operands import OUTCOME, Cell
 from dgprune.graphs.generators import generator_named
 from dgprune.graphs.graph import Graph
+lazy from dgprune.graphs.language.parser import parse_operand
 
 _PIECE = re.compile(r'"(?:\\.|[^"\\])*"|`[^`]*`|.', re.DOTALL)  # a string, a quoted name or a character
 _SETTING = re.compile(r"\w*\s*=(?!=)")
@@ -89,8 +90,6 @@ def each(*operands: str, **settings: Any) -> Graph:
     >>> report.best.terminal_edges
     2
     """
-    from dgprune.graphs.language.parser import parse_operand
-
     start = generator_named("each").called_with([parse_operand(str(operand)) for operand in operands])
     return Graph(name=f"each:{','.join(map(str, operands))}", nodes={}, start=start).with_settings(**settings)
 

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any, Literal, NoReturn, TypeVar, cast
+from typing import Any, Literal, NoReturn, cast
+
+lazy import networkx
 
 from dgprune import limits
 from dgprune.conditions.operands import Cell, Lag, Named, Operand, Outcome
@@ -16,8 +18,6 @@ from dgprune.graphs.generators import GENERATORS
 from dgprune.graphs.generators.base import Generator
 from dgprune.runs.model import Model
 from dgprune.runs.settings import Settings
-
-Compiled = TypeVar("Compiled")
 
 
 @dataclass(frozen=True, slots=True)
@@ -185,7 +185,7 @@ class Dag(Model):
     def columns(self) -> list[str]:
         return list(dict.fromkeys(name for read in (*self.baseline_cells, *self.operands) for name in read.columns))
 
-    def compiled(self, key: Hashable, compile_: Callable[[], Compiled]) -> Compiled:
+    def compiled[Compiled](self, key: Hashable, compile_: Callable[[], Compiled]) -> Compiled:
         """Remember work that depends on this graph alone."""
         cache = self.__dict__.setdefault("_compiled", {})
         if key not in cache:
@@ -220,8 +220,6 @@ class Dag(Model):
                 if not parents[target]:
                     ready.append(target)
         if arcs:
-            import networkx
-
             graph = networkx.DiGraph(arcs)
             looped = (part for part in networkx.strongly_connected_components(graph) if len(part) > 1)
             inside = next(looped, None) or {next(networkx.nodes_with_selfloops(graph))}

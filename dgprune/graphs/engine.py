@@ -217,7 +217,7 @@ class GraphEngine(SequenceEngine):
         missing = {name: count for name, count in counts if count}
         return GraphReport(summary, hindsight, list(self.inputs.same_row_columns), missing)
 
-    def copy(self) -> "GraphEngine":
+    def copy(self) -> GraphEngine:
         twin = GraphEngine(self.graph, self.alphabet, self.options, self._member)
         twin.inputs = self.inputs
         twin.state = twin._noting(copied(self.compiled, self.state))

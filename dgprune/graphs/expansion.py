@@ -2,15 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 from dgprune import limits
 from dgprune.data.symbols import BINARY
 from dgprune.errors import LimitError
 from dgprune.graphs.dag import Dag, Node, Prediction, StartLeaf, Target
 from dgprune.graphs.generators.base import START, Context, Generator, branch_test
-
-AnyDag = TypeVar("AnyDag", bound=Dag)
 
 
 def tree_nodes(
@@ -57,7 +54,7 @@ def fresh_prefixes(graph: Dag) -> Iterator[str]:
     return (name for name in names if name not in taken)
 
 
-def written_out(graph: AnyDag) -> AnyDag:
+def written_out[AnyDag: Dag](graph: AnyDag) -> AnyDag:
     """The same graph with every generator call replaced by its nodes, except where only the data can tell them."""
     if graph.generator:
         graph.generator.check_writable(pruned=False)

@@ -20,7 +20,7 @@ class Graph(Dag):
     (['n', 'a', 'b'], ['wind'])
     """
 
-    def with_settings(self, /, **changes: Any) -> "Graph":
+    def with_settings(self, /, **changes: Any) -> Graph:
         """A copy with other settings, which its name shows.
 
         Args:

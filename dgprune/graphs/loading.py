@@ -123,7 +123,7 @@ class _Loader:
             return
         sizes = stored(self._arrays, f"{name}_sizes", np.int32, counters.shape).astype(np.int64)
         require(sizes >= 0, name)
-        listed = stored(self._arrays, f"{name}_symbols", np.int32, (sizes.sum(),)).astype(np.int64)
+        listed = stored(self._arrays, f"{name}_symbols", np.int32, (int(sizes.sum()),)).astype(np.int64)
         require((listed >= 0) & (listed < symbols), name)
         owners = np.repeat(np.arange(len(counters)), sizes)
         require(np.diff(np.sort(owners * symbols + listed)) > 0, name)  # no list has a symbol twice

@@ -89,7 +89,7 @@ class Pruning(Comparator):
     _hindsight: Hindsight
 
     @classmethod
-    def of(cls, cut: Cut, hindsight: Hindsight) -> "Pruning":
+    def of(cls, cut: Cut, hindsight: Hindsight) -> Pruning:
         """The pruning that a search found."""
         return cls(cut.loss, cut.bound, cut.terminal_edges, cut.interior, cut, hindsight)
 

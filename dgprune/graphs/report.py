@@ -20,6 +20,7 @@ from dgprune.pictures.page import Figure, inline
 from dgprune.runs.report import Report, Summary
 from dgprune.runs.report_text import verdict
 from dgprune.text import count_text, counted
+lazy from dgprune.pictures import charts
 
 DEFAULT_PENALTY = 2 * math.log(2)
 _CHARTED_PENALTIES = (0.25, 0.5, 3.0, 8.0, 30.0, 100.0, 1000.0, 1e9)
@@ -187,8 +188,6 @@ class GraphReport(Report):
         }
 
     def _figures(self) -> Iterator[Figure]:
-        from dgprune.pictures import charts  # needs the plot extra
-
         sketch, caption = pruning_sketch(self.hindsight, self.compact, self.rounds)
         yield Figure("The pruning", caption, inline(sketch.render("svg")), wide=True)
         yield from super()._figures()

@@ -58,7 +58,9 @@ class Routes:
             return steps
         route, ending, last = self._reaching.along(tree.edge), list[str](), list[Formula]()
         if generator.on_values:
-            return self._worded(joined("and", [route, *map(self._value_answer, generator.columns, context)]), [])
+            return self._worded(
+                joined("and", [route, *map(self._value_answer, generator.columns, context, strict=False)]), []
+            )
         if context[-1:] == (START,):
             context, asked = context[:-1], generator.level_operand(len(context) - 1)
             if isinstance(asked, Outcome):

@@ -132,7 +132,7 @@ class GraphSteps:
             self._prepare(learning=True)
         try:
             symbol = self._symbols[outcome]
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             symbol = one_symbol(self._engine.alphabet, outcome)
         if self._plain:
             try:
@@ -184,7 +184,7 @@ class GraphSteps:
         for i, (feature, reader, numeric) in enumerate(self._readers):
             try:
                 value = x[feature.column]
-            except (LookupError, TypeError):
+            except LookupError, TypeError:
                 if (key := other_key(x, feature.column, self._wanted)) is None:
                     self._cells[i] = self._absent(feature, x, symbol, peek)
                     continue

@@ -55,7 +55,7 @@ class Bins:
             values = history.values([(each.operand, each.reading) for each in candidates[first : first + batch]], rows)
             values = values if is_scored.all() else values.compress(is_scored, axis=1)
             samples = _sorted_samples(values[:, :grown])
-            costs += map(self._fill, range(first, first + batch), values, samples)
+            costs += map(self._fill, range(first, first + len(values)), values, samples, strict=True)
         self.firsts = np.cumsum([0, *map(len, costs)])
         self._are_sets = np.array([bool(each.categories) for each in candidates])
         is_long_shot = np.array([each.is_long_shot for each in candidates])

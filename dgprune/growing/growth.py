@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -29,9 +29,8 @@ from dgprune.runs.model import Model, with_alphabet
 from dgprune.runs.options import Options
 from dgprune.runs.outcomes import symbol_numbers
 from dgprune.runs.reading import Census
-
-if TYPE_CHECKING:
-    from dgprune.files.sources import Source
+lazy from dgprune.files.sources import Source
+lazy from dgprune.graphs.language.parser import parse_outcome
 
 _HELD_OUT = 5  # one round in so many
 _FEWEST_ROUNDS = 10
@@ -82,8 +81,6 @@ def grow(
     """
     model = with_alphabet(markov(0), alphabet)
     if outcome is not None:
-        from dgprune.graphs.language.parser import parse_outcome
-
         model = replace(model, outcome=parse_outcome(outcome))
     table, roles = given_data(model, y, X, sequences, groups, delay, order_by, keep_order)
     if outcome is None and (name := table.outcome_name) not in (None, "y") and (table.has(name) or table.has("y")):
@@ -92,7 +89,7 @@ def grow(
     return _grown(model, list(arranged([table], model.needs, roles)), roles, checked_known(known), tests, freeze)
 
 
-def grow_source(model: Model, source: "Source", known: Known, tests: int | None, freeze: bool) -> Grown:
+def grow_source(model: Model, source: Source, known: Known, tests: int | None, freeze: bool) -> Grown:
     """`grow` for files, which can be read again. The `model` gives the outcome and the alphabet."""
     tables = list(source.tables(model.needs._replace(takes_any_column=True)))
     return _grown(model, tables, source.roles, known, tests, freeze, source.prefix)

@@ -130,7 +130,7 @@ def _wanders(sample: Array, before: Array) -> bool:
 
 def _keeps_going(sample: Array, distinct: Array) -> bool:
     """Whether the values follow the order of the rows, so that later ones would lie beyond every threshold."""
-    ranks = np.searchsorted(distinct, sample)
+    ranks: Array = np.searchsorted(distinct, sample)
     steps, ranks, places = np.diff(ranks), ranks - ranks.mean(), np.arange(len(ranks)) - (len(ranks) - 1) / 2
     in_line = (ranks @ places) ** 2 > 0.98 * (ranks @ ranks) * (places @ places)
     return bool(in_line or steps.min() >= 0 or steps.max() <= 0)

@@ -119,7 +119,7 @@ def from_networkx(source: networkx.DiGraph) -> Graph:
         try:
             prediction = _prediction(attributes.get("prediction", "learn"))
             start_leaf = StartLeaf(_prediction(attributes["at_start"])) if "at_start" in attributes else None
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise ModelError(
                 f"node {quoted(vertex)} must predict a probability, a list of them, learn or none"
             ) from None

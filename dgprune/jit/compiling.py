@@ -6,7 +6,7 @@ With NUMBA_DISABLE_JIT=1 they run as plain Python, so that a debugger can step t
 import functools
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 import numba
 import numpy as np
@@ -16,7 +16,6 @@ from dgprune.jit import internals
 from dgprune.jit.internals import can_keep_code
 
 Array = NDArray[Any]
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _MULTIPLIERS = (0x5851F42D4C957F2D, 0x2545F4914F6CDD1D)  # odd, with well-mixed bits
 COMPILED = not numba.config.DISABLE_JIT
@@ -71,7 +70,7 @@ def when_compiling(say: Callable[[str], None]) -> None:
     internals.NEXT_COMPILATION.call = explain
 
 
-def _interpreted(function: Function) -> Function:
+def _interpreted[Function: Callable[..., Any]](function: Function) -> Function:
     """Compiled arithmetic overflows and divides by zero in silence."""
 
     @functools.wraps(function)
@@ -82,11 +81,11 @@ def _interpreted(function: Function) -> Function:
     return cast(Function, quietly)
 
 
-def _kept(function: Function, **options: Any) -> Function:
+def _kept[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     return cast(Function, internals.compiled_and_kept(function, **options)) if COMPILED else _interpreted(function)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A loop that Python calls.
 
     Its code is kept on disk under its qualified name, so closures that differ need different `__qualname__`s.
@@ -94,22 +93,22 @@ def kernel(function: Function) -> Function:
     return _kept(function, nogil=True)
 
 
-def many_array_kernel(function: Function) -> Function:
+def many_array_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel with dozens of arrays. Read from far up the stack, they can stall a short loop threefold."""
     return _kept(function, nogil=True, forceinline=True)
 
 
-def stepping_kernel(function: Function) -> Function:
+def stepping_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel for `bind`, too short to be worth releasing the GIL for."""
     return _kept(function)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A step in a kernel's hot path. A call would copy seven words for each array."""
     return cast(Function, internals.compiled_step(function, forceinline=True)) if COMPILED else function
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """A step that kernels call."""
     return cast(Function, internals.compiled_step(function)) if COMPILED else function
 

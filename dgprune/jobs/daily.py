@@ -20,6 +20,7 @@ from dgprune.jobs.runs import Job, Run
 from dgprune.runs.model import Model
 from dgprune.runs.report import squeezed
 from dgprune.sizes import byte_count
+lazy from dgprune.jobs.states import saved_run
 
 PathName = str | os.PathLike[str]
 
@@ -53,8 +54,6 @@ def started(job: Job, state: str | None) -> Iterator[Run]:
     if state is None:
         yield Run(job, job.fresh_predictor(hindsight=False))
         return
-    from dgprune.jobs.states import saved_run  # slow to import
-
     with saved_run(job, state) as run:
         yield run
 

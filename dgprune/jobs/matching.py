@@ -12,6 +12,7 @@ from dgprune.data.symbols import symbol_text
 from dgprune.data.tables import HEAD, Table
 from dgprune.errors import DataError, quoted
 from dgprune.saving.history import History
+lazy from dgprune.data.arrow import among
 
 
 class Match(NamedTuple):
@@ -91,8 +92,6 @@ def _spelled_like_later_rows(keys: Flat, rows: int) -> Array:
     """Those of the first `rows` keys that a later one may repeat."""
     if not isinstance(keys, Strings) or not rows:
         return np.arange(rows)
-    from dgprune.data.arrow import among
-
     return np.flatnonzero(among(keys[:rows], keys[rows:]))
 
 

@@ -25,7 +25,7 @@ class Stretch(NamedTuple):
     rows: int = 0
     checksum: int = 0
 
-    def extended(self, fingerprints: Array) -> "Stretch":
+    def extended(self, fingerprints: Array) -> Stretch:
         """The stretch with more rounds."""
         return Stretch(self.rows + len(fingerprints), summed(self.checksum, fingerprints))
 
@@ -64,7 +64,7 @@ class Consumed:
         return sums | {"marks": self.marks}
 
     @classmethod
-    def of(cls, record: Mapping[str, Any]) -> "Consumed":
+    def of(cls, record: Mapping[str, Any]) -> Consumed:
         """The reverse of `record`."""
         whole, closed, *inputs = (
             Stretch(int(rows), int(checksum))

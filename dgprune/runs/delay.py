@@ -123,7 +123,7 @@ class DelayedEngine(Engine):
         self.prompt.restart()
 
     @cached_property
-    def steps(self) -> "DelayedEngine":
+    def steps(self) -> DelayedEngine:
         return self
 
     def predict(self, x: Any = None) -> Any:
@@ -160,7 +160,7 @@ class DelayedEngine(Engine):
     def report(self) -> Report:
         return self.prompt.report()
 
-    def copy(self) -> "DelayedEngine":
+    def copy(self) -> DelayedEngine:
         twin = DelayedEngine(self.prompt.copy())
         twin._day = self._day
         return twin

@@ -161,7 +161,7 @@ class Engine(ABC):
     @abstractmethod
     def _inputs_between(self, inputs: Any, first: int, last: int) -> Any: ...
 
-    def copy(self) -> "Engine":
+    def copy(self) -> Engine:
         """An engine that has learned the same, and shares nothing that changes."""
         twin = type(self)(self.model, self.alphabet, self.options)
         twin.restore(self.arrays(), trusted=True)

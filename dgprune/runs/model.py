@@ -46,7 +46,7 @@ class Model:
             known_alphabet=self.alphabet or (None if self.infers_alphabet else BINARY),
         )
 
-    def with_settings(self, /, **changes: Any) -> "Model":
+    def with_settings(self, /, **changes: Any) -> Model:
         """A copy with other settings."""
         if changes:
             raise ModelError(f"{self.name} has no settings")

@@ -35,7 +35,7 @@ def label_in(labels: Label, x: Any) -> float:
     """The identity of one round's group or day."""
     try:
         value = x[labels.column]
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         if (key := other_key(x, labels.column, [labels.column])) is None:
             raise DataError(f"x must be a dict that holds the {labels.role}, {quoted(labels.column)}") from None
         value = x[key]

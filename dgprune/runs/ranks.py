@@ -17,7 +17,7 @@ class Bins(NamedTuple):
     means: Array  # rising
     sizes: Array
 
-    def with_sorted(self, forecasts: Array) -> "Bins":
+    def with_sorted(self, forecasts: Array) -> Bins:
         """The bins with these too. While the values are few, each has its own."""
         most_bins = len(self.means) + int(np.count_nonzero(forecasts[1:] != forecasts[:-1])) + 1
         most = 0 if most_bins <= _BINS else 2 * (int(self.sizes.sum()) + len(forecasts)) // _BINS
@@ -25,7 +25,7 @@ class Bins(NamedTuple):
         count = merge_into_bins(self.means, self.sizes, forecasts, most, means, sizes)
         return Bins(means[:count].copy(), sizes[:count].copy())
 
-    def with_exact(self, forecasts: Array) -> "Bins":
+    def with_exact(self, forecasts: Array) -> Bins:
         """The bins, and one more for each of these."""
         means, sizes = np.append(self.means, forecasts), np.append(self.sizes, np.ones(len(forecasts), np.int64))
         order = means.argsort(kind="stable")

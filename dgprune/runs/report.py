@@ -18,6 +18,7 @@ from dgprune.runs.metrics import Metrics, Tallies
 from dgprune.runs.model import Model
 from dgprune.runs.options import Options
 from dgprune.runs.reading import Reading
+lazy from dgprune.pictures import charts
 
 _MOST_DIGITS = 300
 _ROUNDING = 1e-9
@@ -57,13 +58,13 @@ class Summary(NamedTuple):
 class Replay(Protocol):
     """Runs a report's data again, for the figures that the first run did not keep."""
 
-    def results(self, report: "Report", what: str) -> Array:
+    def results(self, report: Report, what: str) -> Array:
         """Each round's p, losses or weights."""
 
-    def trace(self, report: "Report") -> Trace:
+    def trace(self, report: Report) -> Trace:
         """The run over time."""
 
-    def end(self, report: "Report", rounds: int) -> Metrics:
+    def end(self, report: Report, rounds: int) -> Metrics:
         """The metrics of so many scored rounds at the end."""
 
 
@@ -194,7 +195,7 @@ class Report(ABC):
         """The experts whose weights the page shows."""
         return []
 
-    def compare_as(self, other: "Report") -> None:
+    def compare_as(self, other: Report) -> None:
         """Use the comparator that was chosen for `other`, a later report on the same run."""
         return
 
@@ -252,8 +253,6 @@ class Report(ABC):
 
     def _figures(self) -> Iterator[Figure]:
         """The page's pictures. Each kind of report adds its own."""
-        from dgprune.pictures import charts  # needs the plot extra
-
         if self.replay is None or not self.rounds:
             return
         run = self.replay.trace(self)

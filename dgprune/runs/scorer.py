@@ -87,7 +87,7 @@ class Scorer:
         self.collect()
         return Tallies(self.whole.copy(), self.end and self.end.copy())
 
-    def take_over(self, other: "Scorer") -> None:
+    def take_over(self, other: Scorer) -> None:
         """Go on from where another is."""
         other.collect()
         other.whole.settle()  # once, and not again in every copy

@@ -29,7 +29,7 @@ def checked(key: str, value: Any, allowed: Collection[str], ranges: Mapping[str,
         return value
     try:
         number = float(value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         number = math.nan
     low, high = ranges[key]
     if not low <= number <= high:
@@ -56,12 +56,12 @@ class Settings:
     loss: str = "log"
     eta: float | None = None
 
-    def updated(self, changes: Mapping[str, Any], allowed: Collection[str] | None = None) -> "Settings":
+    def updated(self, changes: Mapping[str, Any], allowed: Collection[str] | None = None) -> Settings:
         """A copy with these changes, checked. `allowed` names the settings that may change, if not all."""
         keys = [field.name for field in fields(self)] if allowed is None else allowed
         return replace(self, **{key: checked(key, value, keys) for key, value in changes.items()})
 
-    def changed(self, defaults: "Settings | None" = None) -> dict[str, Any]:
+    def changed(self, defaults: Settings | None = None) -> dict[str, Any]:
         """The settings that are not at the usual defaults, or at these."""
         usual = vars(defaults or Settings())
         return {key: value for key, value in vars(self).items() if value != usual[key]}

@@ -26,7 +26,7 @@ class Sums(NamedTuple):
     zeros: Bins = NO_BINS  # for two symbols, the forecasts before each
     ones: Bins = NO_BINS
 
-    def with_page(self, page: Array, symbols: int, exact: bool = False) -> "Sums":
+    def with_page(self, page: Array, symbols: int, exact: bool = False) -> Sums:
         """The sums with these notes too. If `exact`, their forecasts are not put in shared bins."""
         loss = self.loss + float(page[LOSS].sum()) if len(page) > LOSS else 0.0
         sums, notes = self._replace(rounds=self.rounds + page.shape[1], loss=loss), page[FORECAST]
@@ -85,7 +85,7 @@ class Tally:
         auc = area_under_curve(sums.zeros, sums.ones)
         return Metrics(sums.rounds, sums.loss, sums.brier / sums.rounds, sums.correct / sums.rounds, auc)
 
-    def copy(self) -> "Tally":
+    def copy(self) -> Tally:
         """A tally that later rounds do not change."""
         return copy(self)
 
@@ -121,7 +121,7 @@ class Window:
         tally.add(self.notes())
         return tally.metrics()
 
-    def copy(self) -> "Window":
+    def copy(self) -> Window:
         """A window that later rounds do not change."""
         twin = copy(self)
         twin._blocks = self._blocks.copy()

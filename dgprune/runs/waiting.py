@@ -19,7 +19,7 @@ class Arrivals(NamedTuple):
     schedule: Array
 
     @classmethod
-    def of(cls, arrived: Array, waiting: int) -> "Arrivals":
+    def of(cls, arrived: Array, waiting: int) -> Arrivals:
         """`arrived` counts the outcomes that have come before each new round, and then those at the end."""
         rows, learned = len(arrived) - 1, int(arrived[-1])
         waited, firsts = min(waiting, learned), np.flatnonzero(np.diff(arrived, prepend=-1))
@@ -57,7 +57,7 @@ class Queue:
         self._room, self._first, self._last = np.array(rows), 0, int(rows.shape[-1])
 
     @classmethod
-    def empty(cls, *shape: int, dtype: Any = np.float64) -> "Queue":
+    def empty(cls, *shape: int, dtype: Any = np.float64) -> Queue:
         """A queue of rows that have this shape."""
         return cls(np.zeros((*shape, 0), dtype))
 
@@ -69,7 +69,7 @@ class Queue:
         """All that wait."""
         return self._room[..., self._first : self._last]
 
-    def copy(self) -> "Queue":
+    def copy(self) -> Queue:
         """A queue that shares nothing with this one."""
         return Queue(self.rows)
 

@@ -32,7 +32,7 @@ class WaitingRows:
         self.columns.put(columns[:, arrivals.learned :])
         return columns, outcomes
 
-    def copy(self) -> "WaitingRows":
+    def copy(self) -> WaitingRows:
         """Rows that share nothing with these."""
         twin = WaitingRows(0)
         twin.columns, twin.outcomes = self.columns.copy(), self.outcomes.copy()

@@ -42,6 +42,6 @@ def stored_column(arrays: Mapping[str, Any], name: str, rows: int) -> Flat:
     try:
         texts = Strings.from_buffers(offsets, data)
         texts.array.validate(full=True)
-    except (ValueError, IndexError):
+    except ValueError, IndexError:
         raise StateError(f"its {name} are not text") from None
     return texts

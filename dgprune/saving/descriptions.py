@@ -129,7 +129,7 @@ def _as_saved(description: dict[str, Any], wanted: Model) -> Model:
     if isinstance(prior, Mapping):
         saved_name = dict(zip(wanted.method.experts or (), names, strict=True))
         prior = {saved_name.get(name, name): weight for name, weight in prior.items()}
-    members = tuple(map(_graph_as_saved, description["members"], wanted.members))
+    members = tuple(map(_graph_as_saved, description["members"], wanted.members, strict=True))
     return replace(wanted, members=members, method=replace(wanted.method, experts=names, prior=prior))
 
 

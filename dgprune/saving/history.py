@@ -59,7 +59,7 @@ class History:
         is_open: Array = rows > last_known[sequences]
         return is_open
 
-    def first(self, rows: int) -> "History":
+    def first(self, rows: int) -> History:
         """Without the later rows."""
         return replace(
             self,
@@ -84,7 +84,7 @@ class History:
         return record
 
     @classmethod
-    def of(cls, record: Mapping[str, Any]) -> "History":
+    def of(cls, record: Mapping[str, Any]) -> History:
         """The reverse of `record`."""
         marks = stored(record, "marks", np.uint64, (None,))
         rows, counts = len(marks), {name: record[name] for name in _COUNTS}

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -29,11 +29,10 @@ from dgprune.runs.outcomes import outcome_column
 from dgprune.scoring.losses import RoundLosses, unseen_charge
 from dgprune.scoring.totals import Totals
 
-Value = TypeVar("Value")
 _NAMED_SYMBOLS = 10
 
 
-def _shared(what: str, values: Iterable[Value], advice: str = "so their losses cannot be compared") -> Value:
+def _shared[Value](what: str, values: Iterable[Value], advice: str = "so their losses cannot be compared") -> Value:
     first, *rest = values
     if any(value != first for value in rest):
         raise ModelError(f"the models differ in their {what}, {advice}")

@@ -16,13 +16,11 @@ class Totals(NamedTuple):
     worst_symbols: Array
 
     @classmethod
-    def empty(cls, count: int) -> "Totals":
+    def empty(cls, count: int) -> Totals:
         """Those of stretches in which nothing was scored."""
         return cls(np.repeat(np.array([(0, 0.0, 0, np.nan, -1, -1)], TOTAL), count), np.full(count, None))
 
-    def followed_by(
-        self, losses: Array, is_unseen: Array, outcomes: Column, positions: Array, begins: Array
-    ) -> "Totals":
+    def followed_by(self, losses: Array, is_unseen: Array, outcomes: Column, positions: Array, begins: Array) -> Totals:
         """The last of these stretches, which the block may go on with, and then those that begin in the block."""
         sums, symbols = totals = Totals.empty(len(begins) + 1)
         sums[0], symbols[0] = self.sums[-1], self.worst_symbols[-1]

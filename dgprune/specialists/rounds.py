@@ -44,13 +44,13 @@ class Progress(NamedTuple):
     notes: Array = _NO_NOTES  # a ring, with a column for each scored round; its length is a power of two
 
     @classmethod
-    def at_start(cls) -> "Progress":
+    def at_start(cls) -> Progress:
         """The progress before the first round."""
         counts = np.zeros(1, _COUNTS)
         counts["first_infinite"] = -1
         return cls(counts, np.array([1.0, 0.0]))
 
-    def copy(self) -> "Progress":
+    def copy(self) -> Progress:
         """A copy that later rounds do not change. It takes no notes."""
         counts = self.counts.copy()
         counts["noted"] = 0

@@ -24,7 +24,7 @@ class Awake(NamedTuple):
     shares: Array  # the weight as a fraction of the awake total
 
     @classmethod
-    def for_up_to(cls, count: int) -> "Awake":
+    def for_up_to(cls, count: int) -> Awake:
         """Room for `count` of them."""
         return cls(np.zeros(count, np.uint32), np.zeros(count), np.zeros(count), np.zeros(count))
 

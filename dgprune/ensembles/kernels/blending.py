@@ -24,7 +24,7 @@ class Blend(NamedTuple):
     chances: Array
 
     @classmethod
-    def at_start(cls, members: int, symbols: int, steps: tuple[float, float] | None) -> "Blend":
+    def at_start(cls, members: int, symbols: int, steps: tuple[float, float] | None) -> Blend:
         """The geometric mean."""
         odds = np.zeros((members if steps else 0, symbols))
         late, early = steps or (0.0, 0.0)

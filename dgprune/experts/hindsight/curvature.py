@@ -3,6 +3,8 @@
 from typing import Any
 
 import numpy as np
+lazy from scipy.sparse import csr_array
+lazy from scipy.sparse.linalg import LinearOperator, cg
 
 from dgprune.data.tables import Array
 from dgprune.experts.advice import Advice
@@ -13,14 +15,12 @@ _RIDGE = 1e-14  # keeps the equations solvable when experts are copies of each o
 _MOST_ITERATIONS = 500
 
 
-def empty_curvature(experts: int) -> "DenseCurvature | SparseCurvature":
+def empty_curvature(experts: int) -> DenseCurvature | SparseCurvature:
     """The kind that suits so many experts, with no rounds yet."""
     return DenseCurvature(experts) if experts <= _MOST_DENSE else SparseCurvature(experts)
 
 
 def _matrix(roots: Advice, experts: int) -> Any:
-    from scipy.sparse import csr_array
-
     return csr_array((roots.values, roots.who, roots.starts), (roots.length, experts))
 
 
@@ -80,8 +80,6 @@ class SparseCurvature:
 
     def solve(self, extra: Array, target: Array, weights: Array) -> Array:
         """As for DenseCurvature, but only nearly."""
-        from scipy.sparse.linalg import LinearOperator, cg
-
         pivot, ratios = _pivot(weights)
         scales, transposes = (self._diagonal + extra) ** -0.5, [block.T for block in self._blocks]
 

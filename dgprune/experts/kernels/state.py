@@ -40,7 +40,7 @@ class State(NamedTuple):
     own: Any  # whatever else the method needs: an array, or a NamedTuple of arrays, ints and floats
 
     @classmethod
-    def at_start(cls, log_priors: Array, settings: Mapping[str, float], warmup: int, real: bool) -> "State":
+    def at_start(cls, log_priors: Array, settings: Mapping[str, float], warmup: int, real: bool) -> State:
         """One layer, with each weight at its prior."""
         experts = len(log_priors)
         return cls(
@@ -57,7 +57,7 @@ class State(NamedTuple):
             own=(),
         )
 
-    def with_layers(self, pool: Array, layers: Array) -> "State":
+    def with_layers(self, pool: Array, layers: Array) -> State:
         """The state with another pool, in which each expert wakes in so many `layers`."""
         most = len(pool) // WIDTH
         return self._replace(pool=pool, layers=layers, awake=Awake.for_up_to(most), followed=np.zeros(most, np.uint32))
@@ -67,7 +67,7 @@ class State(NamedTuple):
         """How many rounds have changed the weights."""
         return int(self.counts["updates"][0])
 
-    def weights(self, layers: int) -> "WideNumbers":
+    def weights(self, layers: int) -> WideNumbers:
         """The weights in the first so many layers, for saving."""
         return WideNumbers(self.pool, offsets_of(layers * self.experts).reshape(layers, self.experts))
 

@@ -201,7 +201,7 @@ def hmm(start: Hashable, emits: Mapping[Hashable, str], edges: Iterable[tuple[Ha
     """
     try:
         checked = tuple((str(tail), str(head), p if callable(p) else float(p)) for tail, head, p in edges)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ModelError("each edge is (from, to, probability)") from None
     states = {str(state): str(expert) for state, expert in emits.items()}
     experts = tuple(dict.fromkeys(states.values()))

@@ -9,6 +9,7 @@ from bisect import bisect_left
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.special import gammaln, xlogy
 
 from dgprune import limits
 from dgprune.experts.comparators import Best, Hindsight
@@ -111,8 +112,6 @@ class UniversalMixture(Method):
 
     def mixture_bound(self, cost: float, loss: float, rounds: int, log_priors: Array) -> float:
         """The most by which any mixture can make a sequence of draws likelier than the Dirichlet prior does."""
-        from scipy.special import gammaln, xlogy
-
         dirichlet, (counts, _) = _dirichlet(log_priors), _count_vectors(len(log_priors), rounds)
         counts = np.column_stack([counts, rounds - counts.sum(axis=1)])
         gains = xlogy(counts, counts / max(rounds, 1)) - gammaln(counts + dirichlet) + gammaln(dirichlet)

@@ -79,7 +79,7 @@ class Generator(ABC):
             raise ModelError(f"{self.name} takes its context from the outcomes alone")
 
     @classmethod
-    def called_with(cls, arguments: Sequence[Operand]) -> "Generator":
+    def called_with(cls, arguments: Sequence[Operand]) -> Generator:
         """The generator of a call in a .dg file: here a depth, and then any columns."""
         depth, *columns = arguments
         if not (isinstance(depth, Number) and 0 <= depth.value <= limits.DEPTH and depth.value.is_integer()):
@@ -96,7 +96,7 @@ class Generator(ABC):
         """The prior on trees whose cost bounds the regret. None for a specialist an edge, which has a graph's bound."""
 
     @abstractmethod
-    def source(self) -> "Generator":
+    def source(self) -> Generator:
         """The generator that a sample is drawn from."""
 
     @property

@@ -4,6 +4,8 @@ import math
 from typing import Any
 
 import numpy as np
+lazy from scipy.sparse import csr_array
+lazy from scipy.sparse.csgraph import breadth_first_order, maximum_flow
 
 from dgprune.data.tables import Array
 
@@ -18,9 +20,6 @@ def interior_of_cheapest(vertices: int, tails: Array, heads: Array, costs: Array
 
     Among ties, the fewest. An infinite cost is paid only if every cut must pay one, and `uncuttable` never.
     """
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import maximum_flow
-
     # An infinite capacity backwards keeps a vertex's parents with it.
     inner = heads != SINK
     arcs = (
@@ -46,8 +45,6 @@ def interior_of_cheapest(vertices: int, tails: Array, heads: Array, costs: Array
 
 
 def _reached(residual: Any, least: float) -> Array:
-    from scipy.sparse.csgraph import breadth_first_order
-
     side = np.zeros(residual.shape[0], np.bool_)
     side[breadth_first_order(residual >= least, SOURCE, return_predecessors=False)] = True
     return side

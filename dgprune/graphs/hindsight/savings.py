@@ -53,7 +53,7 @@ def _stand_in_losses(tallies: Array, compiled: CompiledGraph) -> Array:
     return np.asarray(tallies.min(axis=1) if loss == "absolute" else tallies.prod(axis=1) / rounds)
 
 
-def _in_nodes(hindsight: Hindsight, cut: Cut, trees: "_Trees") -> Iterator[tuple[str, float]]:
+def _in_nodes(hindsight: Hindsight, cut: Cut, trees: _Trees) -> Iterator[tuple[str, float]]:
     """Each edge's loss counts for the columns that its head tests, and against those that its tail does."""
     compiled, losses = hindsight.compiled, _edge_losses(hindsight, cut, trees)
     # Nodes that are joined by an edge of unknown loss count as one.
@@ -77,7 +77,7 @@ def _in_nodes(hindsight: Hindsight, cut: Cut, trees: "_Trees") -> Iterator[tuple
                 yield column, share * loss
 
 
-def _edge_losses(hindsight: Hindsight, cut: Cut, trees: "_Trees") -> dict[int, float]:
+def _edge_losses(hindsight: Hindsight, cut: Cut, trees: _Trees) -> dict[int, float]:
     """The loss of each edge of the pruning, if it is known.
 
     No rounds are counted along an edge into a `none` node. They follow from those out of it, unless it is shared.

@@ -137,7 +137,7 @@ class Path(NamedTuple):
     baseline: Baseline | None  # part of the type, so kernels are compiled with it and without it apart
 
     @classmethod
-    def for_graph(cls, graph: Tables, longest: int, walks: int, baseline: Baseline | None) -> "Path":
+    def for_graph(cls, graph: Tables, longest: int, walks: int, baseline: Baseline | None) -> Path:
         """Room for up to `longest` specialists."""
         edges, bits = np.zeros(longest, np.int32), np.zeros(longest, np.int32)
         return cls(Awake.for_up_to(longest), edges, bits, np.zeros(graph.symbols), np.zeros(walks, WALK), baseline)
@@ -154,7 +154,7 @@ class Batch(NamedTuple):
     losses: Array  # likewise
 
     @classmethod
-    def of(cls, outcomes: Array, columns: Array, starts: Array, p: Array, losses: Array) -> "Batch":
+    def of(cls, outcomes: Array, columns: Array, starts: Array, p: Array, losses: Array) -> Batch:
         """A batch with both views of its columns."""
         return cls(outcomes, columns, columns.view(np.int64), starts, p, losses)
 

@@ -6,7 +6,7 @@ Brackets may hold either, so each rule takes what it is given as the one that it
 import math
 import operator
 from itertools import pairwise
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from lark import Token, Transformer, v_args
 
@@ -30,7 +30,6 @@ from dgprune.errors import LimitError, quoted, suggestion
 from dgprune.graphs.language.tokens import Mistake, name_of, value_of, whole
 
 Expression = Condition | Operand
-Compound = TypeVar("Compound", bound=Operand)
 _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
@@ -68,7 +67,7 @@ def _depth(operand: Operand) -> int:
     return 1 + max(map(_depth, operand.parts), default=0)
 
 
-def _shallow(operand: Compound) -> Compound:
+def _shallow[Compound: Operand](operand: Compound) -> Compound:
     if _depth(operand) > limits.OPERAND_DEPTH:
         message = f"arithmetic and windows may nest at most {limits.OPERAND_DEPTH} deep"
         raise Mistake(operand.position, message, LimitError)

@@ -32,7 +32,7 @@ class Claim(NamedTuple):
     missing: int
     bare: int = 0  # 1 if the subject's name alone says it, as in `windy`, and -1 for `not windy`
 
-    def opposite(self) -> "Claim":
+    def opposite(self) -> Claim:
         """That it has none of them."""
         return Claim(self.subject, self.values.complement(), -self.missing, -self.bare)
 
@@ -41,7 +41,7 @@ class Group(NamedTuple):
     """Formulas joined by one word. No part is a group with the same word, and no two claims have one subject."""
 
     word: Word
-    parts: tuple["Formula", ...]
+    parts: tuple[Formula, ...]
 
 
 Formula = Claim | Group

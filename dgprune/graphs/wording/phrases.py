@@ -18,7 +18,7 @@ class Phrases(NamedTuple):
     """Tests in words, joined by one word."""
 
     word: Word
-    parts: tuple["Phrase", ...]
+    parts: tuple[Phrase, ...]
 
 
 Phrase = str | Phrases

@@ -22,12 +22,12 @@ class ValueSet(NamedTuple):
     ends: tuple[End, ...] = ()
 
     @classmethod
-    def of(cls, values: Iterable[float]) -> "ValueSet":
+    def of(cls, values: Iterable[float]) -> ValueSet:
         """Just these values."""
         return cls(tuple(End(value, above) for value in sorted(set(values)) for above in (False, True)))
 
     @classmethod
-    def compared(cls, comparator: str, value: float) -> "ValueSet":
+    def compared(cls, comparator: str, value: float) -> ValueSet:
         """The numbers x for which `x comparator value` holds."""
         if comparator in ("==", "!="):
             found = cls.of([value])
@@ -35,7 +35,7 @@ class ValueSet(NamedTuple):
             found = cls((FIRST, End(value, above=comparator in ("<=", ">"))))
         return found.complement() if comparator in ("!=", ">", ">=") else found
 
-    def complement(self) -> "ValueSet":
+    def complement(self) -> ValueSet:
         """All the other numbers."""
         return ValueSet(tuple(sorted({FIRST, LAST}.symmetric_difference(self.ends))))
 
