@@ -59,7 +59,7 @@ def suited_to_source(model: Model, source: Source) -> Model:
     return suited(model, replace(source, progress=None).tables(model.needs), source.prefix)
 
 
-def _run_all(
+def run_tables(
     predictor: Predictor, tables: Iterable[Table], where: str, watch: Watch, blocks: list[Rounds] | None = None
 ) -> Report:
     """Run a fresh predictor over the tables. If `blocks` is given, the rounds are kept in it."""
@@ -71,9 +71,17 @@ def _run_all(
             continue
         known = rounds.known()
         census.missing += len(known) - int(np.count_nonzero(known))
-        out = predictor.feed(rounds, p=keep_p or not known[-1], losses=watch is not None)
-        if watch:
-            watch(out.losses)
+        # A large alphabet's forecasts are slow, so a last row that needs one is run by itself.
+        last = len(rounds) - (not known[-1] and len(predictor.alphabet) > limits.FEW_SYMBOLS)
+        parts = (
+            [rounds]
+            if last == len(rounds)
+            else [predictor.engine.part(rounds, *ends) for ends in ((0, last), (last, last + 1))]
+        )
+        for part in parts:
+            out = predictor.feed(part, p=keep_p or (part is parts[-1] and not known[-1]), losses=watch is not None)
+            if watch:
+                watch(out.losses)
         last_row = None if known[-1] else out.p[-1].copy()
         if keep_p:
             kept.append(out.p[:, 0])
@@ -90,7 +98,8 @@ def _run_all(
     return report
 
 
-def _read_again(source: Source, fresh: Predictor) -> Iterator[Rounds]:
+def read_again(source: Source, fresh: Predictor) -> Iterator[Rounds]:
+    """The rounds of some files, for a report's replay."""
     return map(fresh.read, source.tables(fresh.model.needs))
 
 
@@ -111,8 +120,8 @@ def evaluate_source(model: Model, source: Source, watch: Watch = None, **options
 def run_source(predictor: Predictor, source: Source, watch: Watch = None) -> Report:
     """Run a fresh predictor over the files. It must learn nothing more while the report is in use."""
     predictor.engine.scorer.keep_few()
-    report = _run_all(predictor, source.tables(predictor.model.needs), source.prefix, watch)
-    report.replay = Rerun(partial(_read_again, source))
+    report = run_tables(predictor, source.tables(predictor.model.needs), source.prefix, watch)
+    report.replay = Rerun(partial(read_again, source))
     return report
 
 
@@ -122,7 +131,7 @@ def evaluate_table(model: Model, table: Table, roles: Roles, watch: Watch = None
     predictor = predictor_for(suited(model, tables), roles, **options)
     if len(predictor.alphabet) > 2 and predictor.engine.options.last is None:
         predictor.engine.scorer.take_no_notes()  # like `p`, they would cost each round its whole distribution
-    report = _run_all(predictor, tables, "", watch, blocks)
+    report = run_tables(predictor, tables, "", watch, blocks)
     report.replay = Rerun(partial(_kept_blocks, blocks))
     return report
 

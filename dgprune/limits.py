@@ -8,7 +8,10 @@ CONTEXT_COLUMNS = 64
 LAG = 100_000
 WINDOW = 10_000_000
 OPERAND_DEPTH = 20
-SYMBOLS = 256
+SYMBOLS = 65_536
+FEW_SYMBOLS = 100  # with more there is no Brier score or accuracy, which would need each round's whole forecast
+CLASSES = 256  # for grow, and a pruned scikit-learn tree
+FORECAST_CELLS = 2**28  # rounds times symbols, if those are more than CLASSES
 LINE_BYTES = 16 * 2**20
 MEMBERS = 256
 PRIOR_RATIO = 1e30
@@ -19,7 +22,7 @@ SAMPLED_CELLS = 2**28
 DRAWN_NODES = 2_000
 GROWN_TESTS = 200
 AUTO_COLUMNS = 2_000
-AUTO_SYMBOLS = 60  # of an outcome, for auto to read columns
+AUTO_SYMBOLS = 60  # of an outcome, for auto to read columns, and to blend by a product
 
 # How far back a daily job can revise rows without being given the whole history.
 REVISED_ROWS = 10_000

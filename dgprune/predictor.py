@@ -14,7 +14,7 @@ from dgprune.data.tables import Array, Table
 from dgprune.ensembles.auto import with_known
 from dgprune.errors import DgpruneError, ModelError
 from dgprune.runs.continuations import continuations
-from dgprune.runs.engine import Engine, Forecasts, Rounds
+from dgprune.runs.engine import Engine, Forecasts, Rounds, check_forecast_cells
 from dgprune.runs.last import Last, checked_last
 from dgprune.runs.model import Model, with_alphabet
 from dgprune.runs.options import Options
@@ -24,6 +24,8 @@ from dgprune.starting import start
 lazy from dgprune.frozen.engines import frozen
 lazy from dgprune.saving import files
 lazy from dgprune.saving.files import State
+
+_CELLS = 2**18  # of each member's forecasts at a time, in an ensemble
 
 
 class Predictor:
@@ -158,6 +160,7 @@ class Predictor:
         [0.2, 0.9]
         """
         table = self._named(as_table(None, X))
+        check_forecast_cells(table.rows, len(self.alphabet))
         with self._peeking:  # the engine's scratch space is for one at a time
             return squeezed(self.engine.peek(table).p)
 
@@ -255,9 +258,16 @@ class Predictor:
 
     def feed(self, rounds: Rounds, p: bool = True, losses: bool = False, weights: bool = False) -> Forecasts:
         """Learn a block that has been read, and return the results that are asked for."""
+        symbols = len(self.alphabet)
+        if p:
+            check_forecast_cells(len(rounds), symbols)
         self.engine.admit(rounds)
         out = self.engine.forecasts(len(rounds), p, losses, weights)
-        self.engine.feed(rounds, out)
+        if not p or symbols <= limits.FEW_SYMBOLS:
+            self.engine.feed(rounds, out)
+            return out
+        for first in range(0, len(rounds), step := max(_CELLS // symbols, 1)):
+            self.engine.feed(rounds, out, first, min(first + step, len(rounds)))
         return out
 
     @contextmanager

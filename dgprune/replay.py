@@ -9,7 +9,7 @@ import numpy as np
 from dgprune.data.tables import Array
 from dgprune.pictures.traces import Trace
 from dgprune.predictor import Predictor
-from dgprune.runs.engine import Forecasts, Rounds
+from dgprune.runs.engine import Forecasts, Rounds, check_forecast_cells
 from dgprune.runs.metrics import Metrics
 from dgprune.runs.report import Report
 
@@ -27,6 +27,8 @@ class Rerun:
 
     def results(self, report: Report, what: str) -> Array:
         """Each round's p, losses or weights."""
+        if what == "p":
+            check_forecast_cells(report.rounds + report.unscored, len(report.alphabet or ()))
         predictor, wanted = _fresh_predictor(report), {"p": False, what: True}
         return np.concatenate([getattr(predictor.feed(rounds, **wanted), what) for rounds in self.blocks(predictor)])
 

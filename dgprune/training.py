@@ -11,7 +11,7 @@ from dgprune.catalogue import model as named_model
 from dgprune.data.arranging import arranged
 from dgprune.ensembles.auto import with_known
 from dgprune.errors import DataError
-from dgprune.evaluation import _read_again, _run_all, given_data, predictor_for, suited
+from dgprune.evaluation import given_data, predictor_for, read_again, run_tables, suited
 from dgprune.predictor import Predictor
 from dgprune.replay import Rerun
 from dgprune.runs.model import Model, with_alphabet
@@ -31,9 +31,9 @@ def train_on_source(predictor: Predictor, source: Source) -> Report:
         raise DataError(f"{source.prefix}the data is empty: there are no rounds")
     if not is_fresh:
         predictor.restart()
-    report = _run_all(predictor, chain([first], tables), source.prefix, None)
+    report = run_tables(predictor, chain([first], tables), source.prefix, None)
     if is_fresh:  # or else the earlier rounds are gone, and cannot be run again
-        report.replay = Rerun(partial(_read_again, source))
+        report.replay = Rerun(partial(read_again, source))
     return report
 
 

@@ -303,3 +303,37 @@ def margin(differences):
         for wave in (math.cos, math.sin)
     ]
     return 2.306004135204166 * math.sqrt(sum(each**2 for each in sums) / 4)
+
+
+class KneserNey:
+    """A node for every context, and a discount for every level."""
+
+    def __init__(self, depth, symbols):
+        self.depth, self.symbols = depth, symbols
+        self.counts = defaultdict(lambda: defaultdict(int))
+        self.discounts = [min(0.6 + 0.1 * level, 0.9) for level in range(depth + 1)]
+
+    def path(self, history):
+        context = (*reversed(history), START)[: self.depth]
+        return [self.counts[context[:level]] for level in range(len(context) + 1)]
+
+    def chance(self, history, symbol, discounts=None):
+        seen = self.counts[()]
+        chance = 1 / self.symbols if len(seen) == self.symbols else (symbol not in seen) / (self.symbols - len(seen))
+        for counts, discount in zip(self.path(history), discounts or self.discounts, strict=False):
+            if counts:
+                own = counts[symbol] - discount if symbol in counts else 0
+                chance = (own + discount * len(counts) * chance) / sum(counts.values())
+        return chance * (1 - 1e-12) + 1e-12 / self.symbols
+
+    def learn(self, history, symbol):
+        """The chance is linear in each discount, so one difference gives its slope."""
+        old, chance = list(self.discounts), self.chance(history, symbol)
+        for level, discount in enumerate(old):
+            slope = (chance - self.chance(history, symbol, [*old[:level], 0, *old[level + 1 :]])) / discount
+            step = 0.05 * slope / chance * (discount * (1 - discount)) ** 2
+            self.discounts[level] = min(max(discount + step, 0.02), 0.995)
+        for counts in reversed(self.path(history)):
+            counts[symbol] += 1
+            if counts[symbol] > 1:
+                break

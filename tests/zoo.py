@@ -21,6 +21,10 @@ node x = learn"""
 MANY = f"alphabet {', '.join(map(str, range(20)))}\n"
 
 
+def numbered(size):
+    return tuple(map(str, range(size)))
+
+
 def settle(t):
     return 1 / (t + 1)
 
@@ -59,6 +63,11 @@ MODELS = {
     "each": dgprune.each("c", "y[-1]"),
     "graph of 20 symbols": dgprune.parse(MANY + GRAPH),
     "combination of 20 symbols": dgprune.combine("fixed-share", over=[dgprune.parse(MANY + GRAPH), dgprune.ctw(2)]),
+    "kn:3": dgprune.model("kn:3"),
+    "kn of 20 symbols": dgprune.parse(MANY + "start kn(20)"),
+    "fading tree of 300 symbols": replace(dgprune.model("vlmm:6,discount=0.001"), alphabet=numbered(300)),
+    "combination of 300 symbols": replace(dgprune.model("switching:over=markov:0..1"), alphabet=numbered(300)),
+    **{f"auto of {size} symbols": replace(dgprune.model("auto"), alphabet=numbered(size)) for size in (70, 300)},
     "hmm": dgprune.hmm("draw", {"A": "a", "B": "b"}, [*EDGES, ("B", "B", 1)]),
     "hmm of functions": dgprune.hmm("draw", {"A": "a", "B": "b"}, [*EDGES, ("B", "B", stay), ("B", "draw", settle)]),
     "plug-in": dgprune.specialist_version(mean, reweigh),

@@ -1,6 +1,5 @@
 """The symbols that an outcome can be."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -21,6 +20,9 @@ SYMBOL = np.int32  # the type of a symbol's number
 UNKNOWN = -1
 _DECIMAL = re.compile(r"[+-]?(?:\d+[.,]\d*|\.\d+|\d+(?=[eE]))(?:[eE][+-]?\d+)?")
 _STRAY_SHARE = 0.02
+_VOCABULARY = 256  # with more symbols than this, some may well look alike or be numbers
+_IDS_SHARE, _MEASURED_SHARE = 0.95, 0.1
+_WRONG_COLUMN = "is it the right column? Choose another, or a test, with --outcome"
 _GIVE_ALPHABET = "list the symbols with --alphabet (alphabet= in Python)"
 
 
@@ -98,13 +100,20 @@ def infer_alphabet(columns: Iterable[Column], where: str = "") -> tuple[str, ...
         occurrences = np.bincount(codes, minlength=len(values))
         for code in np.flatnonzero(occurrences).tolist():
             if not cells.is_missing(values[code]) or _is_space(values[code]):
-                counts[_checked_symbol(values[code], where)] += int(occurrences[code])
+                counts[_canonical(values[code])] += int(occurrences[code])
             if len(counts) > limits.SYMBOLS:
+                _refuse_measurements(counts, where)
                 raise LimitError(
-                    f"{where}the outcome has more than the limit of {limits.SYMBOLS} distinct symbols;"
-                    " is it the right column? Choose another, or a test, with --outcome"
+                    f"{where}the outcome has more than the limit of {limits.SYMBOLS:,} distinct symbols;"
+                    f" {_WRONG_COLUMN}"
                 )
     counts = +counts
+    _refuse_measurements(counts, where)
+    if len(counts) > _VOCABULARY and len(counts) > _IDS_SHARE * counts.total():
+        raise LimitError(
+            f"{where}the outcome has {len(counts):,} distinct symbols in {counts.total():,} rounds, as ids would;"
+            f" {_WRONG_COLUMN}. Or else {_GIVE_ALPHABET}"
+        )
     strays = sorted(symbol for symbol in counts if _bit(symbol) is None)
     if not strays:
         return BINARY
@@ -117,7 +126,7 @@ def infer_alphabet(columns: Iterable[Column], where: str = "") -> tuple[str, ...
             f" correct them or, if they are meant, {_GIVE_ALPHABET}"
         )
     spellings: dict[str, str] = {}
-    for symbol in strays:
+    for symbol in strays if len(counts) <= _VOCABULARY else ():
         if len(symbol) > 1 and (other := spellings.setdefault(cells.folded(symbol), symbol)) != symbol:
             raise DataError(
                 f"{where}{listed([other, symbol])} look like one symbol; spell them alike or {_GIVE_ALPHABET}"
@@ -135,11 +144,15 @@ def _all_bits(column: Array) -> bool:
     return bool(column.min() >= 0 and column.max() <= 1)
 
 
-def _checked_symbol(value: Any, where: str) -> str:
-    text = _canonical(value)
-    if _DECIMAL.fullmatch(text) or (isinstance(value, float) and math.isinf(value)):
+def _refuse_measurements(counts: Counter[str], where: str) -> None:
+    """A vocabulary may have a few numbers among its words."""
+    found = [
+        text
+        for text in counts
+        if _DECIMAL.fullmatch(text) or (text in ("inf", "-inf") and all(map(cells.is_number, counts)))
+    ]
+    if len(found) > (_MEASURED_SHARE * len(counts) if len(counts) > _VOCABULARY else 0):
         raise DataError(
-            f"{where}the outcome {quoted(value)} looks like a measurement, not a symbol;"
+            f"{where}the outcome {quoted(found[0])} looks like a measurement, not a symbol;"
             f' make the outcome a test, such as --outcome "rain > 0", or {_GIVE_ALPHABET}'
         )
-    return text

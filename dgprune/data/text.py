@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dgprune import limits
 from dgprune.data.alphabet import Alphabet
 from dgprune.data.cells import MISSING_WORDS
 from dgprune.data.columns import Coded, factorised
@@ -13,6 +12,7 @@ from dgprune.errors import DataError, listed
 
 SAMPLE = 2**16
 _LONGEST_WORD = 32
+_FEW_WORDS = 256
 _GAP = re.compile(r",[^\S\n]*(?=,)")
 _SEPARATORS = b" \t\r\n\f\v,"
 _INKED = bytes(code not in _SEPARATORS for code in range(256))
@@ -67,7 +67,8 @@ def text_format(text: str, alphabet: Sequence[str] | None) -> str:
     if len(tokens) == 1 or (one_a_line and (letters <= {"0", "1"} or widest > _LONGEST_WORD)):
         return "chars"
     in_blocks = len(set(map(len, tokens[:-1]))) == 1 and (all(map(str.isdigit, letters)) or letters <= set("ACGTUN"))
-    repeated = len(distinct) <= min(limits.SYMBOLS, 0.7 * len(tokens))
+    is_prose = len(distinct) > _FEW_WORDS and not one_a_line and any(token[-1] in ".!?" for token in distinct)
+    repeated = len(distinct) <= 0.7 * len(tokens) and not is_prose
     if any("." in token for token in distinct) and all(
         token.lstrip("-").replace(".", "").isdigit() for token in distinct
     ):

@@ -8,13 +8,14 @@ from dgprune.ensembles.ensemble import BLEND, Ensemble
 from dgprune.errors import LimitError, ModelError
 from dgprune.experts.methods import method_class
 from dgprune.forests.model import FOREST, Forest
-from dgprune.graphs.built_in import ctw, generated, vlmm
+from dgprune.graphs.built_in import ctw, generated, markov, vlmm
 from dgprune.graphs.graph import Graph
 from dgprune.runs.known import checked_known
 from dgprune.runs.model import Model
 
 _METHOD = "switch-distribution"
 _BLEND_STEPS = (0.001, 0.2)
+_FEWEST_FOR_KN = 8  # symbols; with fewer, backing off gains nothing
 _FOREST_PRIOR = 9.0  # as much as all the others
 
 
@@ -42,7 +43,7 @@ class Auto(Model):
         return replace(self, name="auto:bytes", on_bytes=True)
 
     def ensemble(self, symbols: int) -> Ensemble:
-        """Switching among a few trees and a learned product of them. Data with columns adds a forest."""
+        """Switching among a few trees and a learned blend of them. Data with columns adds a forest."""
         forest = self.forest if self.takes_any_column and symbols <= limits.AUTO_SYMBOLS else None
         if self.forest and self.forest.known and not forest:
             raise LimitError(
@@ -50,8 +51,9 @@ class Auto(Model):
             )
         members = self._members(symbols)
         names = (*(member.name for member in members), BLEND)
-        # The baseline and the product get most of the prior, so that a short sequence loses little to either.
-        prior = [4.0, *[1.0] * (len(members) - 1), 3.0]
+        # The baseline and the blend get most of the prior, so that a short sequence loses little to either.
+        others = len(members) - 1
+        prior = [4.0, *[1.0 if self.on_bytes else 2 / others] * others, 3.0]
         ensemble = Ensemble(
             name=self.name,
             outcome=self.outcome,
@@ -59,6 +61,7 @@ class Auto(Model):
             method=method_class(_METHOD)(name=_METHOD, kind=_METHOD, experts=names, prior=prior),
             members=members,
             blend=_BLEND_STEPS,
+            linear=symbols > limits.AUTO_SYMBOLS,
             auto=True,
             forest=forest,
         )
@@ -73,11 +76,22 @@ class Auto(Model):
                 generated("bytes", 64, decay=0.85, alpha=0.02),
                 generated("bytes", 8, alpha=0.4, discount=0.995, share=0.02),
             )
-        return (
+        if (
+            symbols > limits.AUTO_SYMBOLS
+        ):  # the mixture adds its members up, so all but two just remember what is recent
+            return (
+                ctw(16),
+                generated("kn", 16),
+                vlmm(2, alpha=1e-6, discount=0.9, share=0.02),
+                markov(0, alpha=1e-6, discount=0.99),
+                markov(0, alpha=1e-6, discount=0.999),
+            )
+        trees = (
             ctw(16),
             vlmm(16, decay=0.7, alpha=min(0.125, round(1 / symbols, 4)), discount=0.98, share=0.01),
             vlmm(2, alpha=min(2, round(16 / symbols, 4)), discount=0.997, share=0.01),
         )
+        return (*trees, generated("kn", 16)) if symbols >= _FEWEST_FOR_KN else trees
 
 
 def settled(auto: Ensemble, has_columns: bool) -> Ensemble:

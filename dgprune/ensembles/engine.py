@@ -7,15 +7,23 @@ from typing import Any, Self
 
 import numpy as np
 
+from dgprune import limits
 from dgprune.conditions.lookback import NO_STARTS
 from dgprune.data.alphabet import SYMBOL, UNKNOWN, Alphabet
 from dgprune.data.symbols import BINARY
 from dgprune.data.tables import Array, Table
 from dgprune.ensembles.ensemble import Ensemble
 from dgprune.ensembles.growth import Growth, Stop
-from dgprune.ensembles.kernels.blending import Blend, blend, mix_members, multiply_chances, note_distributions
+from dgprune.ensembles.kernels.blending import (
+    Blend,
+    blend,
+    blend_linearly,
+    mix_members,
+    multiply_chances,
+    note_distributions,
+)
 from dgprune.ensembles.report import EnsembleReport
-from dgprune.ensembles.steps import EnsembleSteps
+from dgprune.ensembles.steps import EnsembleSteps, Heard
 from dgprune.errors import ModelError, StateError
 from dgprune.experts.advice import Advice
 from dgprune.experts.engine import ExpertEngine
@@ -45,6 +53,10 @@ class EnsembleEngine(SequenceEngine):
     def __init__(self, model: Ensemble, alphabet: Alphabet, options: Options) -> None:
         super().__init__(model, alphabet, options)
         self._binary, self._columns = len(alphabet) == 2, 1 if len(alphabet) == 2 else len(alphabet)
+        self._is_large = len(alphabet) > limits.FEW_SYMBOLS
+        # Without a product, all that is learned depends only on each member's chance of the outcome.
+        self.by_chances = model.linear or (self._is_large and not model.blend)
+        self._blended_columns = 1 if self.by_chances else self._columns
         if not self._binary and model.method.loss != "log":
             raise ModelError(f"{model.method.name} needs two symbols, and the alphabet has {len(alphabet)}")
         each = replace(options, hindsight=False)
@@ -66,11 +78,11 @@ class EnsembleEngine(SequenceEngine):
         # The combiner knows nothing of sequences: it is not shown the outcomes of their warmup.
         recorded = replace(options, warmup=0, group=None, hindsight=options.hindsight and not model.auto)
         self.combiner = ExpertEngine(replace(model.method, alphabet=BINARY), Alphabet(), recorded, self.scorer)
-        self.blend = Blend.at_start(len(self._forecasters), symbols, model.blend)
+        self.blend = Blend.at_start(len(self._forecasters), 2 if self.by_chances else symbols, model.blend)
         # Each expert's probability of all the scored outcomes, as a wide number.
         self.likelihoods = np.tile([1.0, 0.0], len(self.experts))
         # Under a delay, the blend learns from the members' forecasts as they were made.
-        self._waiting_said = Queue.empty(len(self._forecasters), self._columns)
+        self._waiting_said = Queue.empty(len(self._forecasters), self._blended_columns)
         self._waiting_outcomes = Queue.empty(dtype=SYMBOL)
         vars(self).pop("single_rounds", None)
 
@@ -104,7 +116,8 @@ class EnsembleEngine(SequenceEngine):
 
     def make_room(self, rows: int) -> int:
         rows = min(
-            self.combiner.make_room(self.growth.allow(rows)), max(_CELLS // (self._columns * len(self.experts)), 1)
+            self.combiner.make_room(self.growth.allow(rows)),
+            max(_CELLS // ((1 if self._is_large else self._columns) * len(self.experts)), 1),
         )
         if "single_rounds" in vars(self):
             self.single_rounds.left = 0
@@ -117,59 +130,87 @@ class EnsembleEngine(SequenceEngine):
     def run(
         self, rounds: Rounds, first: int, last: int, out: Forecasts, mode: int = LEARN, starts: Array = NO_STARTS
     ) -> None:
-        said, scored = self._consult(rounds, first, last, "run", mode=mode, starts=starts[first:last])
-        self.combine(said, scored, Forecasts(*(array[first:last] for array in out)), mode)
+        heard = self._consult(rounds, first, last, len(out.p) > 0, "run", mode=mode, starts=starts[first:last])
+        self.combine(heard, Forecasts(*(array[first:last] for array in out)), mode)
 
     def run_late(
         self, rounds: Rounds, first: int, last: int, out: Forecasts, arrivals: Arrivals, starts: Array
     ) -> None:
-        said, scored = self._consult(rounds, first, last, "run_late", arrivals=arrivals, starts=starts[first:last])
-        self.combine(said, scored, Forecasts(*(array[first:last] for array in out)), DEFER, arrivals)
+        heard = self._consult(
+            rounds, first, last, len(out.p) > 0, "run_late", arrivals=arrivals, starts=starts[first:last]
+        )
+        self.combine(heard, Forecasts(*(array[first:last] for array in out)), DEFER, arrivals)
 
-    def _consult(self, rounds: Rounds, first: int, last: int, verb: str, **how: Any) -> tuple[Array, Array]:
-        """Have each member `run` some rounds, or `run_late`.
+    @property
+    def _notes_forecasts(self) -> bool:
+        return self.scorer.takes_notes and not self._is_large
 
-        Returns their forecasts as said[member, row], and the outcomes with UNKNOWN for those in a warmup.
-        """
-        outcomes, rows = rounds.outcomes[first:last], last - first
-        said, losses = np.empty((len(self.experts), rows, self._columns)), np.empty(rows if self.options.warmup else 0)
+    def room_to_hear(self, rows: int, wants_p: bool = True) -> Heard:
+        """For what the members make of so many rounds."""
+        is_whole = wants_p or self._notes_forecasts or not self.by_chances
+        said = np.zeros((len(self.experts), rows if is_whole else 0, self._columns))
+        losses = np.full((len(self.experts), rows if self.by_chances or self.options.warmup else 0), np.nan)
+        return Heard(said, losses, np.full(rows, UNKNOWN, SYMBOL))
+
+    def _consult(self, rounds: Rounds, first: int, last: int, wants_p: bool, verb: str, **how: Any) -> Heard:
+        """Have each member `run` some rounds, or `run_late`."""
+        outcomes, heard = rounds.outcomes[first:last], self.room_to_hear(last - first, wants_p)
         inputs, out = self._inputs_between(rounds.inputs, first, last), self.members[0].forecasts(0)
-        for member, own, p in zip(self._forecasters, inputs, said, strict=False):
-            getattr(member, verb)(Rounds(outcomes, own), 0, rows, out._replace(p=p, losses=losses), **how)
-        return said, np.where(np.isnan(losses), UNKNOWN, outcomes) if len(losses) else outcomes
+        for member, own, p, losses in zip(self._forecasters, inputs, heard.said, heard.losses, strict=False):
+            getattr(member, verb)(Rounds(outcomes, own), 0, last - first, out._replace(p=p, losses=losses), **how)
+        heard.scored[:] = np.where(np.isnan(heard.losses[0]), UNKNOWN, outcomes) if heard.losses.size else outcomes
+        return heard
 
-    def _blend_late(self, said: Array, scored: Array, arrivals: Arrivals) -> None:
+    def _blend(self, said: Array, scored: Array, schedule: Array) -> Array:
+        """Fill in the blend's forecasts. Returns each round's weights, if it is a mixture."""
+        shares = np.zeros((len(scored), len(self._forecasters) if self.model.linear else 0))
+        if self.model.linear:
+            blend_linearly(self.blend, said, scored, schedule, shares)
+        elif self.model.blend:
+            blend(self.blend, said, scored, schedule)
+        return shares
+
+    def _blend_late(self, said: Array, scored: Array, arrivals: Arrivals) -> Array:
         members = self._waiting_said.passing(said[:-1].transpose(0, 2, 1), arrivals).transpose(0, 2, 1)
         block = np.empty((len(said), *members.shape[1:]))
         block[:-1] = members
-        blend(self.blend, block, self._waiting_outcomes.passing(scored, arrivals), arrivals.schedule)
+        shares = self._blend(block, self._waiting_outcomes.passing(scored, arrivals), arrivals.schedule)
         said[-1] = block[-1, arrivals.waited :]
+        return shares[arrivals.waited :]
 
-    def combine(self, said: Array, scored: Array, out: Forecasts, mode: int, arrivals: Arrivals | None = None) -> None:
+    def combine(self, heard: Heard, out: Forecasts, mode: int, arrivals: Arrivals | None = None) -> None:
         """Run the blend and the method on the members' forecasts."""
-        if arrivals is None:
-            blend(self.blend, said, scored, at_once(len(scored), mode))
-            run = partial(self.combiner.run, mode=mode)
+        said, scored = heard.said, heard.scored
+        if self.by_chances:  # as forecasts of two symbols, of which the second always comes
+            said, scored = (
+                np.exp(-np.nan_to_num(heard.losses, posinf=np.inf))[:, :, None],
+                np.where(scored < 0, scored, SYMBOL(1)),
+            )
+        if arrivals is None or not self.model.blend:
+            shares = self._blend(said, scored, at_once(len(scored), mode))
         else:
-            if self.model.blend:
-                self._blend_late(said, scored, arrivals)
-            run = partial(self.combiner.run_late, arrivals=arrivals, starts=NO_STARTS)
+            shares = self._blend_late(said, scored, arrivals)
         if mode != PEEK:
             multiply_chances(said, scored, self.likelihoods)
+        run = partial(self.combiner.run, mode=mode)
+        if arrivals is not None:
+            run = partial(self.combiner.run_late, arrivals=arrivals, starts=NO_STARTS)
         if self._binary:
             run(Rounds(np.where(scored < 0, np.nan, scored), Advice(said[:, :, 0].T)), 0, len(scored), out)
             return
         # Under log loss the weights depend on the outcome's probability alone, so the combiner bets on that.
-        advice = np.minimum(said[:, np.arange(len(scored)), np.maximum(scored, 0)], 1.0)
-        p = np.empty(said.shape[1:]) if self.scorer.takes_notes and not len(out.p) else out.p
+        advice = said[:, :, 0] if self.by_chances else said[:, np.arange(len(scored)), np.maximum(scored, 0)]
+        p = np.empty(heard.said.shape[1:]) if self._notes_forecasts and not len(out.p) else out.p
         weights = out.weights if len(out.weights) else np.zeros((len(p), len(self.experts)))
         counted = self.combiner.progress.counts["scored"]
         before = int(counted[0])
-        rounds = Rounds(np.where(scored < 0, np.nan, 1.0), Advice(advice.T))
+        rounds = Rounds(np.where(scored < 0, np.nan, 1.0), Advice(np.minimum(advice, 1.0).T))
         run(rounds, 0, len(rounds), Forecasts(np.zeros((0, 1)), out.losses, weights))
-        mix_members(said, weights, p)
-        if self.scorer.takes_notes and counted[0] > before:
-            note_distributions(self.combiner.progress, before, p, scored)
+        if self.model.linear and len(p):
+            mix_members(heard.said[:-1], shares, heard.said[-1])
+        mix_members(heard.said, weights, p)
+        if self._notes_forecasts and counted[0] > before:
+            note_distributions(self.combiner.progress, before, p, heard.scored)
 
     def _inputs_between(self, inputs: list[Any], first: int, last: int) -> list[Any]:
         features, cells = inputs[: len(self.members)], inputs[len(self.members) :]
@@ -194,9 +235,9 @@ class EnsembleEngine(SequenceEngine):
         forecasts = [member.next_forecast() for member in self._forecasters]
         if any(p is None for p in forecasts):
             return None
-        said, out = np.empty((len(self.experts), 1, self._columns)), self.forecasts(1)
-        said[: len(forecasts), 0] = forecasts
-        self.combine(said, np.full(1, UNKNOWN, SYMBOL), out, PEEK)
+        heard, out = self.room_to_hear(1), self.forecasts(1)
+        heard.said[: len(forecasts), 0] = forecasts
+        self.combine(heard, out, PEEK)
         forecast: Array = out.p[0]
         return forecast
 
@@ -254,8 +295,10 @@ class EnsembleEngine(SequenceEngine):
         rounds[:] = stored(arrays, "blend_rounds", np.int64, (1,))
         if not (np.isfinite(exponents).all() and rounds[0] >= 0 and (self.likelihoods >= 0).all()):
             raise StateError("its weights are not weights")
+        if self.model.linear and not ((exponents > 0) & (exponents < 2)).all():
+            raise StateError("its blend's weights are not weights")
         if self.options.delay and self.model.blend:
-            shape = len(self._forecasters), self._columns, self.waiting
+            shape = len(self._forecasters), self._blended_columns, self.waiting
             self._waiting_said = Queue(stored(arrays, "waiting_forecasts", np.float64, shape))
             self._waiting_outcomes = Queue(waiting_symbols(arrays, len(self.alphabet), self.waiting))
         if self.model.auto and len(stored(arrays, "growth_stop", np.int64, (None,))):

@@ -22,6 +22,7 @@ class Ensemble(Model):
     method: Method  # its experts are the members' names, then FOREST and BLEND if it has them
     members: tuple[Graph, ...]
     blend: tuple[float, float] | None = None  # the late and early step sizes of a learned product of the members
+    linear: bool = False  # whether the blend is a mixture instead, which needs no member's whole forecast
     auto: bool = False
     forest: Forest | None = None  # auto's; until FOREST is an expert, the first round has yet to call for it
 

@@ -1,11 +1,9 @@
 """An ensemble's rounds one at a time. Each member leaves its forecast in a row of one array."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
-import numpy as np
-
-from dgprune.data.alphabet import SYMBOL, UNKNOWN, Alphabet
+from dgprune.data.alphabet import UNKNOWN, Alphabet
 from dgprune.data.tables import Array
 from dgprune.ensembles.ensemble import Ensemble
 from dgprune.ensembles.growth import Growth
@@ -25,6 +23,14 @@ lazy from dgprune.graphs.steps import GraphSteps
 _STEPS_AHEAD = 1024
 
 
+class Heard(NamedTuple):
+    """What the members made of some rounds. An array that is not needed has no rows."""
+
+    said: Array  # [expert, row, symbol]: their forecasts, and then room for the blend's
+    losses: Array  # [expert, row]
+    scored: Array  # the outcomes, with UNKNOWN for those in a warmup
+
+
 class Stepped(Protocol):
     """What single rounds need of an ensemble's engine."""
 
@@ -37,6 +43,7 @@ class Stepped(Protocol):
     growth: Growth
     blend: Blend
     likelihoods: Array
+    by_chances: bool
 
     @property
     def experts(self) -> Sequence[str]:
@@ -45,7 +52,10 @@ class Stepped(Protocol):
     def forecasts(self, rows: int) -> Forecasts:
         """Room for the results of so many rounds."""
 
-    def combine(self, said: Array, scored: Array, out: Forecasts, mode: int, arrivals: Arrivals | None = None) -> None:
+    def room_to_hear(self, rows: int) -> Heard:
+        """For what the members make of so many rounds."""
+
+    def combine(self, heard: Heard, out: Forecasts, mode: int, arrivals: Arrivals | None = None) -> None:
         """Run the blend and the method on the members' forecasts."""
 
 
@@ -57,28 +67,32 @@ class EnsembleSteps:
         self._graphs = [member.steps for member in engine.members]
         self._forest = engine.forest.steps if engine.forest else None
         self._members: list[GraphSteps | ForestSteps] = [*self._graphs, *filter(None, [self._forest])]
-        self._said, self._scored = np.zeros((len(engine.experts), *self._out.p.shape)), np.zeros(1, SYMBOL)
-        for steps, p in zip(self._members, self._said, strict=False):
-            steps.answer_in(p)
+        self._said, _, self._scored = self._heard = engine.room_to_hear(1)
+        for steps, p, loss in zip(self._graphs, self._said, self._heard.losses, strict=False):
+            steps.answer_in(p, loss)
+        if self._forest:
+            self._forest.answer_in(self._said[len(self._graphs)])
         self._advice, self._names, self._method = self._said.ravel().data, engine.experts, engine.combiner.steps
         self._symbols = {0: 0, 1: 1} if engine.alphabet == Alphabet() else {}  # those that need no reading
         contents = engine.blend, engine.likelihoods, self._said, self._scored, at_once(1, PEEK)
         self._step, self._box, self._owners = bind(blend_step, contents, 0, PEEK)
         self.left = 0  # updates within the memory limit; the engine sets this to 0 when it runs a block
 
-    def _combined(self, symbol: int, mode: int) -> Array:
-        self._scored[0] = symbol
-        said = self._said.copy()  # the method may keep it
-        self._engine.combine(said, self._scored, self._out, mode, ONE_DEFERRED if mode == DEFER else None)
-        forecast: Array = self._out.p[0].copy()
-        return forecast
+    def _combine(self, symbol: int, mode: int) -> None:
+        self._scored[0], heard, out = symbol, self._heard, self._out
+        if not self._engine.by_chances:
+            heard = heard._replace(said=self._said.copy())  # the method may keep it
+        if mode != PEEK:
+            out = out._replace(p=out.p[:0])
+        self._engine.combine(heard, out, mode, ONE_DEFERRED if mode == DEFER else None)
 
     def predict(self, x: Any = None) -> Any:
         """The next round's forecast, given its row."""
         for steps in self._members:
             steps.predict(x)
         if not self._binary:
-            return self._combined(UNKNOWN, PEEK)
+            self._combine(UNKNOWN, PEEK)
+            return self._out.p[0].copy()
         self._step(self._box, UNKNOWN, PEEK)
         return self._method.predict(dict(zip(self._names, self._advice, strict=True)))
 
@@ -112,7 +126,7 @@ class EnsembleSteps:
             self._step(self._box, symbol, mode)
             self._method.update(symbol if symbol >= 0 else None, dict(zip(self._names, self._advice, strict=True)))
         else:
-            self._combined(symbol, mode)
+            self._combine(symbol, mode)
 
     def arrive(self) -> None:
         """Learn the round that has waited longest."""
@@ -120,7 +134,7 @@ class EnsembleSteps:
         self.left -= 1
         for steps in self._members:
             steps.arrive()
-        self._engine.combine(self._said[:, :0], self._scored[:0], self._engine.forecasts(0), DEFER, ONE_ARRIVES)
+        self._engine.combine(self._engine.room_to_hear(0), self._engine.forecasts(0), DEFER, ONE_ARRIVES)
 
     def as_block(self, outcome: Any, x: Any) -> Rounds:
         """One round, checked."""

@@ -42,8 +42,10 @@ class FrozenEnsemble(EnsembleEngine):
         self, rounds: Rounds, first: int, last: int, out: Forecasts, arrivals: Arrivals, starts: Array
     ) -> None:
         """Only the members have a history, and so feel a delay."""
-        said, scored = self._consult(rounds, first, last, "run_late", arrivals=arrivals, starts=starts[first:last])
-        self.combine(said, scored, Forecasts(*(array[first:last] for array in out)), SCORE)
+        heard = self._consult(
+            rounds, first, last, len(out.p) > 0, "run_late", arrivals=arrivals, starts=starts[first:last]
+        )
+        self.combine(heard, Forecasts(*(array[first:last] for array in out)), SCORE)
 
     def sample(self, rounds: Rounds, draws: Array) -> None:
         """Fill in each round's outcome from its forecast and a uniform draw. Its warmup must be endless."""

@@ -3,10 +3,11 @@
 import math
 from functools import cached_property
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from dgprune import limits
 from dgprune.conditions.kernels.kinds import NO_COLUMN
 from dgprune.conditions.programs import Plan
 from dgprune.data.alphabet import Alphabet
@@ -16,7 +17,7 @@ from dgprune.graphs.dag import Correction, Prediction
 from dgprune.graphs.generators.base import Generator
 from dgprune.graphs.graph import Graph
 from dgprune.graphs.kernels import layout
-from dgprune.graphs.kernels.counters import MOST_DENSE, counter_size
+from dgprune.graphs.kernels.counters import ENTRY_SLOTS, MOST_DENSE, counter_size
 from dgprune.graphs.kernels.layout import BASELINE_TOTALS, COUNTER, EDGE, FIRST_ROOT, LEVEL, TREE, Baseline, Tables
 from dgprune.graphs.kernels.styles import (
     BYTE_TREES,
@@ -25,6 +26,7 @@ from dgprune.graphs.kernels.styles import (
     FROM_PACKED,
     FROM_STATUS,
     FROM_VALUES,
+    KNESER_NEY_TREE,
     LOOKUP_TREE,
     PLAIN_TREES,
 )
@@ -58,6 +60,7 @@ class CompiledGraph(CheckedGraph):
         self.expected_at = counter_size(len(alphabet))
         self.after_counter = len(alphabet) if graph.baseline else 0
         self.after_tally = len(alphabet) + BASELINE_TOTALS if graph.baseline else 0
+        self.discounts = self.trees[0].generator.levels + 1 if self.style == KNESER_NEY_TREE else 0  # how many
         row = self._row_layout(hindsight)
         edges, self.fixed_predictions, self.fixed_slots = self._edge_table(row.width)
         self.specialists = np.flatnonzero(edges["row"])
@@ -83,11 +86,12 @@ class CompiledGraph(CheckedGraph):
             powers=powers,
             sums=sums,
             symbols=len(alphabet),
+            notes_forecasts=int(len(alphabet) <= limits.FEW_SYMBOLS),
             symbol_bits=self.symbol_bits,
             position_column=int(self.plan.places[self.position_column]),
             packed_column=int(self.plan.places[self.packed_column]),
             **row._asdict(),
-            reserve=self._reserve(row.width),
+            reserve=self._reserve(row),
             padded=int(graph.pads_history),
             style=self.style,
             lane=self._lane(),
@@ -115,6 +119,11 @@ class CompiledGraph(CheckedGraph):
     def history_entry_bits(self) -> int:
         """The bits of context that each entry of the history adds."""
         return 8 if self.style == BYTE_TREES else self.tables.symbol_bits
+
+    @property
+    def history_type(self) -> type[np.unsignedinteger[Any]]:
+        """That of an entry of the saved history."""
+        return np.uint8 if self.history_entry_bits <= 8 else np.uint16
 
     @cached_property
     def context_words(self) -> Array:
@@ -144,16 +153,22 @@ class CompiledGraph(CheckedGraph):
             not graph.distances and not graph.baseline and settings.discount == 1 and graph.loss == "log"
         )
         # Under a delay, the counts lag behind the forecasts that were scored.
-        if hindsight and (self.delayed or not loss_follows_from_counts):
+        if hindsight and (self.delayed or self.discounts or not loss_follows_from_counts):
             loss_at, tally_at, width = width, width + _WIDE_SLOTS, width + _WIDE_SLOTS + counter + self.after_tally
         return _RowLayout(width, prior_at, loss_at, tally_at)
 
-    def _reserve(self, width: int) -> int:
+    def _reserve(self, row: _RowLayout) -> int:
         """A round can add the top of a chain that it cuts, a new chain, a start leaf and a context of columns."""
-        reserve = max((3 * width + tree.generator.levels // 64 + 1 for tree in self.trees), default=0)
-        if len(self.alphabet) > MOST_DENSE:
-            reserve += 4 * (len(self.alphabet) + self.longest_path)  # new entries in lists of counts
-        return reserve
+        reserve = max((3 * row.width + tree.generator.levels // 64 + 1 for tree in self.trees), default=0)
+        if len(self.alphabet) <= MOST_DENSE:
+            return reserve
+        # Each list on the path may gain an entry and a unit, and those of a chain that is cut may be copied.
+        lists, is_inner = (
+            1 + bool(row.tally_at),
+            [not t.generator.only_leaves_predict for t in self.trees if t.generator.levels],
+        )
+        copies = lists if any(is_inner) else bool(self.discounts)
+        return reserve + lists * (ENTRY_SLOTS + 1) * (self.longest_path + 1) + copies * ENTRY_SLOTS * len(self.alphabet)
 
     def _lane(self) -> int:
         start = self.graph.start
@@ -169,7 +184,7 @@ class CompiledGraph(CheckedGraph):
 
     def _edge_table(self, width: int) -> tuple[Array, list[Prediction], int]:
         """The edges, the fixed predictions, and the slots that the written graph takes."""
-        used, fixed = FIRST_ROOT + len(self.trees), list[Prediction]()
+        used, fixed = FIRST_ROOT + len(self.trees) + self.discounts, list[Prediction]()
 
         def placed(prediction: Prediction, jump: int) -> tuple[bool, int, int, int]:
             """Whether a node predicts, and where its counter, its fixed prediction and its tests are."""

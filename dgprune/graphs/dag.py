@@ -234,7 +234,7 @@ class Dag(Model):
                 if any(owner and isinstance(owner.prediction, Correction) for owner in (node, node.start_leaf)):
                     advice = "name its column with  baseline COLUMN"
                     self.fail(node.position, f"node {quoted(node.name)} needs a baseline; {advice}")
-        elif self.generator and self.generator.specialists_per_edge > 1:
+        elif self.generator and not self.generator.corrects_baseline:
             self.fail(self.baseline.position, f"{self.generator.name} has no learning nodes to correct a baseline")
         for cell in self.baseline_cells:
             if cell.name in outcome_columns(self.outcome):

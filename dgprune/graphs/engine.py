@@ -38,6 +38,7 @@ from dgprune.specialists.rounds import LEARN, PEEK, at_once
 # Room is reserved generously, because pages that are never touched cost nothing.
 _LEAST_FREE = 2**17
 _MOST_RESERVED = 2**24
+_FEWEST_ROWS = 256  # that it is reserved for
 
 
 class GraphEngine(SequenceEngine):
@@ -98,7 +99,7 @@ class GraphEngine(SequenceEngine):
         if not reserve:
             self._moved(state)
             return rows
-        rows = min(rows, max(_MOST_RESERVED // reserve, 1))
+        rows = min(rows, max(_MOST_RESERVED // reserve, _FEWEST_ROWS))
         if state.status["full"][0]:
             trim_history(self.compiled, state)
             self.make_room_to_peek()  # such a round keeps no more than a peek does

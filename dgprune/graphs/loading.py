@@ -10,15 +10,18 @@ import numpy as np
 
 from dgprune.data.tables import Array
 from dgprune.graphs.compiled import CompiledGraph
-from dgprune.graphs.kernels.counters import ENTRY_LINK, MOST_DENSE
+from dgprune.graphs.kernels.counters import ENTRY_LINK, ENTRY_SLOTS, MOST_DENSE, UNIT, fill_lists
+from dgprune.graphs.kernels.kneser_ney import LEAST_DISCOUNT, MOST_DISCOUNT
 from dgprune.graphs.kernels.layout import (
     AT_START,
     CHILDREN,
     COUNTER,
+    DISCOUNTS,
     FIRST_ROOT,
     HIGH_HALF,
     LEAF_CONTEXT,
     LEAF_FLOOR,
+    LOW_HALF_MASK,
     State,
 )
 from dgprune.graphs.kernels.styles import BYTE_TREES
@@ -60,7 +63,7 @@ class _Loader:
         listed = sum(array.size for name, array in self._arrays.items() if name.endswith("_symbols"))
         spelled = int(compiled.context_words[chains.trees[chains.is_leaf]].sum())
         self._used += len(chains.rows) * compiled.tables.width
-        size = self._used + 2 * listed + spelled
+        size = self._used + (ENTRY_SLOTS + 1) * listed + spelled
         require(size < _MOST_SLOTS, "trees")
         self._state = with_pool(compiled, self._state, size)
         self._state.pool[compiled.fixed_slots :] = 0
@@ -74,6 +77,10 @@ class _Loader:
             self._read_slots("chain_priors", chains.rows + compiled.tables.prior_at, 2)
         for name, place in baseline_slots(compiled, chains).items():
             self._read_slots(name, *place)
+        if compiled.discounts:
+            discounts = self._numbers("discounts", (compiled.discounts,))
+            require((discounts >= LEAST_DISCOUNT) & (discounts <= MOST_DISCOUNT), "discounts")
+            self._state.pool[DISCOUNTS:][: compiled.discounts] = discounts
         spans = self._read_contexts(chains)
         self._state.status["used"] = self._used
         return self._state._replace(history=self._history(spans))
@@ -127,11 +134,14 @@ class _Loader:
         require((listed >= 0) & (listed < symbols), name)
         owners = np.repeat(np.arange(len(counters)), sizes)
         require(np.diff(np.sort(owners * symbols + listed)) > 0, name)  # no list has a symbol twice
-        entries = self._allocate(2 * len(listed)) + 2 * np.arange(len(listed))
-        pool[counters], pool[entries] = self._numbers(f"{name}_totals", sizes.shape), self._numbers(name, listed.shape)
-        is_first, is_last = np.diff(owners, prepend=-1) > 0, np.diff(owners, append=len(counters)) > 0
-        words[counters[owners[is_first]] + ENTRY_LINK] = entries[is_first]
-        words[entries + ENTRY_LINK] = listed << HIGH_HALF | np.where(is_last, 0, entries + 2)
+        pool[counters], status = self._numbers(f"{name}_totals", sizes.shape), self._state.status
+        status["used"] = self._used
+        fill_lists(pool, words, status, counters, sizes, listed, self._numbers(name, listed.shape))
+        self._used = int(status["used"][0])
+        if f"{name}_units" in self._arrays:
+            firsts = words[counters[sizes > 0] + ENTRY_LINK] & LOW_HALF_MASK
+            pool[firsts + UNIT] = units = self._numbers(f"{name}_units", firsts.shape)
+            require((units > 0) & (units <= 1), name)
 
     def _chains(self) -> Chains:
         compiled, arrays = self._compiled, self._arrays
@@ -191,7 +201,7 @@ class _Loader:
     def _history(self, spans: Array) -> Array:
         """After each entry of the history, the latest 64 bits of its sequence."""
         compiled, status, entry_bits = self._compiled, self._state.status, self._compiled.history_entry_bits
-        entries = stored(self._arrays, "history", np.uint8, (None if compiled.history_reach else 0,))
+        entries = stored(self._arrays, "history", compiled.history_type, (None if compiled.history_reach else 0,))
         floor = int(stored(self._arrays, "history_start", np.int64, (1,))[0])
         require(0 <= floor <= len(entries), "contexts")
         require((spans[:, 0] >= 0) & (spans[:, 0] <= spans[:, 1]) & (spans[:, 1] <= len(entries)), "contexts")

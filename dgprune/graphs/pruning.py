@@ -17,7 +17,7 @@ from dgprune.graphs.routes import Routes
 from dgprune.runs.report import Comparator
 
 _MOST_CONTEXTS = 10_000
-_RULES_IN_JSON = 100
+_RULES_IN_JSON, _RATES_IN_JSON = 100, 2**17
 
 
 class Rule(NamedTuple):
@@ -94,8 +94,9 @@ class Pruning(Comparator):
         return cls(cut.loss, cut.bound, cut.terminal_edges, cut.interior, cut, hindsight)
 
     def to_dict(self, most_rules: int | None = None) -> dict[str, Any]:
-        """The same fields as JSON values, with the busiest rules: 100, unless told how many."""
-        rules = [rule._asdict() for rule in self.rules(most_rules or _RULES_IN_JSON)]
+        """The same fields as JSON values, with the busiest rules: up to 100, unless told how many."""
+        usual = min(_RULES_IN_JSON, _RATES_IN_JSON // len(self._hindsight.compiled.alphabet))
+        rules = [rule._asdict() for rule in self.rules(most_rules or usual)]
         if not self._hindsight.compiled.graph.baseline:
             rules = [{key: rule[key] for key in rule if key not in Rule._field_defaults} for rule in rules]
         shape = {"terminal_edges": self.terminal_edges, "interior": self.interior, "contexts": self.contexts}

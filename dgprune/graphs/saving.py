@@ -7,11 +7,12 @@ import numpy as np
 from dgprune.data.tables import Array
 from dgprune.errors import StateError
 from dgprune.graphs.compiled import CompiledGraph
-from dgprune.graphs.kernels.counters import ENTRY_LINK, MOST_DENSE
+from dgprune.graphs.kernels.counters import ENTRY_LINK, MOST_DENSE, UNIT
 from dgprune.graphs.kernels.layout import (
     AT_START,
     CHILDREN,
     COUNTER,
+    DISCOUNTS,
     FIRST_ROOT,
     HIGH_HALF,
     LEAF_CONTEXT,
@@ -101,6 +102,7 @@ def learned_arrays(compiled: CompiledGraph, state: State) -> dict[str, Array]:
         **_specialists("chain", compiled, state, chains.rows),
         **_chain_priors(compiled, state, chains.rows),
         **{name: _slots(state.pool, *place) for name, place in baseline_slots(compiled, chains).items()},
+        **({"discounts": state.pool[DISCOUNTS:][: compiled.discounts].copy()} if compiled.discounts else {}),
         **_contexts(compiled, state, chains),
         **_history(compiled, state),
     }
@@ -160,7 +162,8 @@ def _counts(name: str, compiled: CompiledGraph, state: State, counters: Array) -
     listed, firsts = np.empty(sizes.sum(), np.int64), np.cumsum(sizes) - sizes
     for place, (owners, entries) in enumerate(steps):
         listed[firsts[owners] + place] = entries
-    return {
+    units = {f"{name}_units": pool[listed[firsts[sizes > 0]] + UNIT]} if compiled.tables.discount != 1 else {}
+    return units | {
         f"{name}_totals": pool[counters],
         f"{name}_sizes": sizes,
         f"{name}_symbols": (words[listed + ENTRY_LINK] >> HIGH_HALF).astype(np.int32),
@@ -182,7 +185,7 @@ def _contexts(compiled: CompiledGraph, state: State, chains: Chains) -> dict[str
 
 def _history(compiled: CompiledGraph, state: State) -> dict[str, Array]:
     words = state.history[1 : state.status["history_end"][0] + 1]
-    entries = words.astype(np.uint8) & (2**compiled.history_entry_bits - 1)
+    entries = (words & (2**compiled.history_entry_bits - 1)).astype(compiled.history_type)
     return {
         "history": mirrored(entries) if compiled.style == BYTE_TREES else entries,
         "history_start": state.status["history_start"].copy(),

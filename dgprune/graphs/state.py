@@ -4,7 +4,7 @@ import numpy as np
 
 from dgprune.conditions.kernels.routing import MISSING, SEEN
 from dgprune.graphs.compiled import CompiledGraph
-from dgprune.graphs.kernels.layout import STATUS, State
+from dgprune.graphs.kernels.layout import DISCOUNTS, STATUS, State
 from dgprune.specialists.rounds import Progress
 from dgprune.specialists.wide import SUNK
 
@@ -17,6 +17,7 @@ def first_state(compiled: CompiledGraph) -> State:
         pool[rows + slot], pool[rows + slot + SUNK] = priors.T
     if tables.loss_at:
         pool[rows + tables.loss_at] = 1.0
+    pool[DISCOUNTS:][: compiled.discounts] = np.minimum(0.6 + 0.1 * np.arange(compiled.discounts), 0.9)
     status = np.zeros(1, STATUS)
     status["used"], status["byte_so_far"] = len(pool), 1
     return State(

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from dgprune import limits
 from dgprune.conditions.features import Feature, Identity
 from dgprune.conditions.kernels.layout import Rows
 from dgprune.conditions.lookback import NO_STARTS, Lookback
@@ -19,7 +20,7 @@ from dgprune.graphs.compiled import CompiledGraph
 from dgprune.graphs.inputs import GraphInputs
 from dgprune.graphs.kernels.layout import Batch, Path, State, Tables
 from dgprune.graphs.kernels.stepping import graph_step, graph_step_with_history
-from dgprune.jit.compiling import bind
+from dgprune.jit.compiling import Bound, bind
 from dgprune.runs.engine import Forecasts, Rounds
 from dgprune.runs.groups import group_in
 from dgprune.runs.options import Options
@@ -69,6 +70,7 @@ class GraphSteps:
         self._cells: Any = columns.ravel().data
         self._binary, self.reads_x = len(engine.alphabet) == 2, bool(features or self._inputs.shadowed)
         symbols = engine.alphabet.symbols
+        self._is_large = len(symbols) > limits.FEW_SYMBOLS
         self._symbols = {
             int(s) if s.isdecimal() and str(int(s)) == s else s: number for number, s in enumerate(symbols)
         }
@@ -87,9 +89,9 @@ class GraphSteps:
         self._bound: tuple[object, object] = None, None
         self.left = 0  # updates for which there is room; the engine sets this to 0 when it runs a block
 
-    def answer_in(self, p: Array) -> None:
-        """Leave each round's forecast in this array of one row."""
-        self._batch, self._bound, self.left = self._batch._replace(p=p), (None, None), 0
+    def answer_in(self, p: Array, loss: Array) -> None:
+        """Leave each round's forecast and loss in these arrays of one row."""
+        self._batch, self._bound, self.left = self._batch._replace(p=p, losses=loss), (None, None), 0
 
     def _prepare(self, learning: bool) -> None:
         engine = self._engine
@@ -100,13 +102,20 @@ class GraphSteps:
         lookback = engine.lookback
         if self._bound[0] is engine.state and self._bound[1] is (lookback and lookback.memory):
             return
-        contents: tuple[Any, ...] = engine.tables, engine.state, engine.path, self._batch
-        if lookback:
-            contents = contents, lookback.plan.program, lookback.memory, rows_of(self._batch)
-        self._step, self._box, self._owners = bind(
-            graph_step_with_history if lookback else graph_step, contents, 0, PEEK
-        )
+        self._step, self._box, self._owners = self._bind(self._batch)
+        self._learning_box = self._box
+        if self._is_large:  # then an update makes no forecast
+            _, self._learning_box, self._more_owners = self._bind(self._batch._replace(p=self._batch.p[:0]))
         self._bound = engine.state, lookback and lookback.memory
+
+    def _bind(self, batch: Batch) -> Bound:
+        engine = self._engine
+        contents: tuple[Any, ...] = engine.tables, engine.state, engine.path, batch
+        if not (lookback := engine.lookback):
+            return bind(graph_step, contents, 0, PEEK)
+        return bind(
+            graph_step_with_history, (contents, lookback.plan.program, lookback.memory, rows_of(batch)), 0, PEEK
+        )
 
     def predict(self, x: Any = None) -> Any:
         """The forecast for the next round. Changes nothing."""
@@ -148,7 +157,7 @@ class GraphSteps:
         elif self.reads_x:
             self._read(x, symbol, peek=False)
         self.left -= 1
-        self._step(self._box, symbol, mode)
+        self._step(self._learning_box, symbol, mode)
         if mode != LEARN:
             self._engine.waiting_rows.columns.put(self._batch.columns)
             self._engine.waiting_rows.outcomes.put(self._batch.outcomes)

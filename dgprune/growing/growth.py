@@ -108,6 +108,8 @@ def _history(model: Model, table: Table, roles: Roles, where: str) -> History:
     if table.is_sparse:
         raise DataError("a graph needs dense columns; pass X.toarray()")
     alphabet = Alphabet(model.alphabet) if model.alphabet else Alphabet()
+    if len(alphabet) > limits.CLASSES:
+        raise LimitError(f"{where}growing a graph takes at most {limits.CLASSES} symbols, not {len(alphabet):,}")
     outcomes = symbol_numbers(model, alphabet, table, peek=False)
     if (rounds := np.count_nonzero(outcomes >= 0)) < _FEWEST_ROUNDS:
         raise DataError(f"{where}growing a graph takes at least {_FEWEST_ROUNDS} known outcomes, not {rounds}")

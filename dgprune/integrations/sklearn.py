@@ -199,8 +199,8 @@ class PrunedTreeClassifier(_Classifier):
     def _start(self, X: Array, numbers: Array, symbols: int) -> None:
         if not 0 < self.holdout < 1:
             raise ModelError("holdout must lie between 0 and 1")
-        if symbols > limits.SYMBOLS:
-            raise LimitError(f"there may be at most {limits.SYMBOLS} classes")
+        if symbols > limits.CLASSES:
+            raise LimitError(f"there may be at most {limits.CLASSES} classes")
         random, rows = check_random_state(self.random_state), len(numbers)
         # Holding out every nth row of each class keeps the split stratified, however rare a class is.
         order = random.permutation(rows)

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from dgprune import limits
 from dgprune.data.alphabet import Alphabet
 from dgprune.data.tables import Array, Table
-from dgprune.errors import StateError
+from dgprune.errors import LimitError, StateError
 from dgprune.runs.model import Model
 from dgprune.runs.options import Options
 from dgprune.runs.report import Report, Summary
@@ -219,6 +220,15 @@ class Engine(ABC):
     @abstractmethod
     def restore(self, arrays: Mapping[str, Array], trusted: bool = False) -> None:
         """Take over `arrays` in a fresh engine. Unless trusted, refuse any that a kernel could not safely read."""
+
+
+def check_forecast_cells(rounds: int, symbols: int) -> None:
+    """Refuse to hold the whole forecasts of so many rounds, if a large alphabet would make them fill the memory."""
+    if symbols > limits.CLASSES and rounds * symbols > limits.FORECAST_CELLS:
+        raise LimitError(
+            f"the forecasts of {rounds:,} rounds of {symbols:,} symbols would pass the limit of"
+            f" {limits.FORECAST_CELLS:,} probabilities; use report.losses, train, or predict with top="
+        )
 
 
 def start_flags(rounds: Rounds, first: int, last: int) -> Array:

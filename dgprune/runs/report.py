@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from dgprune import limits
 from dgprune.data.tables import Array
 from dgprune.errors import DgpruneError, MissingExtraError
 from dgprune.pictures import page
@@ -142,7 +143,8 @@ class Report(ABC):
         tallied = self._tallies.whole.metrics()
         if tallied and tallied.rounds == self.rounds:
             return tallied._replace(loss=self.loss)
-        if self.replay is None or self.alphabet is None:  # a state from format 1 has no tally of its earlier rounds
+        # A state from format 1 has no tally of its earlier rounds.
+        if self.replay is None or self.alphabet is None or len(self.alphabet) > limits.FEW_SYMBOLS:
             return Metrics(self.rounds, self.loss)
         return self.replay.end(self, self.rounds)._replace(loss=self.loss)
 

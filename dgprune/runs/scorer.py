@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from dgprune import limits
 from dgprune.runs.metrics import Tallies
 from dgprune.runs.options import Options
 from dgprune.runs.tallies import PAGE, Tally, Window
@@ -19,6 +20,7 @@ class Scorer:
     """
 
     def __init__(self, symbols: int, options: Options) -> None:
+        symbols = symbols if symbols <= limits.FEW_SYMBOLS else 0  # every score but the loss needs the whole forecast
         self.whole = Tally(symbols)
         self.end: Window | Tally | None = Window(symbols, options.last) if options.last else None
         lines = LOSS + 1 if options.last else FORECAST + 1 if symbols else 0

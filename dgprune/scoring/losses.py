@@ -1,8 +1,6 @@
 """Each round's loss under one frozen model, which may meet symbols that it does not know."""
 
-import math
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -14,21 +12,15 @@ from dgprune.data.tables import Table
 from dgprune.data.text import is_symbol
 from dgprune.errors import DataError
 from dgprune.experts.method import Method
-from dgprune.frozen.engines import loss_name
-from dgprune.predictor import Predictor
 from dgprune.runs.engine import Engine, Rounds
 
+# More than auto charges for a symbol that it knows, and the same for every model, so that none wins by knowing less.
+_UNSEEN_NATS = 30.0
 
-def unseen_charge(predictors: Iterable[Predictor]) -> float:
-    """The loss of a symbol that is not in a model's alphabet.
 
-    Under log loss, the add-one rule gives such a symbol its chance. That is the least of the models' chances, or else
-    the one that had learned least would win whatever is new. Any other loss is at its greatest.
-    """
-    return max(
-        math.log(predictor.rows + len(predictor.alphabet) + 1) if loss_name(predictor.model) == "log" else 1.0
-        for predictor in predictors
-    )
+def unseen_charge(is_log_loss: bool) -> float:
+    """The loss of a symbol that is not in a model's alphabet. Any loss but log loss is at its greatest."""
+    return _UNSEEN_NATS if is_log_loss else 1.0
 
 
 class RoundLosses:

@@ -59,7 +59,7 @@ class Scoring:
         self._is_log_loss = _shared("loss", (loss_name(predictor.model) for predictor in each)) == "log"
         _shared("warmup", (predictor.engine.options.warmup for predictor in each))
         self._delay = _shared("delay", (predictor.engine.options.delay for predictor in each))
-        self.charge = unseen_charge(each)
+        self.charge = unseen_charge(self._is_log_loss)
         if outcome is None:
             _shared("outcome", (predictor.model.outcome or DEFAULT_OUTCOME for predictor in each), "so name one")
             outcome = next(iter(each)).model.outcome

@@ -5,18 +5,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dgprune.jit.compiling import Array, exp, kernel, log, signed, stepping_kernel
+from dgprune.jit.compiling import Array, exp, inlined, kernel, log, signed, stepping_kernel
 from dgprune.specialists.rounds import ARRIVE, Progress, beats, note_distribution, teaches
 from dgprune.specialists.wide import scale
 
 _LEAST = 1e-12
 _EARLY_ROUNDS = 30.0
+_LEAST_WEIGHT = 1e-6  # in a mixture, so that a member can come back
 
 
 class Blend(NamedTuple):
-    """A learned product of the members' forecasts. An ensemble without one has no room for `odds`."""
+    """A learned product of the members' forecasts, or a mixture. An ensemble without one has no room for `odds`."""
 
-    exponents: Array
+    exponents: Array  # or a mixture's weights
     rounds: Array  # one count, of the steps that they have taken
     late: float  # step sizes
     early: float
@@ -31,6 +32,13 @@ class Blend(NamedTuple):
         return cls(np.full(members, 1 / members), np.zeros(1, np.int64), late, early, odds, np.zeros(symbols))
 
 
+@inlined
+def _step_size(own: Blend) -> float:
+    """That of the next step, which it counts."""
+    own.rounds[0] += 1
+    return own.late + own.early / math.sqrt(own.rounds[0] - 1 + _EARLY_ROUNDS)
+
+
 @kernel
 def blend(own: Blend, p: Array, outcomes: Array, schedule: Array) -> None:
     """Fill in the last member's forecasts in p[member, row] with a product of the others'.
@@ -38,7 +46,7 @@ def blend(own: Blend, p: Array, outcomes: Array, schedule: Array) -> None:
     When learning, the exponents follow the gradient of the log loss. Odds are taken against the first symbol only to
     save a logarithm: any other would give the same product and the same gradient.
     """
-    exponents, rounds, late, early, odds, chances = own
+    exponents, odds, chances = own.exponents, own.odds, own.chances
     members, symbols = odds.shape
     if not members:
         return
@@ -64,13 +72,35 @@ def blend(own: Blend, p: Array, outcomes: Array, schedule: Array) -> None:
                 if stretch.mode != ARRIVE:
                     p[members, row, symbol - first_column] = chances[symbol]
             if teaches(stretch.mode) and outcomes[row] >= 0:
-                step = late + early / math.sqrt(rounds[0] + _EARLY_ROUNDS)
-                rounds[0] += 1
+                step = _step_size(own)
                 for member in range(members):
                     slope = odds[member, outcomes[row]]
                     for symbol in range(1, symbols):
                         slope -= chances[symbol] * odds[member, symbol]
                     exponents[member] += step * slope
+
+
+@kernel
+def blend_linearly(own: Blend, chances: Array, outcomes: Array, schedule: Array, shares: Array) -> None:
+    """Fill in the last member's chances of the outcome, in chances[member, row, 0], with a mixture of the others'.
+
+    The weights learn by soft-Bayes. Each round's are left in shares[row].
+    """
+    weights, members = own.exponents, len(own.odds)
+    for stretch in schedule:
+        for row in range(stretch.first, stretch.last if members else 0):
+            total, mixed = 0.0, 0.0
+            for member in range(members):
+                total += weights[member]
+            for member in range(members):
+                shares[row, member] = weights[member] / total
+                mixed += shares[row, member] * chances[member, row, 0]
+            chances[members, row, 0] = min(mixed, 1.0)
+            if teaches(stretch.mode) and outcomes[row] >= 0:
+                step = _step_size(own)
+                for member in range(members):
+                    gain = 1.0 - step + step * chances[member, row, 0] / mixed
+                    weights[member] = max(shares[row, member] * gain, _LEAST_WEIGHT)
 
 
 @kernel

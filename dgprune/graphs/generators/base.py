@@ -59,6 +59,7 @@ class Generator(ABC):
     loss: ClassVar[str | None] = None  # if the loss is not a setting
     can_be_target: ClassVar[bool] = False  # of a written node
     takes_columns: ClassVar[bool] = True
+    corrects_baseline: ClassVar[bool] = True
     on_values: ClassVar[bool] = False  # whether a node's children are just the values that it has seen
     two_symbols_only: ClassVar[bool] = False
     pads_history: ClassVar[bool] = False  # with the first symbol, in place of start leaves

@@ -9,6 +9,7 @@ class Lookup(Generator):
     """For each context of one length, a specialist that says 0 and one that says 1."""
 
     name = "lookup"
+    corrects_baseline = False
     style = LOOKUP_TREE
     only_leaves_predict = True
     settings = ("eta",)

@@ -13,7 +13,7 @@ from dgprune.graphs.hindsight.bounds import prior_cost, sharing_cost
 from dgprune.graphs.hindsight.minimum_cut import SINK, SOURCE, TIE, interior_of_cheapest
 from dgprune.graphs.hindsight.tallies import BaselineTally, baseline_tally, learned_correction
 from dgprune.graphs.hindsight.trees import Forest
-from dgprune.graphs.kernels.counters import ENTRY_LINK, MOST_DENSE
+from dgprune.graphs.kernels.counters import ENTRY_LINK, MOST_DENSE, UNIT
 from dgprune.graphs.kernels.layout import COUNTER, HIGH_HALF, LOW_HALF_MASK, SUMMED_LOSS, State
 from dgprune.graphs.kernels.tree_search import Costs
 from dgprune.graphs.labels import Labels
@@ -241,6 +241,7 @@ class Hindsight:
         if symbols <= MOST_DENSE:
             return pool[counter : counter + symbols + after].copy()
         counts = np.append(np.zeros(symbols), pool[counter + self.compiled.expected_at :][:after])
+        unit = pool[(int(words[counter + ENTRY_LINK]) & LOW_HALF_MASK) + UNIT]
         while counter := int(words[counter + ENTRY_LINK]) & LOW_HALF_MASK:
-            counts[words[counter + ENTRY_LINK] >> HIGH_HALF] = pool[counter]
+            counts[words[counter + ENTRY_LINK] >> HIGH_HALF] = pool[counter] * unit
         return counts

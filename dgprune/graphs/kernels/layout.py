@@ -21,6 +21,7 @@ from dgprune.specialists.rounds import Progress
 from dgprune.specialists.weights import Awake
 
 FIRST_ROOT = 2  # the slots before it stay empty, so that an offset of 0 can mean none
+DISCOUNTS = FIRST_ROOT + 1  # a Kneser-Ney tree has one for each level, after the link to its root
 
 # Offsets within a row. Those of the optional fields are in `Tables`.
 CHILDREN = 2
@@ -84,6 +85,7 @@ class Tables(NamedTuple):
     powers: Array  # decay^n as wide numbers, two slots each
     sums: Array  # the sums of the first n powers
     symbols: int
+    notes_forecasts: int  # 0 if a whole forecast would take too long to note
     symbol_bits: int  # or WHOLE_BYTES
     position_column: int  # these two are -1 unless each row comes with its place in its sequence, and its context
     packed_column: int

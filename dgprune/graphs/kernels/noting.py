@@ -2,6 +2,7 @@
 
 from dgprune.graphs.kernels.counters import MOST_DENSE, next_entry, symbol_of
 from dgprune.graphs.kernels.layout import COUNTER, Path, State, Tables
+from dgprune.graphs.kernels.styles import KNESER_NEY_TREE
 from dgprune.jit.compiling import inlined, signed
 from dgprune.specialists.rounds import beats, note_distribution
 
@@ -9,7 +10,7 @@ from dgprune.specialists.rounds import beats, note_distribution
 @inlined
 def _lists_hold_all(graph: Tables, path: Path, written: int) -> bool:
     """Whether only the symbols in the path's lists of counts stand out from the smoothing."""
-    listed = graph.symbols > MOST_DENSE and path.baseline is None
+    listed = graph.symbols > MOST_DENSE and path.baseline is None and graph.style != KNESER_NEY_TREE
     for i in range(written if listed else 0):
         listed &= graph.edges[path.edges[i]].counter != 0
     return listed

@@ -21,6 +21,7 @@ from dgprune.graphs.kernels.contexts import (
 from dgprune.graphs.kernels.correcting import consult_with_baseline
 from dgprune.graphs.kernels.counters import add_counts, count_of, observe, total_count
 from dgprune.graphs.kernels.ctw import find_stops, mix_and_update
+from dgprune.graphs.kernels.kneser_ney import consult_kneser_ney
 from dgprune.graphs.kernels.layout import (
     AT_START,
     COUNTER,
@@ -33,7 +34,7 @@ from dgprune.graphs.kernels.layout import (
     Tables,
 )
 from dgprune.graphs.kernels.noting import note_mixed
-from dgprune.graphs.kernels.styles import BYTE_TREES, CTW_TREE, FROM_STATUS, LOOKUP_TREE
+from dgprune.graphs.kernels.styles import BYTE_TREES, CTW_TREE, FROM_STATUS, KNESER_NEY_TREE, LOOKUP_TREE
 from dgprune.graphs.kernels.tries import branch_off, descend, drop_silent, shared_bits
 from dgprune.jit.compiling import Array, box_of, exp, inlined, kernel, signed, unsigned
 from dgprune.specialists.losses import loss_of
@@ -108,7 +109,7 @@ def _walk_tree(
         status.used = used  # a context of columns that is already in the tree need not be kept
     elif grow and tree.bits > 64 and tree.source == FROM_STATUS:
         status.history_needed = status.history_end
-    if tree.shift or tree.first_level:
+    if (tree.shift or tree.first_level) and graph.style != KNESER_NEY_TREE:
         count = drop_silent(tree, rows, bits, written, count)
     return count
 
@@ -158,7 +159,9 @@ def _consult_path(
 ) -> None:
     """Consult the head of each awake edge. As the mode says, teach it, and add to the edge's loss and tally."""
     pool, awake, learn = state.pool, path.awake, outcome >= 0 and teaches(mode)
-    if path.baseline is None:  # or else the heads have been consulted and taught already
+    if (
+        path.baseline is None and graph.style != KNESER_NEY_TREE
+    ):  # or else the heads have been consulted and taught already
         for i in range(written):
             edge = graph.edges[unsigned(path.edges[i])]
             if edge.counter:
@@ -205,15 +208,19 @@ def run_any_rounds(box: Any, first: int, last: int, mode: int) -> None:
         count = _walk_tree(graph, state, path, batch, row, tree, written, grow, peek) if tree >= 0 else written
 
         noted = scored and not peek and progress.counts[0].noted > 0
-        mixes = symbols > 2 and (noted or wants_p)
+        notes_all = noted and symbols > 2 and graph.notes_forecasts != 0
+        mixes, smoothing = notes_all or (symbols > 2 and wants_p), 0.0
         consult_with_baseline(graph, state, path, path.baseline, batch, row, written, count, outcome, mode, mixes)
+        if graph.style == KNESER_NEY_TREE:
+            smoothing, count = consult_kneser_ney(box, count, outcome, learn, mixes), signed(1)
+        elif mixes and path.baseline is None:
+            smoothing = _mix_distributions(graph, state, path, written, count)
         if mixes:
-            smoothing = _mix_distributions(graph, state, path, written, count) if path.baseline is None else 0.0
             for symbol in range(symbols if wants_p else 0):
                 batch.p[row, symbol] = path.forecast[symbol] + smoothing
-                if not noted:
+                if not notes_all:
                     path.forecast[symbol] = 0.0
-            if noted:
+            if notes_all:
                 note_mixed(graph, state, path, written, count, smoothing, outcome)
 
         lead = pool[rows[0] + COUNTER + 1] - pool[rows[0] + COUNTER] if graph.style == LOOKUP_TREE else 0.0
@@ -244,7 +251,7 @@ def run_any_rounds(box: Any, first: int, last: int, mode: int) -> None:
             status.used = used
 
         loss = math.nan
-        if noted and symbols == 2:
+        if noted and not notes_all:
             note_forecast(progress, forecast, float(outcome))
         if scored and not peek:
             if log_loss:

@@ -13,7 +13,7 @@ def graph_step(box: Any, outcome: int, mode: int) -> Any:
     _, _, _, batch = box[0]
     batch.outcomes[0] = outcome
     run_stretch(box, signed(0), signed(1), mode)
-    return batch.p[0, 0]
+    return batch.p[0, 0] if len(batch.p) else 0.0
 
 
 @stepping_kernel
@@ -23,4 +23,4 @@ def graph_step_with_history(box: Any, outcome: int, mode: int) -> Any:
     batch.outcomes[0], rows.schedule[0].mode = outcome, mode
     work_out(program, memory, rows)
     run_stretch(first_in(box), signed(0), signed(1), mode)
-    return batch.p[0, 0]
+    return batch.p[0, 0] if len(batch.p) else 0.0

@@ -11,7 +11,8 @@ to, or none, and then both link to the start leaf. So a walk down the tree alway
 from typing import Any
 
 from dgprune.graphs.kernels.contexts import Context, context_word
-from dgprune.graphs.kernels.counters import MOST_DENSE, unshare_list
+from dgprune.graphs.kernels.counters import ENTRY_LINK, MOST_DENSE, unshare_list
+from dgprune.graphs.kernels.kneser_ney import count_each_once
 from dgprune.graphs.kernels.layout import (
     AT_START,
     CHILDREN,
@@ -24,7 +25,7 @@ from dgprune.graphs.kernels.layout import (
     link_to,
     row_of,
 )
-from dgprune.graphs.kernels.styles import CTW_TREE
+from dgprune.graphs.kernels.styles import CTW_TREE, KNESER_NEY_TREE
 from dgprune.jit.compiling import Array, flag, helper, inlined, signed, trailing_zeros, unsigned
 from dgprune.specialists.wide import Wide, load, over, plus, store, times
 
@@ -164,6 +165,16 @@ def _bit(source: Array, key: Context, number: int) -> int:
 
 
 @inlined
+def _part_list(state: State, old: int, new: int, counts_above: bool, counts_below: bool, keep: bool) -> None:
+    """The counter at `new` has borrowed the list at `old`. A list may be long, so it is copied only if both need it."""
+    if not counts_above or (keep and not counts_below):
+        unused = old if counts_above else new
+        state.pool[unused], state.words[unused + ENTRY_LINK] = 0.0, 0
+    elif keep or state.status[0].full:  # or else the round teaches nothing
+        unshare_list(state.pool, state.words, state.status, new)
+
+
+@inlined
 def _cut_chain(graph: Tables, state: State, tree: Any, link: int, above: int, bits: int, keep: bool) -> int:
     """A new row for the part of a chain that fixes at most `bits` bits. The rest of the chain is its only child."""
     words, status = state.words, state.status[0]
@@ -173,11 +184,17 @@ def _cut_chain(graph: Tables, state: State, tree: Any, link: int, above: int, bi
     for part in range(graph.width):
         words[new + part] = words[old + part]
     words[new + CHILDREN] = words[new + CHILDREN + 1] = link
-    if graph.symbols > MOST_DENSE:
-        unshare_list(words, state.status, new + COUNTER)
-        if graph.loss_at:
-            unshare_list(words, state.status, new + graph.tally_at)
     upper, lower = levels_between(tree, above, bits), levels_between(tree, bits, depth)
+    if graph.style == KNESER_NEY_TREE:  # all its levels count, though only the last predicts
+        counts_above, counts_below = bits >> tree.shift > above >> tree.shift, depth >> tree.shift > bits >> tree.shift
+    else:
+        counts_above, counts_below = upper > 0, lower > 0
+    if graph.symbols > MOST_DENSE:
+        _part_list(state, old + COUNTER, new + COUNTER, counts_above, counts_below, keep)
+        if graph.loss_at:
+            _part_list(state, old + graph.tally_at, new + graph.tally_at, upper > 0, lower > 0, keep)
+    if graph.style == KNESER_NEY_TREE and counts_above and counts_below:
+        count_each_once(state.pool, words, new + COUNTER, graph.symbols, keep or status.full != 0)
     _split(graph, state.pool, old, new, upper, lower, depth == tree.bits, keep)
     return new
 

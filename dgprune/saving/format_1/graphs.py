@@ -56,6 +56,7 @@ def upgraded_graph(engine: GraphEngine, arrays: Mapping[str, Array]) -> dict[str
     state.seen["below"] = state.seen["above"] = np.nan
     state = state._replace(history=stored(arrays, "tape", np.int64, (None,)))
     learned = learned_arrays(compiled, state) | {"loss": state.pool[:_LOSS_SLOTS].copy()}
+    learned = {name: array for name, array in learned.items() if not name.endswith("_units")}  # its lists had none
     return learned | _streams(engine, stored(arrays, "rings", np.float64, (None, None)), numbers)
 
 
