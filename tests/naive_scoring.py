@@ -22,7 +22,7 @@ def markov_losses(training, order, alphabet, sequence):
         if symbol is None:
             losses.append(None)
         elif symbol not in alphabet:
-            losses.append(math.log(sum(map(len, training)) + len(alphabet) + 1))
+            losses.append(30)
         else:
             step = next(known)
             total = sum(counts[(*step[:-1], other)] for other in alphabet)

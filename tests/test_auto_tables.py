@@ -182,6 +182,13 @@ def test_a_plain_sequence_has_no_forest():
     assert "forest" not in report.names
 
 
+def test_a_column_of_groups_alone_calls_for_no_forest():
+    predictor = dgprune.Predictor("auto", group="shop")
+    predictor.update(1, {"shop": "north"})
+    assert predictor.report().found is None
+    assert dgprune.evaluate("auto", X={"y": [0, 1], "shop": ["north", "south"]}, groups="shop").found is None
+
+
 def test_past_its_limits_it_refuses_known_columns():
     with pytest.raises(dgprune.LimitError, match="2,000 columns"):
         dgprune.evaluate("auto", [0, 1], np.zeros((2, limits.AUTO_COLUMNS + 1)), known="all")

@@ -1,6 +1,5 @@
 """Alphabets of thousands of symbols, and the models that suit them."""
 
-import json
 import pickle
 import tracemalloc
 from collections import Counter, defaultdict
@@ -153,11 +152,10 @@ def test_past_a_hundred_symbols_the_only_score_is_the_loss():
                 assert report.accuracy == (report.p.argmax(axis=1) == zipf(symbols, 500)).mean()
 
 
-def test_the_command_reads_words_that_look_alike_or_are_numbers(command, folder):
+def test_the_command_reads_words_that_look_alike_or_are_numbers(report):
     words = [f"w{number}" for number in zipf(3000, 9000)] + ["The", "the", "3.5"]
-    (folder / "words.txt").write_text("\n".join(words))
-    report = json.loads(command("report auto words.txt --json").stdout)
-    assert (report["rounds"], report["alphabet"]) == (len(words), sorted(set(words)))
+    result = report("auto words.txt", words_txt="\n".join(words))
+    assert (result["rounds"], result["alphabet"]) == (len(words), sorted(set(words)))
 
 
 @pytest.mark.parametrize(
@@ -172,4 +170,4 @@ def test_the_command_reads_words_that_look_alike_or_are_numbers(command, folder)
 )
 def test_what_is_no_alphabet_is_refused(y, message):
     with pytest.raises(dgprune.DgpruneError, match=message):
-        dgprune.evaluate("auto", y)
+        dgprune.evaluate("auto", X={"y": y})

@@ -199,9 +199,7 @@ def test_unseen_symbols_are_counted_and_named():
     scores = dgprune.score({"mine": chain(warmup=1)}, sequences=["XAZBZ", "ABY"])
     assert scores["unseen"].tolist() == [2, 1]
     assert scores.unseen_symbols == {"mine": {"Z": 2, "Y": 1}}  # X is in a warmup
-    assert scores.notes == [
-        f"mine never saw 'Z' (2), 'Y' (1); each such round, 3 in all, is charged a loss of {math.log(15):.2f}"
-    ]
+    assert scores.notes == ["mine never saw 'Z' (2), 'Y' (1); each such round, 3 in all, is charged a loss of 30.00"]
 
 
 @every_model
@@ -212,7 +210,7 @@ def test_every_model_of_symbols_goes_on_past_one_that_it_never_saw(model):
             dgprune.score(predictor, ["what", *ys[1:]], rows)
         return
     expected = round_losses(predictor, [*ys[:5], None, *ys[6:]], rows)
-    expected[5] = math.log(41 + len(predictor.alphabet)) if loss_name(predictor.model) == "log" else 1
+    expected[5] = 30 if loss_name(predictor.model) == "log" else 1
     assert np.array_equal(round_losses(predictor, [*ys[:5], "what", *ys[6:]], rows), expected, equal_nan=True)
 
 
@@ -240,7 +238,7 @@ def test_a_model_that_learned_little_does_not_win_by_knowing_no_symbol():
     large = dgprune.train("markov:0", random.integers(0, 100, 5000))
     scores = dgprune.score({"small": chain(), "large": large}, random.integers(0, 100, 50))
     assert scores["best"] == ["large"]
-    assert scores["loss_small"][0] == close(50 * math.log(5101))
+    assert scores["loss_small"][0] == close(50 * 30)
 
 
 @pytest.mark.parametrize("known", [None, "all"])

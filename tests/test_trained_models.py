@@ -237,7 +237,7 @@ def test_the_command_classifies_and_names_unseen_symbols(genes, command):
     assert column(result, "best") == ["genes", "runs", ""]
     assert list(rows(result)[0])[-2:] == ["loss_genes", "loss_runs"]
     assert result.out.splitlines()[-1] == "z,0,0,,0,,,,,0,0"
-    assert result.err == "runs never saw 'A' (2), 'C' (2); each such round, 4 in all, is charged a loss of 4.14\n"
+    assert result.err == "runs never saw 'A' (2), 'C' (2); each such round, 4 in all, is charged a loss of 30.00\n"
 
 
 def test_a_log_and_lines_score_alike_whichever_the_state_learned_from(command):

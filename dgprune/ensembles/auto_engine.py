@@ -31,8 +31,12 @@ class AutoEngine(EnsembleEngine):
         """Fix the members."""
         self.assemble(settled(self.model, has_columns))
 
+    def calls_for_forest(self, columns: list[str]) -> bool:
+        """A column of groups alone does not: each group's history tells as much."""
+        return any(name != self.options.group for name in columns)
+
     def _needs_trial(self, table: Table) -> bool:
-        return self.is_open and bool(offered_columns(table, self.model.outcome))
+        return self.is_open and self.calls_for_forest(offered_columns(table, self.model.outcome))
 
     def read(self, table: Table, peek: bool = False) -> Rounds:
         return self.trial(True).read(table, peek) if self._needs_trial(table) else super().read(table, peek)
@@ -64,7 +68,7 @@ class _OpeningSteps:
         self._engine = engine
 
     def _has_columns(self, x: Any) -> bool:
-        return bool(other_columns(list(map(str, keys_of(x))), self._engine.model.outcome))
+        return self._engine.calls_for_forest(other_columns(list(map(str, keys_of(x))), self._engine.model.outcome))
 
     def _settled_by(self, outcome: Any, x: Any) -> EnsembleSteps:
         if self._engine.is_open:

@@ -19,7 +19,7 @@ _CELLS = 2**20
 def chain_of(model: Model) -> Markov:
     """The model's generator. Refuses any model that is not one Markov chain."""
     if not (isinstance(model, Dag) and isinstance(model.generator, Markov)):
-        raise ModelError(f"a table of transitions goes with markov:K, not with {model.name}")
+        raise ModelError(f"a table of transitions goes with markov:K or kn:K, not with {model.name}")
     return model.generator
 
 
