@@ -1,4 +1,4 @@
-"""Trained models and large alphabets: auto's losses against two plain scripts, and how its time follows the alphabet."""
+"""Trained models and large alphabets: losses against two plain scripts, and how auto's time follows the alphabet."""
 
 import math
 import re

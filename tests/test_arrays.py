@@ -86,7 +86,7 @@ def test_a_built_in_model_infers_the_alphabet(y, alphabet):
         ({"y": [0, 1] * 50 + [2]}, "0 and 1 but for 1 of 101: '2'"),
         ({"y": ["rain", "sun", "Rain", "sun"]}, "look like one symbol"),
         ({"y": "AAAA"}, "every outcome is 'A'"),
-        ({"y": np.arange(100_000)}, "256 distinct symbols"),
+        ({"y": np.arange(100_000)}, "65,536 distinct symbols"),
         ({"y": "ACX", "alphabet": "ACGT"}, "row 2, the outcome 'X' is not in the alphabet"),
         ({"y": "the cat sat"}, "characters or words"),
         ({"y": ["ACGTAC", "GGTACA"]}, "sequences="),

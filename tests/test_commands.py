@@ -137,7 +137,7 @@ def test_one_odd_key_among_many_stays_text(command, key, shown):
         ("report sbayes s.txt", "no header"),
         ("report vlmm:2 d.csv --outcome a", "measurement"),
         ("report vlmm:2 d.csv --outcome 'a >> 1'", "expected"),
-        ("report vlmm:2 ids.csv", "256 distinct symbols"),
+        ("report vlmm:2 ids.csv", "1,000 distinct symbols in 1,000 rounds"),
         ("generate vlmm:60", "limit"),
         ("generate ctw:2", "no written form"),
         ("draw vlmm:2 x.jpg", ".svg"),

@@ -1,4 +1,6 @@
 import json
+import os
+import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -69,6 +71,6 @@ def test_a_dask_cluster_gives_the_same_scores_when_a_worker_is_lost_midway(folde
             assert not running.done()
             time.sleep(0.01)
         nanny = next(nanny for nanny in cluster.workers.values() if nanny.worker_address == busy[0])
-        nanny.process.process.kill()
+        os.kill(nanny.pid, signal.SIGKILL)
         assert not running.done()
         assert running.result(timeout=300) == expected

@@ -12,7 +12,7 @@ from helpers import close, losses_of
 from zoo import MODELS, data_for
 
 GRAPHS = {name: model for name, model in MODELS.items() if isinstance(model, Graph)}
-LEARNED = ("node_", "edge_", "chain_", "short_contexts", "column_contexts", "history_contexts")
+LEARNED = ("discounts", "node_", "edge_", "chain_", "short_contexts", "column_contexts", "history_contexts")
 
 
 def trained(model):

@@ -31,7 +31,8 @@ LONG = 5 * PAGE + 77  # more than the kernel's ring holds
 
 def expected_metrics(report, ys, last=0):
     rows = np.flatnonzero(~np.isnan(report.losses))[-last:]
-    scores = naive.metrics(report.p[rows].tolist(), [ys[row] for row in rows]) if report.alphabet else [None] * 3
+    has_scores = 0 < len(report.alphabet or ()) <= 100
+    scores = naive.metrics(report.p[rows].tolist(), [ys[row] for row in rows]) if has_scores else [None] * 3
     return (len(rows), close(report.losses[rows].sum()), *map(close, scores))
 
 

@@ -79,7 +79,9 @@ def test_a_model_that_was_trained_under_a_delay_sees_its_history_as_late(model, 
     predictor.run(*data(0))
     before, expected = pickle.dumps(predictor), losses_of_predict(predictor, *data(1))
     ys, rows = data(2)
-    after_another = round_losses(predictor, ys[:9] + data(1)[0], rows[:9] + data(1)[1], groups=[0] * 9 + [1] * 40)
+    after_another = round_losses(
+        predictor, ys[:9] + data(1)[0], rows[:9] + data(1)[1], groups=[0] * 9 + [1] * 40, keep_order=True
+    )
     np.testing.assert_allclose(after_another[9:], expected, rtol=1e-9)
     assert pickle.dumps(predictor) == before
 
@@ -114,7 +116,8 @@ def test_a_score_depends_neither_on_other_sequences_nor_on_how_training_ended(mo
     predictor.restart()
     for user, loss in zip(together["id"], together["loss"], strict=True):
         own = [t for t in range(40) if users[t] == user]
-        assert dgprune.score(predictor, [ys[t] for t in own], [rows[t] for t in own])["loss"].tolist() == [loss]
+        alone = dgprune.score(predictor, [ys[t] for t in own], [rows[t] | {"user": user} for t in own])
+        assert alone["loss"].tolist() == [loss]
 
 
 @every_model
@@ -176,7 +179,7 @@ def sequences_of(symbols):
 def test_a_chain_scores_as_its_definition_says(order, training, sequences, window):
     scores, expected = dgprune.score(chain(order, training, "ABC"), sequences=sequences, window=window), []
     for number, sequence in enumerate(sequences):
-        losses = naive_scoring.markov_losses(training, order, "ABC", sequence)
+        losses = naive_scoring.markov_losses(training, order, list("ABC"), sequence)
         for first in range(0, len(sequence), window or 99):
             stretch = slice(first, first + (window or 99))
             expected.append(

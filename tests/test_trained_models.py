@@ -67,8 +67,8 @@ def test_predict_goes_on_from_what_report_saved(command):
     [
         ("report genes.state train.fa --set alpha=2", "cannot be changed"),
         ("report genes.state train.fa --alphabet ACGTN", "another alphabet"),
-        ("report genes.state train.fa --warmup 2", "trained with no warmup"),
-        ("report genes.state train.fa --delay 2", "trained with no delay"),
+        ("report genes.state train.fa --warmup 2", "trained with no --warmup"),
+        ("report genes.state train.fa --delay 2", "trained with no --delay"),
         ("report genes.state bad.txt --save genes.state", "not in the alphabet"),
         ("report genes.state train.fa --rules 1 --save genes.state", "no penalty prunes"),
         ("report markov:1 train.fa --save train.fa", "would overwrite"),

@@ -58,6 +58,7 @@ def text_format(text: str, alphabet: Sequence[str] | None) -> str:
             return "chars"  # NA alone is two amino acids
         runs = [token for token in distinct if len(token) > 1 and not is_symbol(known, token)]
         spelled = any(sum(character in alphabet for character in run) * 2 > len(run) for run in runs)
+        spelled |= bool(runs) and len(tokens) == 1  # a run alone, whose symbols may all be new to a trained model
         return "chars" if spelled and max(map(len, alphabet)) == 1 else "words"
     widest = max(map(len, distinct), default=1)
     if widest == 1 or all(is_symbol(Alphabet(), token) for token in distinct):

@@ -93,14 +93,16 @@ def blend_linearly(own: Blend, chances: Array, outcomes: Array, schedule: Array,
             for member in range(members):
                 total += weights[member]
             for member in range(members):
-                shares[row, member] = weights[member] / total
-                mixed += shares[row, member] * chances[member, row, 0]
-            chances[members, row, 0] = min(mixed, 1.0)
+                mixed += weights[member] / total * chances[member, row, 0]
+            if stretch.mode != ARRIVE:  # the forecast was made when the round was deferred
+                chances[members, row, 0] = min(mixed, 1.0)
+                for member in range(members):
+                    shares[row, member] = weights[member] / total
             if teaches(stretch.mode) and outcomes[row] >= 0:
                 step = _step_size(own)
                 for member in range(members):
                     gain = 1.0 - step + step * chances[member, row, 0] / mixed
-                    weights[member] = max(shares[row, member] * gain, _LEAST_WEIGHT)
+                    weights[member] = max(weights[member] / total * gain, _LEAST_WEIGHT)
 
 
 @kernel
