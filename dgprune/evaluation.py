@@ -48,7 +48,7 @@ def suited(model: Model, tables: Iterable[Table], where: str = "") -> Model:
         return model.for_bytes() if isinstance(model, Auto) else model
     if rows >= _CONVINCING:
         with suppress(DataError):
-            if infer_alphabet(outcome_column(model, table)[0] for table in first) == BINARY:
+            if infer_alphabet((outcome_column(model, table)[0] for table in first), where) == BINARY:
                 return model
     alphabet = infer_alphabet((outcome_column(model, table)[0] for table in chain(first, rest)), where)
     return model if alphabet == BINARY else replace(model, alphabet=alphabet)

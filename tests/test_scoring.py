@@ -116,7 +116,7 @@ def test_a_score_depends_neither_on_other_sequences_nor_on_how_training_ended(mo
     predictor.restart()
     for user, loss in zip(together["id"], together["loss"], strict=True):
         own = [t for t in range(40) if users[t] == user]
-        alone = dgprune.score(predictor, [ys[t] for t in own], [rows[t] | {"user": user} for t in own])
+        alone = dgprune.score(predictor, [ys[t] for t in own], [rows[t] | {"user": user} for t in own], groups="user")
         assert alone["loss"].tolist() == [loss]
 
 

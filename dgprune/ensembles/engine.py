@@ -183,7 +183,7 @@ class EnsembleEngine(SequenceEngine):
         said, scored = heard.said, heard.scored
         if self.by_chances:  # as forecasts of two symbols, of which the second always comes
             said, scored = (
-                np.exp(-np.nan_to_num(heard.losses, posinf=np.inf))[:, :, None],
+                np.exp(-np.fmax(heard.losses, 0.0))[:, :, None],
                 np.where(scored < 0, scored, SYMBOL(1)),
             )
         if arrivals is None or not self.model.blend:

@@ -37,8 +37,8 @@ from dgprune.specialists.rounds import LEARN, PEEK, at_once
 
 # Room is reserved generously, because pages that are never touched cost nothing.
 _LEAST_FREE = 2**17
-_MOST_RESERVED = 2**24
-_FEWEST_ROWS = 256  # that it is reserved for
+_MOST_RESERVED = 2**25
+_FEWEST_ROWS = 256  # that there is room for; each stretch costs a few calls from Python
 
 
 class GraphEngine(SequenceEngine):
@@ -99,7 +99,7 @@ class GraphEngine(SequenceEngine):
         if not reserve:
             self._moved(state)
             return rows
-        rows = min(rows, max(_MOST_RESERVED // reserve, _FEWEST_ROWS))
+        rows = min(rows, max(_MOST_RESERVED // reserve, 2 * _FEWEST_ROWS))
         if state.status["full"][0]:
             trim_history(self.compiled, state)
             self.make_room_to_peek()  # such a round keeps no more than a peek does
@@ -111,7 +111,7 @@ class GraphEngine(SequenceEngine):
             rows = min(rows, allowed // self.round_slots)
             if rows < 1:
                 raise memory_limit_error(self.graph.name, self.options.memory, self.rows)
-            if len(state.pool) - used < min(rows * reserve, max(_LEAST_FREE, reserve)):
+            if len(state.pool) - used < min(rows * reserve, max(_LEAST_FREE, _FEWEST_ROWS * reserve)):
                 state = with_pool(self.compiled, state, used + min(max(used, rows * reserve), allowed))
             rows = min(rows, (len(state.pool) - used) // reserve)
         self._moved(with_history_for(state, rows))
