@@ -2,10 +2,9 @@
 
 # The imports are lazy so that `import dgprune` and `dgprune --help` do not wait for numba.
 from dgprune.errors import DataError, DgpruneError, LimitError, MemoryLimitError, ModelError, StateError
-lazy from dgprune.catalogue import combine, model
+lazy from dgprune.catalogue import combine, hmm, model
 lazy from dgprune.comparison import compare
 lazy from dgprune.evaluation import evaluate
-lazy from dgprune.experts.methods.hmm import hmm
 lazy from dgprune.experts.methods.plug_in import specialist_version
 lazy from dgprune.graphs.built_in import ctw, each, markov, vlmm
 lazy from dgprune.graphs.language.parser import load, parse

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,11 @@ from dgprune.ensembles.auto import Auto
 from dgprune.ensembles.ensemble import over_models
 from dgprune.errors import LimitError, ModelError, quoted, suggestion
 from dgprune.experts.method import Prior, expert_names, plain_prior
-from dgprune.experts.methods import METHODS, method_class
+from dgprune.experts.methods import AUTO, METHODS, method_class
 from dgprune.graphs.built_in import each, generated, operands_and_settings
 from dgprune.graphs.generators import GENERATORS
 from dgprune.runs.model import Model
+lazy from dgprune.experts.methods.hmm import Chance, hmm_of
 lazy from dgprune.graphs.language.parser import load
 
 _RANGE = re.compile(r"([\w-]+:)([0-9]{1,9})\.\.([0-9]{1,9})(.*)")
@@ -159,7 +160,7 @@ def combine(
     """A way to combine experts. docs/choosing.md says which method suits which job.
 
     Args:
-        method: Its name, such as "fixed-share" or "seg".
+        method: Its name, such as "auto", "fixed-share" or "seg".
         experts: The columns of X to combine. Default: all that hold forecasts.
         over: Graphs and generators to combine in place of columns, or their names.
         prior: A positive weight for each expert, by name or in order. Default: the same for each.
@@ -178,4 +179,43 @@ def combine(
         return chosen.with_settings(**settings)
     if experts is not None:
         raise ModelError("give experts (columns) or over (models), not both")
+    if method == AUTO:
+        raise ModelError("auto combines columns; for models, use a method such as switching")
     return over_models(chosen.with_settings(**settings), models(over))
+
+
+def hmm(
+    start: Hashable,
+    emits: Mapping[Any, str | Model],
+    edges: Iterable[tuple[Hashable, Hashable, Chance]],
+    *,
+    over: Sequence[Model | str | os.PathLike[str]] | str | None = None,
+) -> Model:
+    """Experts who take turns by a chain of your own.
+
+    Args:
+        start: The state that the chain starts in.
+        emits: Each expert state's expert, which is a column of forecasts or a model. All other states are silent.
+        edges: Each is (from, to, probability). The probability may be a function of t, the number of rounds so far.
+            Those from each state sum to 1, and silent states form no cycle.
+        over: Graphs and generators to run in place of columns, or their names. `emits` then gives their names.
+
+    Returns:
+        A model for `evaluate` or `Predictor`. Its report has `posterior` and `likeliest_sequence`.
+
+    >>> import dgprune
+    >>> edges = [("draw", "A", 0.5), ("draw", "B", 0.5), ("A", "A", 0.9), ("A", "B", 0.1), ("B", "B", 1)]
+    >>> handover = dgprune.hmm("draw", {"A": "a", "B": "b"}, edges)
+    >>> dgprune.evaluate(handover, [1, 1, 0, 0], {"a": [0.9] * 4, "b": [0.1] * 4}).best.segments
+    [Segment(expert='a', first=0, last=1), Segment(expert='b', first=2, last=3)]
+    """
+    given = [*(models(over) if over is not None else ()), *(each for each in emits.values() if isinstance(each, Model))]
+    members = {member.name: member for member in given}
+    if any(members[member.name] != member for member in given):
+        raise ModelError("two of an HMM's models have one name")
+    chain = hmm_of(start, {state: getattr(each, "name", each) for state, each in emits.items()}, edges)
+    if not members:
+        return chain
+    for name in set(chain.experts or ()) ^ members.keys():
+        raise ModelError(f"{quoted(name)} must be both among the models and the expert of some state")
+    return over_models(chain, [members[name] for name in chain.experts or ()])

@@ -20,6 +20,7 @@ from dgprune.data.symbols import BINARY
 from dgprune.data.tables import Array, Table
 from dgprune.ensembles.auto import Auto, with_known
 from dgprune.errors import DataError
+from dgprune.experts.suiting import is_open, opening_needs, suited_method
 from dgprune.predictor import Predictor
 from dgprune.replay import Rerun
 from dgprune.runs.engine import Rounds
@@ -38,6 +39,8 @@ Watch = Callable[[Array], None] | None
 
 def suited(model: Model, tables: Iterable[Table], where: str = "") -> Model:
     """The model with what only the data can tell: its alphabet and, for auto, whether it is bytes."""
+    if is_open(model):
+        return suited_method(model, next(iter(tables), Table(0)))
     if model.alphabet is not None or not model.infers_alphabet:
         return model
     rest, first, rows = iter(tables), list[Table](), 0
@@ -56,7 +59,7 @@ def suited(model: Model, tables: Iterable[Table], where: str = "") -> Model:
 
 def suited_to_source(model: Model, source: Source) -> Model:
     """`suited`, for files."""
-    return suited(model, replace(source, progress=None).tables(model.needs), source.prefix)
+    return suited(model, replace(source, progress=None).tables(opening_needs(model)), source.prefix)
 
 
 def run_tables(

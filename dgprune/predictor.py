@@ -12,7 +12,8 @@ from dgprune.data.arranging import named_for
 from dgprune.data.arrays import as_table
 from dgprune.data.tables import Array, Table
 from dgprune.ensembles.auto import with_known
-from dgprune.errors import DgpruneError, ModelError
+from dgprune.errors import DataError, DgpruneError, ModelError
+from dgprune.experts.suiting import is_open, suited_method
 from dgprune.runs.continuations import continuations
 from dgprune.runs.engine import Engine, Forecasts, Rounds, check_forecast_cells
 from dgprune.runs.last import Last, checked_last
@@ -42,6 +43,7 @@ class Predictor:
         delay: Learn each outcome only after so many more rounds or, given a column, once its value changes.
         last: Have reports also score the latest rounds alone: a number of them, or a percentage such as "20%".
         known: For auto, the columns that are known before their row's outcome, or "all".
+        keep_rounds: False keeps only the totals of experts' advice, so memory is bounded and a report says less.
 
     >>> import dgprune
     >>> predictor = dgprune.Predictor(dgprune.markov(1))
@@ -65,12 +67,15 @@ class Predictor:
         delay: int | str = 0,
         last: int | str | Last | None = None,
         known: str | Iterable[str] | None = None,
+        keep_rounds: bool = True,
     ) -> None:
         if last is not None and not hindsight:
             raise ModelError("last= adds to a report, and a predictor with hindsight=False cannot report")
         self.engine: Engine = start(
             with_known(with_alphabet(named_model(model), alphabet), known),
-            Options(warmup, byte_count(memory), hindsight, absent_is_missing, group, delay, checked_last(last)),
+            Options(
+                warmup, byte_count(memory), hindsight, absent_is_missing, group, delay, checked_last(last), keep_rounds
+            ),
         )
         self.consumed: dict[str, Any] = {}  # what a job has recorded of its input
         self.revisions: dict[str, str] = {}  # of each file that this predictor came from or went to
@@ -105,6 +110,8 @@ class Predictor:
         >>> dgprune.Predictor("markov:0").predict()
         0.5
         """
+        if self._is_open:
+            return self._suited_to_round(None, x).steps.predict(x)
         return self._shortcut("predict")(x)
 
     def update(self, outcome: Any, x: Any = None) -> None:
@@ -120,7 +127,28 @@ class Predictor:
         >>> predictor.predict()
         0.75
         """
-        self._shortcut("update")(outcome, x)
+        if self._is_open:
+            (engine := self._suited_to_round(outcome, x)).steps.update(outcome, x)
+            self.engine = engine
+        else:
+            self._shortcut("update")(outcome, x)
+
+    @property
+    def _is_open(self) -> bool:
+        """Whether the first round may yet tell a method its symbols, or auto that its outcomes are real."""
+        return not self.rows and is_open(self.model)
+
+    def _suited_to(self, table: Table) -> Engine:
+        """The engine for a run that begins with this table."""
+        model = suited_method(self.model, table) if self._is_open else self.model
+        return self.engine if model is self.model else start(model, self.engine.options)
+
+    def _suited_to_round(self, outcome: Any, x: Any) -> Engine:
+        try:
+            row = dict(x) if hasattr(x, "keys") else {f"x{place}": value for place, value in enumerate(x)}
+            return self._suited_to(as_table(None if outcome is None else [outcome], [row]))
+        except DataError, TypeError:  # the engine says better what is wrong
+            return self.engine
 
     def _shortcut(self, name: str) -> Any:
         """Later calls go straight to the engine, which saves a tenth of a round's time."""
@@ -162,7 +190,7 @@ class Predictor:
         table = self._named(as_table(None, X))
         check_forecast_cells(table.rows, len(self.alphabet))
         with self._peeking:  # the engine's scratch space is for one at a time
-            return squeezed(self.engine.peek(table).p)
+            return squeezed(self._suited_to(table).peek(table).p)
 
     def _named(self, table: Table) -> Table:
         return named_for(table, self.model.needs, self.engine.options.labels)
@@ -252,9 +280,11 @@ class Predictor:
         return predictor
 
     def read(self, table: Table) -> Rounds:
-        """Check and encode a block, changing nothing."""
+        """Check and encode a block, learning nothing."""
         self.engine.options.refuse_outcome_as_label(table.holds_outcomes)
-        return self.engine.read(table)
+        rounds = (engine := self._suited_to(table)).read(table)
+        self.engine = engine
+        return rounds
 
     def feed(self, rounds: Rounds, p: bool = True, losses: bool = False, weights: bool = False) -> Forecasts:
         """Learn a block that has been read, and return the results that are asked for."""

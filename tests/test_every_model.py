@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import dgprune
 
-from zoo import MODELS, data_for
+from zoo import MODELS, data_for, with_distributions
 
 every_model = pytest.mark.parametrize("model", MODELS.values(), ids=MODELS)
 
@@ -74,7 +74,7 @@ def test_threads_may_share_predict_many(model):
     ys, rows = data_for(model, 1)
     predictor = dgprune.Predictor(model, memory="500M")
     predictor.run(ys, rows)
-    columns = [{name: np.tile([row[name] for row in rows[first:]], 30) for name in "abc"} for first in range(8)]
+    columns = [{name: np.tile([row[name] for row in rows[first:]], 30) for name in rows[0]} for first in range(8)]
     with ThreadPoolExecutor(4) as pool:
         for x, p in zip(columns, list(pool.map(predictor.predict_many, columns)), strict=True):
             assert np.array_equal(p, predictor.predict_many(x), equal_nan=True)
@@ -101,7 +101,7 @@ def test_predicting_changes_nothing(model, learned):
     before = pickle.dumps(asked)
     assert np.array_equal(asked.predict_many(rows[:5]), [asked.predict(row) for row in rows[:5]], equal_nan=True)
     # Other columns in another order, which must not settle who the experts are.
-    asked.predict({"c": 0.5, "b": 0.5, "a": 0.5} | ({} if learned else {"d": 0.5}))
+    asked.predict(with_distributions(model, {"c": 0.5, "b": 0.5, "a": 0.5} | ({} if learned else {"d": 0.5})))
     assert pickle.dumps(asked) == before
     rest = ys[learned:], rows[learned:]
     assert np.array_equal(asked.run(*rest), left_alone.run(*rest), equal_nan=True)

@@ -6,6 +6,7 @@ import numpy as np
 
 import dgprune
 from dgprune.ensembles.auto import with_known
+from dgprune.experts.method import Method
 from dgprune.experts.methods import METHODS
 
 GRAPH = """node s = learn if a > 0.5 and y[-2] == 1 then m else vlmm(3)
@@ -68,6 +69,9 @@ MODELS = {
     "fading tree of 300 symbols": replace(dgprune.model("vlmm:6,discount=0.001"), alphabet=numbered(300)),
     "combination of 300 symbols": replace(dgprune.model("switching:over=markov:0..1"), alphabet=numbered(300)),
     **{f"auto of {size} symbols": replace(dgprune.model("auto"), alphabet=numbered(size)) for size in (70, 300)},
+    "auto of experts": dgprune.combine("auto"),
+    **{f"{name} of 3 symbols": replace(dgprune.combine(name), alphabet=numbered(3)) for name in ("share-grid", "auto")},
+    "hmm over models": dgprune.hmm("draw", {"A": dgprune.markov(0), "B": dgprune.markov(1)}, [*EDGES, ("B", "B", 1)]),
     "hmm": dgprune.hmm("draw", {"A": "a", "B": "b"}, [*EDGES, ("B", "B", 1)]),
     "hmm of functions": dgprune.hmm("draw", {"A": "a", "B": "b"}, [*EDGES, ("B", "B", stay), ("B", "draw", settle)]),
     "plug-in": dgprune.specialist_version(mean, reweigh),
@@ -81,4 +85,17 @@ def data_for(model, seed, rounds=40):
         for y in random.integers(0, min(len(model.alphabet or "01"), 4), rounds)
     ]
     cells = np.where(random.random((rounds, 3)) < 0.25, np.nan, random.random((rounds, 3)))
-    return ys, [{"a": a, "b": b, "c": float(c > 0.5) * 0.9} for a, b, c in cells.tolist()]
+    rows = [{"a": a, "b": b, "c": float(c > 0.5) * 0.9} for a, b, c in cells.tolist()]
+    return ys, [with_distributions(model, row) for row in rows]
+
+
+def with_distributions(model, x):
+    """If the model combines forecasts of three symbols, each of a, b and c makes one."""
+    if not (isinstance(model, Method) and len(model.alphabet or ()) > 2):
+        return x
+    shares = {f"{name}_{symbol}": share for name, p in x.items() for symbol, share in enumerate(split(p))}
+    return x | shares
+
+
+def split(p):
+    return p, (1 - p) * 0.25, (1 - p) * 0.75

@@ -10,10 +10,10 @@ from typing import Any
 import click
 
 from dgprune import limits
-from dgprune.catalogue import file_and_settings, parse_settings
+from dgprune.catalogue import combine, file_and_settings, parse_settings
 from dgprune.catalogue import model as named_model
 from dgprune.data.dates import ORDERS
-from dgprune.ensembles.auto import with_known
+from dgprune.ensembles.auto import Auto, with_known
 from dgprune.ensembles.ensemble import Ensemble
 from dgprune.errors import DgpruneError, ModelError
 from dgprune.experts.method import Method, plain_prior
@@ -118,11 +118,15 @@ def with_experts(model: Model, experts: str | None, prior: str | None) -> Model:
     """The model with the values of --experts and --prior."""
     if isinstance(model, Ensemble) and experts is None:
         return replace(model, method=with_experts(model.method, None, prior))  # type: ignore[arg-type]
+    if isinstance(model, Auto) and experts is not None:
+        if model.on_bytes or (model.forest and model.forest.known):
+            raise ModelError("with --experts, auto combines forecasts, and takes neither --known nor bytes")
+        model = replace(combine(model.name), outcome=model.outcome, alphabet=model.alphabet)
     if not isinstance(model, Method):
         raise ModelError(
             f"--experts and --prior go with a way to combine columns, such as fixed-share, not {model.name}"
         )
-    if experts is not None:
+    if experts is not None and experts != "all":
         model = replace(model, experts=tuple(_listed(experts)))
     if prior is not None:
         model = replace(model, prior=plain_prior(parse_settings(_listed(prior)) if "=" in prior else _listed(prior)))

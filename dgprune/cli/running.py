@@ -20,6 +20,7 @@ from dgprune.cli.options import (
     with_experts,
 )
 from dgprune.cli.terminal import explain_compiling, progress_bar, say, uninterrupted
+from dgprune.ensembles.auto import Auto
 from dgprune.errors import DgpruneError
 from dgprune.experts.method import Method
 from dgprune.graphs.graph import Graph
@@ -41,6 +42,7 @@ lazy from dgprune.runs.report import strict_json
 @click.option("--key", metavar="COLUMN", help="Echo this column and, with --state, know each row by it.")
 @click.option("--append", is_flag=True, help="DATA adds to the rows that the state has, and drops none.")
 @click.option("--resume", is_flag=True, help="DATA repeats the state's rows, and goes on from them.")
+@click.option("--keep-rounds", is_flag=True, help="Have a new state keep all the experts' advice, for a full report.")
 @click.option("--weights", is_flag=True, help="Add a column for each expert's weight.")
 @click.option("--ids", is_flag=True, help="Add each round's sequence, and its position there.")
 @click.option("--top", type=click.IntRange(1), metavar="K", help="Give the K likeliest symbols, not a column for each.")
@@ -51,6 +53,7 @@ def predict(
     state: str | None,
     append: bool,
     resume: bool,
+    keep_rounds: bool,
     weights: bool,
     ids: bool,
     top: int | None,
@@ -68,7 +71,20 @@ def predict(
         chosen = suited(chosen, [Table(0, bits=True)])
     with progress_bar(() if sys.stdout.isatty() else data) as progress:
         source = replace(source, progress=progress)
-        job = Job(chosen, source, append, resume, weights, warmup, byte_count(memory), say, uninterrupted, ids, top)
+        job = Job(
+            chosen,
+            source,
+            append,
+            resume,
+            weights,
+            warmup,
+            byte_count(memory),
+            say,
+            uninterrupted,
+            ids,
+            top,
+            keep_rounds,
+        )
         predict_all(job, state)
 
 
@@ -76,7 +92,7 @@ def _with_experts_each(models: list[Model], experts: str | None, prior: str | No
     """The options go to the models that combine columns. A graph or generator beside those is a plain baseline."""
     if experts is None and prior is None:
         return models
-    any_taker = any(isinstance(model, Method) for model in models)
+    any_taker = any(isinstance(model, Method | Auto) for model in models)
     return [
         model if any_taker and isinstance(model, Graph) else with_experts(model, experts, prior) for model in models
     ]

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from dgprune.conditions.features import Feature
 from dgprune.data import cells, dates
 from dgprune.data.columns import Array, occurring, values_of
 from dgprune.data.tables import HEAD, Table
@@ -85,6 +86,27 @@ def _first_values(table: Table, name: str) -> Sequence[Any]:
     if isinstance(column, np.ndarray):
         return values_of(column[column == column][:HEAD])
     return list(islice(filterfalse(cells.is_missing, occurring(column).values), HEAD))
+
+
+def rounding_of_sum(symbols: int) -> float:
+    """How far from 1 so many probabilities can sum if each has two decimals, and a little more, up to a limit."""
+    return min(0.005 * symbols + 0.006, 0.1)
+
+
+def sum_to_one(table: Table, names: Sequence[str]) -> bool:
+    """Whether these columns do in most of the rows that they fill."""
+    try:
+        totals = np.sum([Feature(name).read(table) for name in names], axis=0)
+    except DataError:
+        return False
+    return bool(
+        2 * np.count_nonzero(abs(totals - 1) <= rounding_of_sum(len(names))) > np.count_nonzero(totals == totals)
+    )
+
+
+def twin_of(name: str, symbols: Sequence[str]) -> str | None:
+    """For a column NAME_FIRST, which may hold the chance of the first of two symbols, that of the second."""
+    return f"{name.removesuffix(symbols[0])}{symbols[1]}" if name.endswith(f"_{symbols[0]}") else None
 
 
 def copies_of_outcome(names: Sequence[str], advice: Array, outcomes: Array) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from dgprune.conditions.tests import outcome_columns
+from dgprune.data.symbols import BINARY
 from dgprune.data.tables import Array
 from dgprune.errors import DataError, quoted, suggestion
 from dgprune.experts.advice import Advice
@@ -36,16 +37,16 @@ class Combination:
     state: State
 
     def __init__(self, method: Method, options: Options, scorer: Scorer | None = None) -> None:
-        self.method, self.options = method, options
-        self.scorer = scorer or Scorer(0 if method.real else 2, options)
+        self.method, self.options, self.symbols = method, options, len(method.alphabet or BINARY)
+        self.scorer = scorer or Scorer(0 if method.real else self.symbols, options)
         self._steps_left = 0  # single rounds for which the scorer has room
-        self.history = History() if options.hindsight else None
+        self.history: History | None = None  # there is one once the experts are settled, unless no report is wanted
         self.waiting = WaitingAdvice()
         self.allowed = method.real_range() if method.real else PROBABILITIES
         self.hidden = [*outcome_columns(method.outcome), *options.labels]  # the columns that are no experts
         self.experts: tuple[str, ...] = ()
         self.numbers: dict[str, int] = {}
-        self._kernels = kernels_for(method.update(), LOSS_NUMBERS[method.loss])
+        self._kernels = kernels_for(method.update(), LOSS_NUMBERS[method.loss], self.symbols > 2)
         self._bound: State | None = None  # the state that single rounds are bound to
         self._last_who: Sequence[int] = ()
         if method.experts:
@@ -54,7 +55,9 @@ class Combination:
     def settle(self, experts: tuple[str, ...]) -> None:
         """Fix the experts, and start each at its prior."""
         method, log_priors = self.method, np.array(self.method.log_priors(experts))
-        state = State.at_start(log_priors, method.values, int(self.options.warmup), method.real)
+        state = State.at_start(log_priors, method.values, int(self.options.warmup), method.real, self.symbols)
+        if self.options.hindsight:
+            self.history = History(len(experts), self.symbols, method.loss, self.options.keep_rounds)
         self.state = method.prepare(state._replace(progress=self.scorer.attached(state.progress)), log_priors)
         self.experts, self.numbers = experts, {name: number for number, name in enumerate(experts)}
         self.everyone = range(len(experts))  # one object, so that `run_one` sees at a glance that the same are awake
@@ -87,7 +90,7 @@ class Combination:
             losses = np.empty(len(outcomes))
         values, row_step, expert_step = advice.flat
         said = values[first * row_step :], advice.who, advice.starts[first:]
-        self._run_block(Block(outcomes, *said, row_step, expert_step, p, losses, weights), mode)
+        self._run_block(Block(outcomes, *said, row_step, expert_step, p.reshape(-1), losses, weights), mode)
         if history is not None:
             history.add(outcomes, advice.rows(first, first + len(outcomes)), losses)
 
@@ -97,7 +100,7 @@ class Combination:
         """The same under a delay, for all the rows of the advice."""
         all_outcomes, said = self.waiting.passing(outcomes, advice, arrivals)
         results = [arrivals.padded(result) for result in (p, np.empty(len(outcomes)), weights)]
-        self._run_schedule(Block(all_outcomes, *said, 0, 1, *results), arrivals.schedule)
+        self._run_schedule(Block(all_outcomes, *said, 0, 1, results[0].reshape(-1), *results[1:]), arrivals.schedule)
         new_p, new_losses, new_weights = (result[arrivals.waited :] for result in results)
         p[:], losses[:], weights[:] = new_p, new_losses[: len(losses)], new_weights
         if self.history is not None and len(outcomes):
@@ -113,6 +116,7 @@ class Combination:
         """The forecast when the experts `who` say `values`. NaN, with nothing changed, if one is NaN or out of range.
 
         The round's loss is left in `latest_loss[0]`. Adding the round to the history is up to the caller.
+        With more than two symbols, `who` numbers columns, and the whole forecast is left in `latest_forecast`.
         """
         if self._bound is not self.state:
             self._bind()
@@ -125,7 +129,8 @@ class Combination:
         return self._step(self._box, outcome, len(who), self._low, self._high, mode)
 
     def _bind(self) -> None:
-        count = len(self.experts)
+        each = self.symbols if self.symbols > 2 else 1
+        count = len(self.experts) * each
         block = Block(
             outcomes=np.zeros(1),
             advice=np.zeros(count),
@@ -133,12 +138,13 @@ class Combination:
             starts=np.zeros(2, np.int64),
             row_step=0,
             expert_step=1,
-            p=np.zeros(1),
+            p=np.zeros(each),
             losses=np.zeros(1),
-            weights=np.zeros((0, count)),
+            weights=np.zeros((0, len(self.experts))),
         )
         self._step, self._box, self._owners = bind(self._kernels.run_one, (self.state, block), 0.0, 0, 0.0, 0.0, LEARN)
         self._values, self._who, self.latest_loss = block.advice.data, block.who, block.losses.data
+        self.latest_forecast = block.p
         self._bound, (self._low, self._high, _) = self.state, self.allowed
         self._last_who = ()
 
@@ -177,7 +183,10 @@ def start_combination(method: Method, options: Options, scorer: Scorer | None = 
 
 def replayed_weights(method: Method, past: PastRounds) -> Array:
     """Each expert's share in each round's forecast, by learning the rounds again. The method must list its experts."""
-    again, rows = start_combination(method, Options(hindsight=False)), len(past.outcomes)
+    again, rows = (
+        start_combination(replace(method, alphabet=method.alphabet and BINARY), Options(hindsight=False)),
+        len(past.outcomes),
+    )
     weights, unwanted, first = np.zeros((rows, len(again.experts))), np.zeros(0), 0
     while first < rows:
         last = first + again.make_room(rows - first)

@@ -98,6 +98,30 @@ class ExpertSequence(Comparator):
         return {"kind": "sequence", "switches": self.switches} | vars(self) | {"segments": segments}
 
 
+class PlainMean(NamedTuple):
+    """The unweighted mean of the awake experts' forecasts.
+
+    Attributes:
+        loss: Its loss.
+        lead: That less the method's, or None if both are infinite.
+        interval: A 95% interval for the lead, or None if a loss is infinite or the rounds are too few.
+    """
+
+    loss: float
+    lead: float | None
+    interval: tuple[float, float] | None
+
+
+@dataclass(frozen=True, repr=False)
+class Part(Comparator):
+    """One of the forecasters that auto weighs, by `name`."""
+
+    name: str
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
 Best = Expert | Mixture | ExpertSequence
 
 

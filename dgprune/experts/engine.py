@@ -6,6 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from dgprune import limits
 from dgprune.conditions.features import Feature
 from dgprune.conditions.lookback import NO_STARTS
 from dgprune.conditions.saving import history_arrays, restored_history
@@ -13,16 +14,24 @@ from dgprune.conditions.tests import outcome_columns
 from dgprune.data import cells
 from dgprune.data.alphabet import Alphabet
 from dgprune.data.tables import Array, Table
-from dgprune.errors import DataError, DgpruneError, ModelError, quoted
+from dgprune.errors import DataError, DgpruneError, LimitError, ModelError, quoted
 from dgprune.experts.advice import Advice, read_advice
-from dgprune.experts.columns import LIST_THEM, copies_of_outcome, offered_experts, refuse_unlike_forecasts
+from dgprune.experts.columns import (
+    LIST_THEM,
+    copies_of_outcome,
+    offered_experts,
+    refuse_unlike_forecasts,
+    sum_to_one,
+    twin_of,
+)
 from dgprune.experts.combination import replayed_weights, start_combination
+from dgprune.experts.distributions import experts_with_columns, normalised
 from dgprune.experts.method import Method
 from dgprune.experts.report import ExpertReport, ExpertSummary
 from dgprune.experts.saving import expert_arrays, restore_experts
-from dgprune.experts.steps import CountedSteps, ExpertSteps
+from dgprune.experts.steps import CountedSteps, DistributionSteps, ExpertSteps
 from dgprune.experts.warmup import Warmup
-from dgprune.runs.engine import Engine, Forecasts, Rounds, stored
+from dgprune.runs.engine import Engine, Forecasts, Rounds, Steps, stored
 from dgprune.runs.groups import groups_in
 from dgprune.runs.memory import make_history_room
 from dgprune.runs.options import Options
@@ -32,14 +41,14 @@ from dgprune.runs.waiting import Arrivals
 from dgprune.specialists.rounds import LEARN, PEEK, Progress
 
 
-def _is_silent_or_outcome(table: Table, name: str, outcomes: Array) -> bool:
+def _is_silent(table: Table, name: str, outcomes: Array | float = np.nan) -> bool:
     """Whether a column that is no expert may be passed over: it holds no advice, or it repeats the outcome."""
     values = Feature(name).read(table)
     return bool(((values != values) | (values == outcomes)).all())
 
 
 def _results(out: Forecasts, rows: slice) -> tuple[Array, Array, Array]:
-    return out.p[rows, 0] if len(out.p) else np.empty(0), out.losses[rows], out.weights[rows]
+    return out.p[rows], out.losses[rows], out.weights[rows]
 
 
 class ExpertEngine(Engine):
@@ -50,8 +59,10 @@ class ExpertEngine(Engine):
 
     def __init__(self, model: Method, alphabet: Alphabet, options: Options, scorer: Scorer | None = None) -> None:
         super().__init__(model, alphabet, options)
-        if len(alphabet) > 2:
+        if len(alphabet) > 2 and (model.loss != "log" or not model.takes_distributions):
             raise ModelError(f"{model.name} combines forecasts of two symbols, and the alphabet has {len(alphabet)}")
+        if len(alphabet) > limits.FEW_SYMBOLS:
+            raise LimitError(f"experts may forecast at most {limits.FEW_SYMBOLS} symbols, not {len(alphabet):,}")
         needs_positions = options.group is not None or (options.delay and options.warmup)
         self.warmup = Warmup(options) if needs_positions else None
         self.method = model
@@ -87,6 +98,35 @@ class ExpertEngine(Engine):
         outcomes = self._read_outcomes(table, peek)
         if leaked := set(self.method.experts or ()) & set(outcome_columns(self.method.outcome)):
             raise ModelError(f"{quoted(leaked.pop())} is the outcome, so it cannot be an expert")
+        names, advice = self._distributions(table) if len(self.alphabet) > 2 else self._numbers(table, outcomes)
+        groups = (
+            groups_in(table, self.warmup.groups) if self.warmup and self.warmup.groups and not peek else np.zeros(0)
+        )
+        return Rounds(outcomes, advice, list(table.starts), names, groups)
+
+    def _distributions(self, table: Table) -> tuple[tuple[str, ...], Advice]:
+        """The experts, and their advice, if each has a column for every symbol."""
+        symbols, hidden = self.alphabet.symbols, {*self.combination.hidden, *table.roles}
+        offered = experts_with_columns([name for name in table.names if name not in hidden], symbols)
+        if not (names := self.experts or offered) or table.is_sparse:
+            raise DataError(
+                f"with {len(symbols)} symbols, {self.method.name} needs a column for each expert and symbol,"
+                f" such as {quoted(f'ann_{symbols[0]}')}"
+            )
+        columns = replace(self.method, experts=names).columns or ()
+        table = table.spelled_as(columns)
+        for name in experts_with_columns(table.names, symbols) if self.experts and not self.method.experts else ():
+            if name not in names and table.has(first := f"{name}_{symbols[0]}") and not _is_silent(table, first):
+                self.combination.number_of(name)
+        values = read_advice(
+            table.padded(columns) if table.ragged else table, columns, *self.combination.allowed
+        ).values
+        return names, Advice(
+            normalised(np.ascontiguousarray(values), names, symbols, lambda row: f"{table.locate(row)}: ")
+        )
+
+    def _numbers(self, table: Table, outcomes: Array) -> tuple[tuple[str, ...], Advice]:
+        """The same if each has one column."""
         names = self._experts_in(table, outcomes)
         if table.matrix is not None and not set(names) <= set(table.names) and len(names) == len(table.names):
             table = replace(table, names=names)  # a matrix has no names of its own
@@ -100,19 +140,19 @@ class ExpertEngine(Engine):
                 refuse_unlike_forecasts(names, advice.values, outcomes, listed=bool(self.method.experts))
         if not names:
             raise DataError(f"{self.method.name} needs a table with a column of numbers for each expert")
-        groups = (
-            groups_in(table, self.warmup.groups) if self.warmup and self.warmup.groups and not peek else np.zeros(0)
-        )
-        return Rounds(outcomes, advice, list(table.starts), names, groups)
+        return names, advice
 
     def _experts_in(self, table: Table, outcomes: Array) -> tuple[str, ...]:
         unnamed = table.is_sparse or (table.matrix is not None and len(table.names) == len(self.experts))
         if self.method.experts or (self.experts and unnamed):
             return self.experts
+        offered = offered_experts(table, self.combination.hidden, self.combination.numbers)
+        twins = {} if self.method.real else {name: twin_of(name, self.alphabet.symbols) for name in offered}
         if not self.experts:
-            return tuple(offered_experts(table, self.combination.hidden))
-        for name in offered_experts(table, self.combination.hidden, self.combination.numbers):
-            if name not in self.combination.numbers and not _is_silent_or_outcome(table, name, outcomes):
+            return tuple(n for n in offered if not (twins.get(n) in twins and sum_to_one(table, [n, twins[n] or n])))
+        for name in offered:
+            is_settled = name in self.combination.numbers or twins.get(name) in self.combination.numbers
+            if not is_settled and not _is_silent(table, name, outcomes):
                 self.combination.number_of(name)
         return self.experts
 
@@ -177,10 +217,11 @@ class ExpertEngine(Engine):
             self.progress.counts["position"][0] = 0
 
     @cached_property
-    def steps(self) -> ExpertSteps:
+    def steps(self) -> Steps:
+        steps = (DistributionSteps if len(self.alphabet) > 2 else ExpertSteps)(self.combination, self.alphabet)
         if self.warmup and self.options.warmup:
-            return CountedSteps(self, self.combination, self.warmup.groups)
-        return ExpertSteps(self.combination, self.alphabet)
+            return CountedSteps(self, self.warmup.groups, steps)
+        return steps
 
     def fingerprint(self, rounds: Rounds) -> Array:
         advice = rounds.inputs.sparse()
@@ -194,13 +235,15 @@ class ExpertEngine(Engine):
             method=method,
             all_asleep=int(self.combination.state.counts["all_asleep"][0]),
             history=None if history is None else history.copy(),
+            parts=[] if self.options.delay else method.parts(self.combination.state),
             weights_in=partial(replayed_weights, method),
         )
 
     def report(self) -> ExpertReport:
         if not self.experts:
             raise DgpruneError("there is nothing to report before the first round")
-        return ExpertReport(self.summary(self.progress, self.method.loss, self.method.real), self.expert_summary())
+        summary, run = self.summary(self.progress, self.method.loss, self.method.real), self.expert_summary()
+        return ExpertReport(summary._replace(columns=run.method.columns or ()), run)
 
     def arrays(self) -> dict[str, Array]:
         arrays = expert_arrays(self.combination)
@@ -213,4 +256,4 @@ class ExpertEngine(Engine):
         if self.warmup and self.options.warmup:
             self.warmup.lookback = restored_history(self.warmup.lookback.plan, partial(stored, arrays))
         if self.options.delay:
-            self.combination.waiting.restore(arrays, len(self.experts), trusted)
+            self.combination.waiting.restore(arrays, len(self.experts), len(self.alphabet), trusted)

@@ -1,6 +1,7 @@
-"""The rounds that a combination of experts has seen, which comparators in hindsight need in full."""
+"""The rounds that a combination of experts has seen, which most comparators in hindsight need in full."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +9,13 @@ import numpy as np
 from dgprune.data.tables import Array
 from dgprune.errors import StateError
 from dgprune.experts.advice import Advice, from_rounds, joined
+from dgprune.experts.distributions import chances_of
+from dgprune.experts.totals import Totals
 from dgprune.runs.engine import stored
 
 
 class PastRounds(NamedTuple):
-    """Some rounds, with the method's own loss in each."""
+    """Some rounds, with the method's own loss in each. With more than two symbols, they are bets on the outcome."""
 
     outcomes: Array  # NaN where the round was not scored
     advice: Advice
@@ -20,6 +23,7 @@ class PastRounds(NamedTuple):
 
 
 _PAGE = 2**16
+_MOST_STEPS = 1024
 
 
 def _joined(blocks: Sequence[PastRounds]) -> PastRounds:
@@ -30,29 +34,58 @@ def _joined(blocks: Sequence[PastRounds]) -> PastRounds:
 
 
 class History:
-    """Every round so far. They are kept in the blocks that they came in, and joined when asked for."""
+    """The totals of the rounds so far and, if it `keeps_rounds`, all of them, in the blocks that they came in.
 
-    def __init__(self) -> None:
+    Nothing is summed or joined until it is asked for, unless the rounds are not kept.
+    """
+
+    def __init__(self, experts: int, symbols: int, loss_name: str, keeps_rounds: bool) -> None:
+        self.keeps_rounds, self._symbols, self._totals = keeps_rounds, symbols, Totals(experts, loss_name)
         self._blocks: list[PastRounds] = []
-        self.steps: list[tuple[float, float, Sequence[int], Sequence[float]]] = []  # rounds not yet in a block
+        self._unsummed: list[PastRounds] = []
+        self._steps: list[tuple[float, float, Sequence[int], Sequence[float]]] = []  # rounds not yet in a block
 
     def add(self, outcomes: Array, advice: Advice, losses: Array) -> None:
-        """Keep a block of rounds. Those with no loss were not scored."""
+        """Take a block of rounds. Those with no loss were not scored."""
         self._gather_steps()
-        self._blocks.append(PastRounds(np.where(np.isnan(losses), np.nan, outcomes), advice, losses.copy()))
+        if self._symbols > 2:
+            outcomes, advice = np.ones(len(losses)), chances_of(outcomes, advice, self._symbols)
+        self._unsummed.append(block := PastRounds(np.where(np.isnan(losses), np.nan, outcomes), advice, losses.copy()))
+        if self.keeps_rounds:
+            self._blocks.append(block)
+        else:
+            self._sum_up()
+
+    def add_step(self, outcome: float, loss: float, who: Sequence[int], values: Sequence[float]) -> None:
+        """Take one round."""
+        self._steps.append((outcome, loss, who, values))
+        if len(self._steps) == _MOST_STEPS:
+            self._gather_steps()
+
+    def _gather_steps(self) -> None:
+        if self._steps:
+            outcomes, losses, who, values = zip(*self._steps, strict=True)
+            self._steps.clear()
+            self.add(np.array(outcomes), from_rounds(who, values), np.array(losses))
+
+    def _sum_up(self) -> None:
+        for block in self._unsummed:
+            self._totals.add(*block)
+        self._unsummed = []
+
+    def totals(self) -> Totals:
+        """Those of all the rounds."""
+        self._gather_steps()
+        self._sum_up()
+        return self._totals
 
     def copy(self) -> History:
         """A history that later rounds do not change. It shares the blocks, which are never written to."""
         self._gather_steps()
-        twin = History()
-        twin._blocks = list(self._blocks)
+        twin = copy(self)
+        twin._blocks, twin._unsummed, twin._steps = list(self._blocks), list(self._unsummed), []
+        twin._totals = self._totals.copy()
         return twin
-
-    def _gather_steps(self) -> None:
-        if self.steps:
-            outcomes, losses, who, values = zip(*self.steps, strict=True)
-            self.steps.clear()
-            self.add(np.array(outcomes), from_rounds(who, values), np.array(losses))
 
     def pages(self) -> Iterator[PastRounds]:
         """Every round, in blocks of a fixed size, so that sums over them ignore how the rounds arrived."""
@@ -73,22 +106,29 @@ class History:
         """Every round, with sparse advice."""
         self._gather_steps()
         if len(self._blocks) != 1 or not len(self._blocks[0].advice.starts):
+            self._sum_up()  # so that the blocks can be let go
             self._blocks = [_joined(self._blocks)]
         return self._blocks[0]
 
     def arrays(self) -> dict[str, Array]:
         """The history as the arrays of a state file."""
+        if not self.keeps_rounds:
+            return self.totals().arrays()
         outcomes, advice, losses = self.whole()
         return {"outcomes": outcomes, "losses": losses, **advice_arrays(advice)}
 
-    def restore(self, arrays: Mapping[str, Array], rows: int, experts: int, trusted: bool) -> None:
+    def restore(self, arrays: Mapping[str, Array], rows: int, scored: int, experts: int, trusted: bool) -> None:
         """Take over a saved history of so many rows and experts. Unless it is trusted, check every cell."""
+        if not self.keeps_rounds:
+            self._totals.restore(arrays, scored)
+            return
         outcomes = stored(arrays, "outcomes", np.float64, (rows,))
         losses = stored(arrays, "losses", np.float64, (rows,))
         unscored = np.isnan(outcomes)
         if not trusted and (np.isinf(outcomes).any() or (np.isnan(losses) != unscored).any()):
             raise StateError("its record of advice holds impossible numbers")
         self._blocks = [PastRounds(outcomes, stored_advice(arrays, rows, experts, trusted), losses)]
+        self._unsummed = list(self._blocks)
 
 
 def advice_arrays(advice: Advice, prefix: str = "") -> dict[str, Array]:

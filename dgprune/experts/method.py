@@ -67,6 +67,9 @@ class Method(Model, ABC):
     experts: tuple[str, ...] | None = None  # None means every column but the outcome
 
     takes: ClassVar[Mapping[str, Setting]] = {}
+    takes_distributions: ClassVar[bool] = (
+        True  # under log loss: whether its forecast is the advice's mean by its shares
+    )
     counts_switches: ClassVar[bool] = False  # whether its report gives the best loss for each number of switches
 
     def __post_init__(self) -> None:
@@ -127,6 +130,10 @@ class Method(Model, ABC):
         """A fresh state, grown to take over what was saved after so many updates."""
         return state
 
+    def parts(self, state: State) -> list[tuple[str, float, float]]:
+        """For each forecaster that it has within it: the name, the loss and the bound on the regret to it."""
+        return []
+
     @property
     def grows(self) -> bool:
         """Whether `make_room` has anything to do. Single rounds save the call if not."""
@@ -134,7 +141,9 @@ class Method(Model, ABC):
 
     @property
     def columns(self) -> tuple[str, ...] | None:
-        return self.experts
+        if self.experts is None or len(self.alphabet or ()) <= 2:
+            return self.experts
+        return tuple(f"{expert}_{symbol}" for expert in self.experts for symbol in self.alphabet or ())
 
     @property
     def real(self) -> bool:
@@ -230,5 +239,7 @@ def plain_prior(prior: Any) -> Prior | None:
 def expert_names(experts: Sequence[object] | None) -> tuple[str, ...] | None:
     """A user's list of experts as a tuple of names."""
     if isinstance(experts, str):
+        if experts == "all":
+            return None
         raise ModelError(f"experts must be a list of names, such as [{experts!r}]")
     return None if experts is None else tuple(map(str, experts))

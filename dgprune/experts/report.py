@@ -10,15 +10,17 @@ import numpy as np
 from dgprune import limits
 from dgprune.data.tables import Array
 from dgprune.errors import DgpruneError, ModelError
-from dgprune.experts.comparators import Best, Expert, ExpertSequence, Mixture, Segment
+from dgprune.experts.comparators import Best, Expert, ExpertSequence, Mixture, Part, PlainMean, Segment
 from dgprune.experts.hindsight.mixtures import best_mixture, divergence
 from dgprune.experts.hindsight.paths import Paths
-from dgprune.experts.hindsight.scored import ScoredRounds, Totals
+from dgprune.experts.hindsight.priors import prior_of
+from dgprune.experts.hindsight.scored import ScoredRounds
 from dgprune.experts.hindsight.sequences import Run, best_runs, losses_by_switches
 from dgprune.experts.history import History, PastRounds
 from dgprune.experts.method import Method
 from dgprune.experts.methods.hmm import Hmm
 from dgprune.experts.report_text import Findings, expert_report_text
+from dgprune.experts.totals import Totals
 from dgprune.pictures.page import Figure
 from dgprune.runs.model import Model
 from dgprune.runs.report import Report, Summary
@@ -35,6 +37,7 @@ class ExpertSummary(NamedTuple):
     method: Method  # with its experts listed
     all_asleep: int
     history: History | None  # None if the run kept none
+    parts: list[tuple[str, float, float]]  # as the method gives them
     weights_in: Callable[[PastRounds], Array]  # runs those rounds afresh, for each expert's share in each
 
 
@@ -47,6 +50,8 @@ class ExpertReport(Report):
         names: The experts' names.
         all_asleep: How many rounds had an outcome but no advice.
         experts, best_expert, best_mixture: The comparators, each computed when first asked for.
+        mean: The plain mean of the awake, with the lead over it.
+        posterior, likeliest_sequence: Who was right when, if the method is a prior over sequences of experts.
         switches: Set this to compare with the best sequence of at most so many switches.
         weights: Each expert's share in each round's forecast.
 
@@ -99,11 +104,20 @@ class ExpertReport(Report):
         for dependent in ("best", "curve"):
             vars(self).pop(dependent, None)
 
+    @property
+    def _has_rounds(self) -> bool:
+        return self._run.history is not None and self._run.history.keeps_rounds
+
     def _history(self) -> History:
         if self._run.history is None:
             raise DgpruneError(
                 f"{self.model.name} keeps no record of its rounds, so it is compared with its best member only;"
                 " for more, combine models with over="
+            )
+        if not self._has_rounds:
+            raise DgpruneError(
+                f"this run of {self.model.name} kept only its experts' totals; for more, report on the data, or start"
+                " the state with --keep-rounds (keep_rounds=True in Python)"
             )
         return self._run.history
 
@@ -116,7 +130,7 @@ class ExpertReport(Report):
 
     @cached_property
     def _totals(self) -> Totals:
-        return Totals(self._pages(), len(self.names))
+        return (self._run.history or self._history()).totals()
 
     @cached_property
     def _log_priors(self) -> Array:
@@ -142,7 +156,9 @@ class ExpertReport(Report):
 
     @cached_property
     def best(self) -> Best:
-        """The comparator that the method's bound is about, unless `switches` is set."""
+        """The comparator that the method's bound is about, unless `switches` is set or the rounds were not kept."""
+        if not self._has_rounds:
+            return self.best_expert
         return self.method.comparator(self) if self.switches is None else self.best_sequence(self.switches)
 
     @cached_property
@@ -162,8 +178,26 @@ class ExpertReport(Report):
         """With sleepers, the expert that beat the method by most while awake."""
         return min(self.experts, key=lambda expert: (not expert.awake_rounds, expert.loss))
 
+    @cached_property
+    def mean(self) -> PlainMean | None:
+        """The plain mean of the awake, and the method's lead over it. None for the auto of sequences."""
+        if self._run.history is None:
+            return None
+        loss, half = self._totals.mean_loss, self._totals.margin
+        if math.isnan(lead := loss - self.loss):
+            return PlainMean(loss, None, None)
+        lead = 0.0 if math.isclose(loss, self.loss) else lead  # so that rounding tells nothing apart
+        return PlainMean(loss, lead, None if half is None else (lead - half, lead + half))
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        """For auto, the forecasters that it weighs. Under a delay there are none, since nothing is proven of them."""
+        return [Part(loss + self._totals.idle_loss, bound, name) for name, loss, bound in self._run.parts]
+
     def _expert_bound(self, expert: int, loss: float) -> float | None:
         cost, rounds = -float(self._log_priors[expert]), self.rounds - self.all_asleep
+        if self._run.parts and self._totals.rounds[expert] < rounds:  # only the whole loss is bounded by a part's
+            return None
         return self._proven(self.method.expert_bound(cost, loss, rounds))
 
     def _proven(self, bound: float | None) -> float | None:
@@ -247,29 +281,27 @@ class ExpertReport(Report):
 
     @cached_property
     def _paths(self) -> Paths:
-        if not isinstance(self.method, Hmm):
-            raise ModelError(f"{self.model.name} has no states to smooth; write it with dgprune.hmm")
-        return Paths(self.method, self._scored)
+        return Paths(prior_of(self.method, len(self._scored)), self._scored, self.names)
 
     @cached_property
     def posterior(self) -> Array:
-        """For an HMM: each expert's probability in each round, given all the data. NaN where no weight changed."""
+        """Each expert's probability in each round, given all the data. NaN where no weight changed."""
         posterior = np.full((self.rounds + self.unscored, len(self.names)), np.nan)
         posterior[self._scored.rows] = self._paths.posterior()
         return posterior
 
     @cached_property
     def likeliest_sequence(self) -> ExpertSequence:
-        """For an HMM: the experts along its most probable path of states."""
+        """The experts along the most probable path through the states of the method's prior."""
         loss, bound, experts = self._paths.likeliest()
         firsts = np.flatnonzero(np.diff(experts, prepend=-1))
         runs = list(zip(experts[firsts].tolist(), firsts.tolist(), strict=True))
-        return ExpertSequence(loss, self._proven(bound), self._segments(runs))
+        return ExpertSequence(loss, None if self._run.parts else self._proven(bound), self._segments(runs))
 
     @cached_property
     def curve(self) -> Array | None:
         """The loss for each number of switches, if the comparator is such a sequence."""
-        if self.switches is None and not self.method.counts_switches:
+        if self.switches is None and not (self.method.counts_switches and self._has_rounds):
             return None
         return self._default_curve if self.switches is None else self.losses_by_switches(self.switches)
 
@@ -296,10 +328,21 @@ class ExpertReport(Report):
             "all_asleep_rounds": self.all_asleep,
             "sleepers": self.sleeper_rule,
             "experts": [expert.to_dict() for expert in self.experts],
+            "mean": self.mean and self.mean._asdict(),
+            **({"parts": [part.to_dict() for part in self.parts]} if self.parts else {}),
             "losses_by_switches": self.curve,
             "next": self.next,
         }
 
     def __str__(self) -> str:
-        found = Findings(self.best, self.best_expert, self.experts, self.sleeper_rule, self.all_asleep, self.curve)
+        found = Findings(
+            self.best,
+            self.best_expert,
+            self.experts,
+            self.sleeper_rule,
+            self.all_asleep,
+            self.curve,
+            self.mean,
+            self.parts,
+        )
         return expert_report_text(self, found)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from dgprune import text
 from dgprune.data.tables import Array
-from dgprune.experts.comparators import Best, Expert, ExpertSequence, Mixture
+from dgprune.experts.comparators import Best, Expert, ExpertSequence, Mixture, Part, PlainMean
 from dgprune.runs.report import Report
 from dgprune.runs.report_text import heading, infinite_note, metrics_lines
 
@@ -21,18 +21,21 @@ class Findings(NamedTuple):
     sleeper_rule: str | None
     all_asleep: int
     curve: Array | None
+    mean: PlainMean | None
+    parts: list[Part]
 
 
 def expert_report_text(report: Report, found: Findings) -> str:
     """The losses, the verdict, the experts and the next forecast."""
     best, expert = found.best, found.best_expert
-    losses = {"dgprune, online": report.loss, f"best expert, {text.clipped(expert.name, 50)}": expert.loss}
+    losses = {"dgprune, online": report.loss} | ({"plain mean": found.mean.loss} if found.mean else {})
+    losses[f"best expert, {text.clipped(expert.name, 50)}"] = expert.loss
     if not isinstance(best, Expert):
         losses[best.title] = best.loss
     table = [("", *text.loss_headings(report.loss_name))]
     table += [(name, *text.loss_cells(report.loss_name, loss, report.rounds)) for name, loss in losses.items()]
     lines = [*heading(report, text.counted(len(found.experts), "expert")), "", *text.columns(table), ""]
-    lines += [*text.paragraph(report.verdict), *infinite_note(report)]
+    lines += [*text.paragraph(report.verdict), *infinite_note(report), *_lead(report, found)]
     if isinstance(best, Mixture) and best.gap > _NOTABLE_GAP * max(best.loss, report.loss):
         lines.append(f"The best mixture is not exact: another may lose up to {text.number_text(best.gap)} less.")
     if found.sleeper_rule:
@@ -57,6 +60,24 @@ def expert_report_text(report: Report, found: Findings) -> str:
         forecast = text.distribution_text(report.alphabet, report.next) if report.alphabet else f"{report.next:.6g}"
         lines += ["", f"{'Next prediction' if report.last_row is None else 'Prediction for the last row'}: {forecast}"]
     return "\n".join(lines)
+
+
+def _lead(report: Report, found: Findings) -> list[str]:
+    """Against the plain mean, and against each of auto's parts."""
+    sentences = []
+    if found.mean and (lead := found.mean.lead) is not None and report.rounds:
+        sentences.append(f"Its lead over the plain mean is {text.number_text(lead)}")
+        if interval := found.mean.interval:
+            low, high = map(text.number_text, interval)
+            doubt = ", so they cannot be told apart" if interval[0] <= 0 <= interval[1] else ""
+            sentences[0] += f" (95% interval {low} to {high}){doubt}"
+    if found.parts:
+        each = (
+            f"{part.name} {text.number_text(report.loss - part.loss)} ({text.number_text(part.bound)})"
+            for part in found.parts
+        )
+        sentences.append(f"Regret to its parts, with their bounds: {', '.join(each)}")
+    return [line for sentence in sentences for line in text.paragraph(f"{sentence}.")]
 
 
 def _experts(found: Findings) -> list[str]:

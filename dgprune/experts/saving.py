@@ -50,7 +50,7 @@ def restore_experts(combination: Combination, arrays: Mapping[str, Array], trust
     for name, saved in _learned(combination).items():
         _restore_array(arrays, name, saved, trusted)
     if combination.history is not None:
-        combination.history.restore(arrays, counts["rounds"], len(names), trusted)
+        combination.history.restore(arrays, counts["rounds"], counts["scored_rounds"], len(names), trusted)
     restore_scorer(combination.scorer, arrays, combination.state.progress)
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,14 @@ from dgprune.conditions.features import Label
 from dgprune.conditions.lookback import NO_STARTS
 from dgprune.data import cells
 from dgprune.data.alphabet import Alphabet
+from dgprune.data.arrays import as_table
 from dgprune.data.symbols import BINARY
 from dgprune.data.tables import respelled_names
 from dgprune.errors import DataError, quoted
 from dgprune.experts.advice import from_rounds
-from dgprune.experts.columns import holds_forecasts
+from dgprune.experts.columns import holds_forecasts, sum_to_one, twin_of
 from dgprune.experts.combination import Combination
+from dgprune.experts.distributions import experts_with_columns, normalised
 from dgprune.runs.engine import Engine, Rounds
 from dgprune.runs.groups import group_in
 from dgprune.runs.outcomes import one_symbol
@@ -56,7 +59,7 @@ class ExpertSteps:
         if mode != LEARN:
             combination.waiting.steps.append((number, who, values))
         if combination.history is not None:
-            combination.history.steps.append((number, combination.latest_loss[0], who, values))
+            combination.history.add_step(number, combination.latest_loss[0], who, values)
 
     def arrive(self) -> None:
         """Learn the round that has waited longest."""
@@ -77,11 +80,18 @@ class ExpertSteps:
         hidden, prior = self._combination.hidden, self._combination.method.prior
         row = self._named(x)
         names = [name for name, value in row.items() if name not in hidden and holds_forecasts(name, [value])]
+        table = as_table(None, [{name: row[name] for name in names}]) if any(map(self._twin_of, names)) else None
+        names = [
+            n for n in names if not (table and self._twin_of(n) in names and sum_to_one(table, [n, self._twin_of(n)]))
+        ]
         return tuple(dict.fromkeys([*names, *(prior if isinstance(prior, Mapping) else ())]))
+
+    def _twin_of(self, name: str) -> str:
+        return "" if self._real else twin_of(name, self._alphabet.symbols) or ""
 
     def _try(self, experts: tuple[str, ...], x: Any) -> Any:
         """The forecast, if these were the experts."""
-        return ExpertSteps(self._combination.trial(experts), self._alphabet).predict(x)
+        return type(self)(self._combination.trial(experts), self._alphabet).predict(x)
 
     def _settle(self, x: Any) -> None:
         if not (names := self._first_experts(x)):
@@ -138,7 +148,7 @@ class ExpertSteps:
         for name, value in self._named(x).items():
             if name not in combination.numbers:
                 other = combination.method.experts or name in combination.hidden or cells.is_missing(value)
-                if other or not holds_forecasts(name, [value]):
+                if other or self._twin_of(name) in combination.numbers or not holds_forecasts(name, [value]):
                     continue
             expert, forecast = combination.number_of(name), self._number(f"expert {name!r}:", value)
             if not math.isnan(forecast):
@@ -147,14 +157,66 @@ class ExpertSteps:
         return [expert for expert, _ in said], [value for _, value in said]
 
 
-class CountedSteps(ExpertSteps):
+class DistributionSteps(ExpertSteps):
+    """For more than two symbols. `x` has NAME_SYMBOL for each, or a list of an expert's probabilities under NAME."""
+
+    def predict(self, x: Any = None) -> Any:
+        if not self._combination.experts:
+            return super().predict(x)
+        self._round(math.nan, x, PEEK)
+        return self._combination.latest_forecast.copy()
+
+    def _first_experts(self, x: Any) -> tuple[str, ...]:
+        prior, names = self._combination.method.prior, experts_with_columns(self._flat(x), self._alphabet.symbols)
+        return tuple(dict.fromkeys([*names, *(prior if isinstance(prior, Mapping) else ())]))
+
+    def _round(self, outcome: float, x: Any, mode: int) -> tuple[float, Sequence[int], Sequence[float]]:
+        awake = self._awake(x)
+        return self._combination.run_one(outcome, *awake, mode), *awake
+
+    def _flat(self, x: Any) -> dict[str, Any]:
+        if not hasattr(x, "items"):
+            raise DataError("x must be a dict, with the probability of each expert and symbol as NAME_SYMBOL")
+        symbols, row = self._alphabet.symbols, dict[str, Any]()
+        for name, value in x.items():
+            if not isinstance(value, list | tuple | np.ndarray):
+                row[str(name)] = value
+            elif len(value) == len(symbols):
+                row |= zip((f"{name}_{symbol}" for symbol in symbols), value, strict=True)
+            else:
+                raise DataError(f"expert {quoted(name)} gives {len(value)} probabilities for {len(symbols)} symbols")
+        return row
+
+    @cached_property
+    def _columns(self) -> dict[str, None]:
+        return dict.fromkeys(replace(self._combination.method, experts=self._combination.experts).columns or ())
+
+    def _awake(self, x: Any) -> tuple[Sequence[int], Sequence[float]]:
+        """The columns of the awake, in order, and what they hold."""
+        combination, symbols, row = self._combination, self._alphabet.symbols, self._flat(x)
+        if not row.keys() <= self._columns.keys():
+            for name, given in respelled_names(list(row), self._columns).items():
+                row[name] = row.pop(given)
+            others = [name for name, value in row.items() if name not in self._columns and not cells.is_missing(value)]
+            for name in () if combination.method.experts else experts_with_columns(others, symbols):
+                combination.number_of(name)
+        values = np.array([[self._number(f"column {name!r}:", row.get(name)) for name in self._columns]])
+        values = normalised(values, combination.experts, symbols, lambda row: "")[0]
+        return np.flatnonzero(values == values).tolist(), values[values == values].tolist()
+
+
+class CountedSteps:
     """Each round goes to the engine as a block, to be counted in its group's warmup."""
 
-    def __init__(self, engine: Engine, combination: Combination, groups: Label | None) -> None:
-        super().__init__(combination, engine.alphabet)
-        self._engine, self._groups = engine, groups
+    def __init__(self, engine: Engine, groups: Label | None, plain: ExpertSteps) -> None:
+        self._engine, self._groups, self._plain = engine, groups, plain
+
+    def predict(self, x: Any = None) -> Any:
+        """As without groups."""
+        return self._plain.predict(x)
 
     def update(self, outcome: Any, x: Any = None, mode: int = LEARN) -> None:
+        """Learn one round or, under a delay, DEFER it."""
         rounds, engine = self.as_block(outcome, x), self._engine
         engine.make_room(1)
         if mode == LEARN:
@@ -162,6 +224,11 @@ class CountedSteps(ExpertSteps):
         else:
             engine.run_late(rounds, 0, 1, engine.forecasts(0), ONE_DEFERRED, NO_STARTS)
 
+    def arrive(self) -> None:
+        """As without groups."""
+        self._plain.arrive()
+
     def as_block(self, outcome: Any, x: Any) -> Rounds:
+        """One round, checked, with its group."""
         groups = np.array([group_in(x, self._groups)] if self._groups else [])
-        return replace(super().as_block(outcome, x), groups=groups)
+        return replace(self._plain.as_block(outcome, x), groups=groups)

@@ -58,9 +58,12 @@ class WaitingAdvice:
         advice = Advice(self._values.rows.copy(), self._who.rows.copy(), np.append(0, self._awake.rows.cumsum()))
         return {f"{_PREFIX}outcomes": self._outcomes.rows.copy(), **advice_arrays(advice, _PREFIX)}
 
-    def restore(self, arrays: Mapping[str, Array], experts: int, trusted: bool) -> None:
+    def restore(self, arrays: Mapping[str, Array], experts: int, symbols: int, trusted: bool) -> None:
         """The reverse of `arrays`."""
         outcomes = stored(arrays, f"{_PREFIX}outcomes", np.float64, (None,))
-        if np.isinf(outcomes).any():
+        each = symbols if symbols > 2 else 1
+        advice = stored_advice(arrays, len(outcomes), experts * each, trusted, _PREFIX)
+        is_whole = not (advice.starts % each).any() and (advice.who % each == np.arange(len(advice.who)) % each).all()
+        if np.isinf(outcomes).any() or not is_whole or (each > 1 and ((outcomes < 0) | (outcomes >= symbols)).any()):
             raise StateError("its waiting outcomes are impossible")
-        self._hold(outcomes, stored_advice(arrays, len(outcomes), experts, trusted, _PREFIX))
+        self._hold(outcomes, advice)

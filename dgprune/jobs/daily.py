@@ -45,6 +45,8 @@ def started(job: Job, state: str | None) -> Iterator[Run]:
     """The job's run. With a state, it goes on from that file, and is saved when its answers have been taken."""
     if (job.append or job.resume) and (state is None or (job.append and job.resume)):
         raise DgpruneError("either --append or --resume goes with --state")
+    if job.keep_rounds and state is None:
+        raise DgpruneError("--keep-rounds goes with --state")
     if job.ids and state is not None and job.source.roles.key:
         raise DgpruneError("--ids does not go with --key and --state, under which a row is known by its key")
     if job.top is not None and (not isinstance(job.top, Integral) or job.top < 1):
@@ -75,6 +77,7 @@ def predict(
     known: str | Iterable[str] | None = None,
     ids: bool = False,
     top: int | None = None,
+    keep_rounds: bool = False,
 ) -> Predictions:
     """Forecast the rows of files, as the predict command does. docs/state.md has the rules of a daily job.
 
@@ -94,6 +97,7 @@ def predict(
         known: For auto, the columns that are known before their row's outcome, or "all".
         ids: Also give each row's sequence in `ids`, and its place there in `positions`.
         top: Give so many of the likeliest symbols in `top`, and only their probabilities in `p`.
+        keep_rounds: Have a new state keep every round's advice, for a full report on it.
 
     Returns:
         The forecasts of the rows that are new, revised or still without an outcome.
@@ -108,7 +112,16 @@ def predict(
     notes: list[str] = []
     chosen = with_known(named_model(model), known)
     job = Job(
-        chosen, source, append, resume, warmup=warmup, memory=byte_count(memory), say=notes.append, ids=ids, top=top
+        chosen,
+        source,
+        append,
+        resume,
+        warmup=warmup,
+        memory=byte_count(memory),
+        say=notes.append,
+        ids=ids,
+        top=top,
+        keep_rounds=keep_rounds,
     )
     with started(job, None if state is None else os.fspath(state)) as run:
         answers = list(run.answers())

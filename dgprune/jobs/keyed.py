@@ -15,6 +15,7 @@ from dgprune.data.groups import changes
 from dgprune.data.keys import has_repeats, is_empty, label
 from dgprune.data.tables import Table, joined
 from dgprune.errors import DataError, quoted
+from dgprune.experts.suiting import opening_needs
 from dgprune.jobs.matching import matched
 from dgprune.jobs.revising import Reviser, Revision, labels_of
 from dgprune.jobs.runs import Answer, Job, Run, kept_record
@@ -41,7 +42,7 @@ class KeyedRun(Run):
 
     def answers(self) -> Iterator[Answer]:
         """The answers for the rows that are new, revised or open."""
-        tables = self.job.source.tables(self.job.model.needs)
+        tables = self.job.source.tables(opening_needs(self.job.model))
         if opening := self._opening(tables):
             yield from self._revise(joined(opening))
         for block in tables:

@@ -184,6 +184,7 @@ class Reviser:
             memory=options.memory,
             hindsight=options.hindsight,
             last=options.last,
+            keep_rounds=options.keep_rounds,
         )
 
     def _read(self, rest: Table) -> tuple[Predictor, Rounds]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from dgprune.data.places import Placer
 from dgprune.data.tables import Table
 from dgprune.errors import DataError, MemoryLimitError, StateError, listed
 from dgprune.evaluation import predictor_for, suited_to_source
+from dgprune.experts.suiting import opening_needs
 from dgprune.files.sources import Source
 from dgprune.predictor import Predictor
 from dgprune.runs.engine import Forecasts, Rounds
@@ -41,11 +42,13 @@ class Job:
     uninterrupted: Callable[[], AbstractContextManager[None]] = nullcontext  # for steps not to be left half done
     ids: bool = False  # whether to give each round's sequence, and its position there
     top: int | None = None  # how many of the likeliest symbols to give, in place of every symbol's chance
+    keep_rounds: bool = False  # whether a new state keeps every round's advice, and not just the experts' totals
 
     def fresh_predictor(self, hindsight: bool) -> Predictor:
         """A predictor that has learned nothing, suited to the data unless that is a pipe."""
         model = self.model if self.source.is_live else suited_to_source(self.model, self.source)
-        return predictor_for(model, self.source.roles, warmup=self.warmup or 0, memory=self.memory, hindsight=hindsight)
+        options = {"warmup": self.warmup or 0, "memory": self.memory, "keep_rounds": self.keep_rounds}
+        return predictor_for(model, self.source.roles, hindsight=hindsight, **options)
 
 
 class Answer(NamedTuple):
@@ -111,7 +114,9 @@ class Run:
 
     def tables(self) -> Iterator[Table]:
         """The blocks to learn."""
-        return chain.from_iterable(map(self.usable, self.job.source.tables(self.predictor.model.needs)))
+        model = self.predictor.model
+        needs = opening_needs(model) if self.job.source.is_live else model.needs
+        return chain.from_iterable(map(self.usable, self.job.source.tables(needs)))
 
     def usable(self, table: Table) -> Iterator[Table]:
         """On a pipe, the rows before a bad one are answered even if they arrived with it."""
@@ -127,7 +132,8 @@ class Run:
     def begin(self, table: Table, rounds: Rounds) -> None:
         """Say, once, which columns of an expert table were left out. No report is there to do so."""
         if not self._has_begun and self.job.model.columns is None and not self.predictor.rows:
-            spoken_for = {*rounds.experts, *table.roles, *outcome_columns(self.job.model.outcome)}
+            read = replace(self.predictor.model, experts=rounds.experts).columns if rounds.experts else ()  # type: ignore[call-arg]
+            spoken_for = {*(read or ()), *table.roles, *outcome_columns(self.job.model.outcome)}
             if left_out := [name for name in table.names if name not in spoken_for]:
                 self.job.say(f"left out, as no experts: {listed(left_out)}")
         self._has_begun = True

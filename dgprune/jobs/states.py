@@ -61,6 +61,8 @@ def _opened(job: Job, path: str) -> Run:
     if job.warmup not in (None, warmup):
         raise StateError(f"{path} was made with --warmup {warmup}")
     options = predictor.engine.options
+    if job.keep_rounds and not options.keep_rounds:
+        raise StateError(f"{path} was made without --keep-rounds, so it lacks its earlier rounds; start a new state")
     # A predictor from Python may take up a key, and groups too unless some of its rows still wait.
     group = options.group or record.get("group", None if options.delay else roles.group)
     for option, before in (("key", record.get("key", roles.key)), ("group", group), ("delay", options.delay)):

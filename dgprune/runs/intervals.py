@@ -6,6 +6,7 @@ paired differences at the lowest few frequencies. Each of those gives two degree
 
 import math
 import zlib
+from copy import copy
 
 import numpy as np
 
@@ -35,6 +36,16 @@ class LossBlocks:
             losses, unscored, self._skipped = losses[first:], unscored[first:], max(self._skipped - len(scored), 0)
         self.pattern = zlib.crc32(unscored.data, self.pattern)
         self.rounds, self._shift = add_to_blocks(losses, self.sums, self.rounds, self._shift)
+
+    def emptied(self) -> LossBlocks:
+        """A run that lost nothing in the same rounds."""
+        twin = copy(self)
+        twin.sums = np.zeros(_BLOCKS)
+        return twin
+
+    def restore(self, sums: Array, rounds: int) -> None:
+        """Take over the `sums` of so many rounds."""
+        self.sums, self.rounds, self._shift = sums, rounds, (max(rounds - 1, 0) // _BLOCKS).bit_length()
 
     @property
     def sizes(self) -> Array:

@@ -21,6 +21,7 @@ class Options:
     group: str | None = None  # the column whose values each have a history of their own
     delay: int | str = 0  # the rows by which outcomes are late, or the column of the days that they arrive after
     last: Last | None = None  # the end of the run that a report also scores alone
+    keep_rounds: bool = True  # False keeps only the totals of the experts' advice
 
     def __post_init__(self) -> None:
         if not isinstance(self.warmup, int | np.integer) or not 0 <= self.warmup < 2**62:

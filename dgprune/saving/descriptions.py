@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from dgprune.catalogue import combine
 from dgprune.conditions.operands import Outcome
@@ -13,8 +13,10 @@ from dgprune.ensembles.auto import Auto
 from dgprune.ensembles.ensemble import Ensemble
 from dgprune.errors import DgpruneWarning, StateError
 from dgprune.experts.method import Method
-from dgprune.experts.methods.hmm import Hmm, hmm
+from dgprune.experts.methods import AUTO
+from dgprune.experts.methods.hmm import Hmm, hmm_of
 from dgprune.experts.methods.plug_in import PlugIn
+from dgprune.experts.suiting import for_real_outcomes, is_open
 from dgprune.forests.model import Forest
 from dgprune.graphs.dag import Node, StartLeaf
 from dgprune.graphs.graph import Graph
@@ -80,7 +82,7 @@ def rebuild(description: dict[str, Any]) -> Model:
     elif description["kind"] == "plug-in" or any(edge[2] is None for edge in description.get("edges", ())):
         raise StateError("its model holds Python functions, which no file can; pass that model to load()")
     elif description["kind"] == "hmm":
-        model = hmm(description["start"], description["emits"], description["edges"])
+        model = hmm_of(description["start"], description["emits"], description["edges"])
     else:
         model = combine(
             description["kind"], experts=description["experts"], prior=description["prior"], **description["settings"]
@@ -145,7 +147,9 @@ def _refuse_other_known(saved: Model, wanted: Auto) -> None:
 
 def matching(description: dict[str, Any], wanted: Model) -> Model:
     """`wanted`, with whatever the saved run settled, if it is the saved model."""
-    if wanted.alphabet is None and wanted.infers_alphabet:
+    if is_open(wanted) and (description.get("kind"), description["name"], wanted.name) == ("seg", AUTO, AUTO):
+        wanted = for_real_outcomes(cast(Method, wanted))
+    if wanted.alphabet is None and (wanted.infers_alphabet or is_open(wanted)):
         wanted = with_alphabet(wanted, description["alphabet"])
     if isinstance(wanted, Auto):
         # The saved members stay, whatever a later auto is made of.

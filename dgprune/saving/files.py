@@ -81,6 +81,7 @@ def load_settled(path: str | os.PathLike[str], model: Model | None, memory: int)
         header = _header(archive)
         model = rebuild(header["model"]) if model is None else matching(header["model"], model)
         flags = {name: bool(header[name]) for name in ("hindsight", "absent_is_missing")}
+        flags["keep_rounds"] = bool(header.get("keep_rounds", True))
         group, delay, last = header.get("group"), header.get("delay", 0), checked_last(header.get("last"))
         engine = start(model, Options(header["warmup"], memory, **flags, group=group, delay=delay, last=last))
         arrays, consumed = {}, dict(header["consumed"])
@@ -123,6 +124,7 @@ def save(state: State, path: str | os.PathLike[str]) -> None:
         "model": describe(state.engine.model),
         "warmup": int(options.warmup),
         "hindsight": options.hindsight,
+        "keep_rounds": options.keep_rounds,
         "absent_is_missing": options.absent_is_missing,
         "group": options.group,
         "delay": options.delay if isinstance(options.delay, str) else int(options.delay),

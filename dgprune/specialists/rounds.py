@@ -111,6 +111,17 @@ def note_distribution(progress: Progress, scored: int, given: float, squares: fl
 
 
 @inlined
+def note_whole_forecast(progress: Progress, scored: int, p: Array, outcome: int) -> None:
+    """The same, given each symbol's chance."""
+    squares, beaten = 0.0, False
+    for symbol in range(len(p)):
+        if symbol != outcome:
+            squares += p[symbol] * p[symbol]
+            beaten |= beats(p[symbol], symbol, p[outcome], outcome)
+    note_distribution(progress, scored, p[outcome], squares, beaten)
+
+
+@inlined
 def score_log_loss(progress: Progress, chance: Wide, wanted: bool) -> float:
     """Count a round whose outcome was given `chance`. Returns its loss if `wanted`, since a logarithm is slow."""
     counts = progress.counts[0]

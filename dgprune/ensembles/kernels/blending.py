@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dgprune.jit.compiling import Array, exp, inlined, kernel, log, signed, stepping_kernel
-from dgprune.specialists.rounds import ARRIVE, Progress, beats, note_distribution, teaches
+from dgprune.specialists.rounds import ARRIVE, Progress, note_whole_forecast, teaches
 from dgprune.specialists.wide import scale
 
 _LEAST = 1e-12
@@ -142,13 +142,6 @@ def mix_members(p: Array, weights: Array, mixed: Array) -> None:
 def note_distributions(progress: Progress, scored: int, p: Array, outcomes: Array) -> None:
     """Replace the notes on the rounds after so many `scored`: they had these forecasts, of more than two symbols."""
     for row in range(len(outcomes)):
-        outcome = signed(outcomes[row])
-        if outcome < 0:
-            continue
-        squares, beaten = 0.0, False
-        for symbol in range(p.shape[1]):
-            if symbol != outcome:
-                squares += p[row, symbol] * p[row, symbol]
-                beaten |= beats(p[row, symbol], symbol, p[row, outcome], outcome)
-        note_distribution(progress, scored, p[row, outcome], squares, beaten)
-        scored += 1
+        if outcomes[row] >= 0:
+            note_whole_forecast(progress, scored, p[row], signed(outcomes[row]))
+            scored += 1

@@ -9,9 +9,10 @@ import numpy as np
 from dgprune.data.tables import Array
 from dgprune.experts.advice import Advice
 from dgprune.experts.hindsight.curvature import empty_curvature
-from dgprune.experts.hindsight.scored import ScoredRounds, Totals, chosen_rounds
+from dgprune.experts.hindsight.scored import ScoredRounds, chosen_rounds
 from dgprune.experts.hindsight.simplex import Point, minimise
 from dgprune.experts.kernels.mixing import lift_chances, log_loss_terms, square_loss_terms
+from dgprune.experts.totals import Totals
 
 
 class BestMixture(NamedTuple):

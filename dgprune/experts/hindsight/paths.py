@@ -1,5 +1,7 @@
 """What an HMM believes about its experts once all the data is in."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from dgprune.data.tables import Array
@@ -12,9 +14,10 @@ from dgprune.experts.methods.hmm import Hmm
 class Paths:
     """An HMM's paths through the scored rounds. A sleeping expert's states say what the method said."""
 
-    def __init__(self, hmm: Hmm, scored: ScoredRounds) -> None:
+    def __init__(self, hmm: Hmm, scored: ScoredRounds, names: Sequence[str]) -> None:
         self._hmm, self._scored = hmm, scored
-        self._experts, self._links = np.array(hmm.followed), hmm.links
+        numbers = {name: number for number, name in enumerate(names)}
+        self._experts, self._links = np.array([numbers[name] for name in hmm.emits.values()]), hmm.links
         losses = np.repeat(scored.losses[:, None], scored.experts, axis=1)
         losses[scored.advice.rounds(), scored.advice.who] = scored.cell_losses
         self._emitted = np.ascontiguousarray(-losses[:, self._experts])
@@ -37,7 +40,7 @@ class Paths:
         joint = sum(self._sweep(backwards, False)[0][1:, : self._emitting] for backwards in (False, True))
         totals = np.logaddexp.reduce(joint, axis=1, keepdims=True)
         if np.isinf(totals).any():
-            raise DataError("the HMM gives this data probability 0, so there is no posterior")
+            raise DataError("the prior gives this data probability 0, so there is no posterior")
         posterior: Array = np.exp(joint - totals) @ np.eye(self._scored.experts)[self._experts]
         return posterior
 

@@ -13,7 +13,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dgprune.experts.kernels.state import WIDTH, State, Update
-from dgprune.jit.compiling import Array, flag, index, inlined, many_array_kernel, signed, stepping_kernel, unsigned
+from dgprune.jit.compiling import (
+    Array,
+    flag,
+    helper,
+    index,
+    inlined,
+    many_array_kernel,
+    signed,
+    stepping_kernel,
+    unsigned,
+)
 from dgprune.specialists.losses import LOG_LOSS, loss_of
 from dgprune.specialists.rounds import (
     ARRIVE,
@@ -24,6 +34,7 @@ from dgprune.specialists.rounds import (
     move_on,
     moves_on,
     note_forecast,
+    note_whole_forecast,
     score_log_loss,
     score_loss,
     teaches,
@@ -32,7 +43,7 @@ from dgprune.specialists.wide import Wide
 
 
 class Block(NamedTuple):
-    """Some rounds, and room for their results."""
+    """Some rounds, and room for their results. With more than two symbols, advice and `p` have a cell for each."""
 
     outcomes: Array  # NaN if unknown
     advice: Array  # flat, NaN if asleep
@@ -74,6 +85,33 @@ def _gather(state: State, block: Block, row: int, outcome: float, sparse: bool, 
     return int(count)
 
 
+@helper
+def _gather_distributions(state: State, block: Block, row: int, outcome: float) -> int:
+    """The same for more than two symbols."""
+    awake, count, sparse, symbols = state.awake, 0, len(block.starts) > 0, state.symbols
+    base = block.starts[row] if sparse else row * block.row_step
+    for cell in range(0, block.starts[row + 1] - base if sparse else state.experts * symbols, symbols):
+        if math.isnan(block.advice[base + cell * block.expert_step]):
+            continue
+        expert = (block.who[base + cell] if sparse else cell) // symbols
+        for symbol in range(symbols):
+            state.said[expert, symbol] = block.advice[base + (cell + symbol) * block.expert_step]
+        for layer in range(state.layers[expert] if len(state.layers) else 1):
+            awake.offsets[count], state.followed[count] = WIDTH * (layer * state.experts + expert), expert
+            awake.says[count] = awake.factors[count] = state.said[expert, signed(outcome) if outcome == outcome else 0]
+            count += 1
+    return count
+
+
+@inlined
+def _mix_by_shares(state: State, count: int) -> None:
+    for symbol in range(state.symbols):
+        mean = 0.0
+        for i in range(count):
+            mean += state.awake.shares[index(i)] * state.said[state.followed[index(i)], symbol]
+        state.forecast[symbol] = mean
+
+
 @inlined
 def _nothing_before(state: State, count: int) -> None:
     pass
@@ -85,11 +123,14 @@ def _nothing_after(state: State, count: int, chance: Wide) -> None:
 
 
 @cache
-def kernels_for(update: Update, loss_number: int) -> Kernels:
-    """The kernels that run these steps under this loss. They are compiled, or read from disk, when first called."""
+def kernels_for(update: Update, loss_number: int, many: bool) -> Kernels:
+    """The kernels that run these steps under this loss, on `many` symbols or else on two or on real outcomes.
+
+    They are compiled, or read from disk, when first called.
+    """
     forecast_step, shares_step = update.forecast, update.shares
     before_step, after_step = update.before or _nothing_before, update.after or _nothing_after
-    log_loss = loss_number == LOG_LOSS
+    distribution_step, log_loss = update.distribution or _mix_by_shares, loss_number == LOG_LOSS
 
     def run_block(state: State, block: Block, first: int, last: int, mode: int) -> None:
         """Run the rounds from `first` to before `last`: Figure 2 of Freund, Schapire, Singer and Warmuth (1997)."""
@@ -101,32 +142,45 @@ def kernels_for(update: Update, loss_number: int) -> Kernels:
         for row in range(first, last):
             outcome = block.outcomes[row] if log_loss else (block.outcomes[row] - low) / span
             scored = is_scored(progress.counts[0].position, mode, outcome == outcome, state.warmup)
-            if sparse or layered:
+            if many:
+                count = _gather_distributions(state, block, row, outcome)
+            elif sparse or layered:
                 count = _gather(state, block, row, outcome, sparse, layered)
             else:  # constant arguments let the compiler strip the loop bare
                 count = _gather(state, block, row, outcome, flag(False), flag(False))
 
-            forecast, chance = 0.5, (0.5, 0.0)
+            forecast, chance = 0.5, (1.0 / state.symbols if many else 0.5, 0.0)
+            mixes = many and answers and (len(block.p) > 0 or progress.counts[0].noted > 0)
             if count:
                 if not log_loss and (low != 0.0 or span != 1.0):
                     for i in range(count):
                         awake.says[i] = (awake.says[i] - low) / span
                 before_step(state, count)
-                if len(block.weights) and answers:
+                if mixes or (len(block.weights) and answers):
                     shares_step(state, count)
-                    for i in range(count):
+                    for i in range(count if len(block.weights) else 0):
                         block.weights[row, state.followed[i]] += awake.shares[i]
+                if many and mixes:
+                    distribution_step(state, count)
                 forecast, chance = forecast_step(state, count, outcome, step_mode if scored else PEEK)
             else:
                 if scored and goes_by:
                     counts.all_asleep += 1
                 if state.real:  # without advice, no number is a neutral guess
                     forecast, scored = math.nan, False
+                for symbol in range(state.symbols if many else 0):
+                    state.forecast[symbol] = chance[0]
             if len(block.p) and answers:
-                block.p[row] = low + span * forecast
+                for symbol in range(state.symbols if many else 0):
+                    block.p[row * state.symbols + symbol] = state.forecast[symbol]
+                if not many:
+                    block.p[row] = low + span * forecast
 
             loss = math.nan
-            if scored and goes_by:
+            if many:
+                if scored and goes_by and progress.counts[0].noted:
+                    note_whole_forecast(progress, progress.counts[0].scored, state.forecast, signed(outcome))
+            elif scored and goes_by:
                 note_forecast(progress, low + span * forecast, block.outcomes[row])
             if scored and goes_by and log_loss:
                 loss = score_log_loss(progress, chance, len(block.losses) > 0)
@@ -157,7 +211,7 @@ def kernels_for(update: Update, loss_number: int) -> Kernels:
         for stretch in schedule:
             compiled_block(state, block, stretch.first, stretch.last, stretch.mode)
 
-    name = _name_on_disk(update, loss_number)
+    name = _name_on_disk(update, loss_number) + "_many" * many
     for function in (run_block, run_one, run_schedule):
         function.__qualname__ = f"{function.__name__}_{name}"
     compiled_block = many_array_kernel(run_block)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dgprune.jit.compiling import Array, inlined, record, signed
+from dgprune.jit.compiling import Array, index, inlined, record, signed
 from dgprune.specialists.rounds import LEARN, SCORE, Progress
 from dgprune.specialists.weights import Awake, apply_rule, find_shares, mean_factor, predict_and_update, shared_mean
 from dgprune.specialists.wide import Wide, stored_from_logs
@@ -29,7 +29,8 @@ class State(NamedTuple):
 
     experts: int
     warmup: int
-    real: int  # 1 if the outcomes are real numbers, and 0 for two symbols
+    real: int  # 1 if the outcomes are real numbers
+    symbols: int  # or 2 for those
     settings: Array  # one record, with a field for each of the method's settings
     progress: Progress
     counts: Array  # one record
@@ -37,16 +38,19 @@ class State(NamedTuple):
     layers: Array  # in how many layers each expert wakes; empty if just in the first
     awake: Awake
     followed: Array  # the expert of each awake specialist
+    said: Array  # for more than two symbols, room for what each awake expert says: [expert, symbol]
+    forecast: Array  # and for what the method does
     own: Any  # whatever else the method needs: an array, or a NamedTuple of arrays, ints and floats
 
     @classmethod
-    def at_start(cls, log_priors: Array, settings: Mapping[str, float], warmup: int, real: bool) -> State:
+    def at_start(cls, log_priors: Array, settings: Mapping[str, float], warmup: int, real: bool, symbols: int) -> State:
         """One layer, with each weight at its prior."""
         experts = len(log_priors)
         return cls(
             experts=experts,
             warmup=warmup,
             real=int(real),
+            symbols=symbols,
             settings=np.array([tuple(settings.values())], _settings_record(tuple(settings))),
             progress=Progress.at_start(),
             counts=np.zeros(1, _COUNTS),
@@ -54,6 +58,8 @@ class State(NamedTuple):
             layers=np.zeros(0, np.int64),
             awake=Awake.for_up_to(experts),
             followed=np.zeros(experts, np.uint32),
+            said=np.zeros((experts if symbols > 2 else 0, symbols)),
+            forecast=np.zeros(symbols),
             own=(),
         )
 
@@ -114,6 +120,14 @@ def fill_shares(state: State, count: int) -> None:
 
 
 @inlined
+def chance_of(state: State, i: int, symbol: int) -> float:
+    """The probability that an awake specialist gives a symbol."""
+    if state.symbols > 2:
+        return float(state.said[state.followed[index(i)], symbol])
+    return float(state.awake.says[index(i)] if symbol else 1.0 - state.awake.says[index(i)])
+
+
+@inlined
 def mean_advice(state: State, count: int) -> float:
     """The weighted mean of what the awake say. This fills in their shares too."""
     find_shares(state.pool, state.awake, count, signed(PRIOR))
@@ -144,7 +158,8 @@ class Update(NamedTuple):
     """A method's part of a round, as `@inlined` functions. They run only if someone is awake.
 
     `count` specialists are awake. `state.awake.says` holds their advice, and under log loss `state.awake.factors`
-    holds the probability that each gave the outcome.
+    holds the probability that each gave the outcome. With more than two symbols both hold that, and the outcome is
+    its symbol's number.
 
     Attributes:
         forecast: `(state, count, outcome, mode)` gives the forecast, and the mean factor as `update_weights` does.
@@ -154,9 +169,12 @@ class Update(NamedTuple):
         after: `(state, count, mean_factor)` runs after a round that changed the weights, and moves weight between
             experts. `state.counts[0].updates` includes that round.
         shares: `(state, count)` leaves each specialist's part in the coming forecast in `state.awake.shares`.
+        distribution: `(state, count)` fills in `state.forecast`, for more than two symbols. By default it is the
+            mean of the advice by those shares.
     """
 
     forecast: Callable[[State, int, float, int], tuple[float, Wide]]
     before: Callable[[State, int], None] | None = None
     after: Callable[[State, int, Wide], None] | None = None
     shares: Callable[[State, int], None] = fill_shares
+    distribution: Callable[[State, int], None] | None = None

@@ -23,10 +23,13 @@ METHODS = {
     "aggregating": "dgprune.experts.methods.square:Aggregating",
 }
 
+AUTO = "auto"  # by that name alone, a model is the auto for sequences and tables
+_CLASSES = METHODS | {AUTO: "dgprune.experts.methods.auto:AutoMethod"}
+
 
 def method_class(kind: str) -> type[Method]:
     """The class that is registered under this name."""
-    if kind not in METHODS:
-        raise ModelError(f"unknown method {quoted(kind)}; {suggestion(kind, METHODS)}")
-    found: type[Method] = pkgutil.resolve_name(METHODS[kind])
+    if kind not in _CLASSES:
+        raise ModelError(f"unknown method {quoted(kind)}; {suggestion(kind, _CLASSES)}")
+    found: type[Method] = pkgutil.resolve_name(_CLASSES[kind])
     return found

@@ -39,7 +39,7 @@ def _chance_of_redraw(redraws: Redraws, then: int, now: int) -> float:
 
 
 @inlined
-def _catch_up(state: State, count: int) -> None:
+def catch_up(state: State, count: int) -> None:
     """Make the overdue redraws of the awake. That is done on copies in a second layer, since a peek keeps nothing."""
     pool, awake, now = state.pool, state.awake, state.counts[0].updates
     latest, layer_size = _chance_of_redraw(state.own, now - 1, now), unsigned(WIDTH * state.experts)
@@ -58,7 +58,7 @@ def _catch_up(state: State, count: int) -> None:
 
 
 @inlined
-def _keep_copies(state: State, count: int, chance: Wide) -> None:
+def keep_copies(state: State, count: int, chance: Wide) -> None:
     """The updated copies become the weights."""
     pool, this_update = state.pool, state.counts[0].updates - 1
     for i in range(count):
@@ -78,7 +78,7 @@ class _Redrawing(Method):
         return {"last_awake": Numbers(state.own.last_awake, 0, state.updates)}
 
     def update(self) -> Update:
-        return Update(bayes_rule, before=_catch_up, after=_keep_copies)
+        return Update(bayes_rule, before=catch_up, after=keep_copies)
 
 
 def cost_at_rate(rate: float, switches: int, rounds: int) -> float:

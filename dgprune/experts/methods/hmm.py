@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -159,11 +159,12 @@ class Hmm(Method):
         """The edges' probabilities after each of `count` rounds from `first`; just one row if they never vary."""
         times = range(first, first + count) if self.varies else [first]
         table, sums = np.empty((len(times), len(self.edges))), np.zeros((len(times), len(self.states)))
+        known: dict[Any, Any] = {}  # many edges may share a function
         for number, (tail, _, chance) in enumerate(self.ordered_edges):
             # Only the start's silent descendants move before round 1, so a rate such as 1/t is not asked for t = 0.
-            table[:, number] = (
-                [chance(t if t or tail in self._opening else 1) for t in times] if callable(chance) else chance
-            )
+            if callable(chance) and (key := (id(chance), tail in self._opening)) not in known:
+                known[key] = np.array([chance(t if t or key[1] else 1) for t in times], np.float64)
+            table[:, number] = known[key] if callable(chance) else chance
             sums[:, tail] += np.where(table[:, number] >= 0, table[:, number], np.nan)
         for row, state in np.argwhere(~(abs(sums - 1) <= _SUM_TOLERANCE))[:1]:
             when = f" after round {times[row]}" if self.varies else ""
@@ -181,24 +182,8 @@ class Hmm(Method):
         return {state for state in reached if state >= len(self.emits)}
 
 
-def hmm(start: Hashable, emits: Mapping[Hashable, str], edges: Iterable[tuple[Hashable, Hashable, Chance]]) -> Hmm:
-    """Experts who take turns by a chain of your own.
-
-    Args:
-        start: The state that the chain starts in.
-        emits: Each expert state's expert, which is a column of forecasts. All other states are silent.
-        edges: Each is (from, to, probability). The probability may be a function of t, the number of rounds so far.
-            Those from each state sum to 1, and silent states form no cycle.
-
-    Returns:
-        A model for `evaluate` or `Predictor`. Its report has `posterior` and `likeliest_sequence`.
-
-    >>> import dgprune
-    >>> edges = [("draw", "A", 0.5), ("draw", "B", 0.5), ("A", "A", 0.9), ("A", "B", 0.1), ("B", "B", 1)]
-    >>> handover = dgprune.hmm("draw", {"A": "a", "B": "b"}, edges)
-    >>> dgprune.evaluate(handover, [1, 1, 0, 0], {"a": [0.9] * 4, "b": [0.1] * 4}).best.segments
-    [Segment(expert='a', first=0, last=1), Segment(expert='b', first=2, last=3)]
-    """
+def hmm_of(start: Hashable, emits: Mapping[Any, str], edges: Iterable[tuple[Hashable, Hashable, Chance]]) -> Hmm:
+    """The method for the arguments of `hmm`."""
     try:
         checked = tuple((str(tail), str(head), p if callable(p) else float(p)) for tail, head, p in edges)
     except TypeError, ValueError:

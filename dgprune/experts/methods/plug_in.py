@@ -57,6 +57,8 @@ class PlugIn(Method):
     new_weights: Callable[[Any, Any, float], Any]
     loss: str = "log"
 
+    takes_distributions = False
+
     def prepare(self, state: State, log_priors: Array) -> State:
         return state._replace(own=Answers(np.zeros(1), np.zeros(state.experts)))
 

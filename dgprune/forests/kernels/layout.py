@@ -147,15 +147,3 @@ def recent_at(number: int, slot: int) -> int:
     A leaf tries many inputs on a few scattered rounds, so neighbouring inputs lie together.
     """
     return index((number // TOGETHER * SLOTS + slot) * TOGETHER + number % TOGETHER)
-
-
-@inlined
-def symbols_in(many: int | None) -> int:
-    """The size of the alphabet."""
-    return 2 if many is None else many
-
-
-@inlined
-def first_free(many: int | None) -> int:
-    """The first symbol that needs numbers of its own. With two symbols, those of the second say it all."""
-    return 1 if many is None else 0

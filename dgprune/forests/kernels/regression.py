@@ -15,31 +15,16 @@ from dgprune.forests.kernels.layout import (
     Batch,
     Scratch,
     State,
-    first_free,
     recent_at,
-    symbols_in,
 )
 from dgprune.forests.kernels.values import code_of, enter
 from dgprune.forests.model import Settings
-from dgprune.jit.compiling import Array, exp, index, inlined
+from dgprune.jit.compiling import index, inlined
+from dgprune.specialists.blending import first_free, normalise, symbols_in
 
-LEAST = 1e-7  # no forecast is much below this
 _LONGEST_RECORD = 500.0  # rounds
 _CAUTION = 0.1
 _VALUE_DRIFT = 0.1  # as a share of the drift of a number's weight
-
-
-@inlined
-def normalise(said: Array, row: int, symbols: int) -> None:
-    """Turn a row of scores into probabilities."""
-    top, total = said[row, 0], 0.0
-    for symbol in range(1, symbols):
-        top = max(top, said[row, symbol])
-    for symbol in range(symbols):
-        said[row, symbol] = (exp(said[row, symbol] - top) if said[row, symbol] < top else 1.0) + LEAST
-        total += said[row, symbol]
-    for symbol in range(symbols):
-        said[row, symbol] /= total
 
 
 @inlined
@@ -55,7 +40,7 @@ def regress(state: State, scratch: Scratch, many: int | None) -> None:
             else:
                 score += state.weights[index(number + 1), symbol, 0] * scratch.scaled[index(number)]
         scratch.said[REGRESSION, symbol] = score
-    normalise(scratch.said, REGRESSION, symbols_in(many))
+    normalise(scratch.said[REGRESSION], symbols_in(many))
 
 
 @inlined

@@ -3,24 +3,24 @@
 from typing import Any
 
 from dgprune.conditions.kernels.steps import work_out
-from dgprune.forests.kernels.blending import blend, learn_blend
 from dgprune.forests.kernels.inputs import keep_inputs, read_inputs
 from dgprune.forests.kernels.layout import (
     DEPTH,
     FIRST_MEAN,
     LAYERS,
+    OUTPUTS,
     PATH,
     RECENT,
+    REGRESSION,
     Work,
     base_of,
-    first_free,
-    symbols_in,
 )
 from dgprune.forests.kernels.regression import enter_values, learn_regression, regress
 from dgprune.forests.kernels.splitting import try_to_split
 from dgprune.forests.kernels.trees import edge_of, find_paths, mix, run_tree
 from dgprune.forests.kernels.waking import wake_sources
-from dgprune.jit.compiling import Array, box_of, first_in, helper, index, kernel, signed, stepping_kernel
+from dgprune.jit.compiling import Array, box_of, first_in, helper, index, kernel, log, signed, stepping_kernel
+from dgprune.specialists.blending import blend, first_free, learn_blend, symbols_in
 from dgprune.specialists.rounds import ARRIVE, is_scored, moves_on, teaches
 
 
@@ -62,7 +62,12 @@ def _run_round(box: Any, row: int, mode: int) -> None:
         keep_inputs(state, scratch)
     for layer in range(LAYERS):
         _run_layer(box, layer, outcome)
-    blend(state, scratch, many)
+    for output in range(OUTPUTS):
+        said = scratch.said[REGRESSION + output]
+        for symbol in range(1, symbols):
+            scratch.logs[output, symbol] = log(said[symbol] / said[0])
+    exponents, blended = state.exponents, scratch.tree_said[trees]
+    blend(exponents, scratch.logs, signed(OUTPUTS), many, blended)
     # Bayes's rule over the blend and all the trees is what gives the forest a bound.
     for place in range(trees + 1):
         awake.offsets[place] = edge_of(len(state.nodes) + place, symbols)
@@ -71,7 +76,8 @@ def _run_round(box: Any, row: int, mode: int) -> None:
         for symbol in range(first_free(many), symbols):
             batch.p[row, symbol - first_free(many)] = scratch.node_said[0, symbol]
     if outcome >= 0:
-        learn_blend(state, scratch, outcome, many, settings.blend_drift)
+        logs, drift = scratch.logs, settings.blend_drift
+        learn_blend(exponents, state.covariance, logs, signed(OUTPUTS), many, blended, outcome, drift, scratch.vectors)
         enter_values(settings, state, scratch, batch, row, symbols)
         learn_regression(settings, state, scratch, outcome, many)
         wake_sources(settings, state, scratch, batch, row, many)

@@ -15,13 +15,12 @@ from dgprune.forests.kernels.layout import (
     Scratch,
     State,
     base_of,
-    first_free,
     recent_at,
-    symbols_in,
 )
 from dgprune.forests.kernels.trees import alpha_on, corrected, edge_of, holds, plant
 from dgprune.forests.model import Settings
 from dgprune.jit.compiling import Array, flag, helper, index, inlined, scrambled, signed, trailing_zeros
+from dgprune.specialists.blending import first_free, symbols_in
 from dgprune.specialists.weights import Awake
 
 FIRST_WAIT = 8  # rounds

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from dgprune.forests.kernels.layout import COUNTS, DEPTH, PATH, PRIOR, UNIFORM, Scratch, State, symbols_in
+from dgprune.forests.kernels.layout import COUNTS, DEPTH, PATH, PRIOR, UNIFORM, Scratch, State
 from dgprune.forests.model import Settings
 from dgprune.jit.compiling import Array, flag, helper, index, inlined, prefetch, signed
+from dgprune.specialists.blending import symbols_in
 from dgprune.specialists.corrections import correction
 from dgprune.specialists.weights import Awake, find_shares, predict_and_update, redraw, reweigh
 from dgprune.specialists.wide import SUNK, wide

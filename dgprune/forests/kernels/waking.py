@@ -16,12 +16,11 @@ from dgprune.forests.kernels.layout import (
     Batch,
     Scratch,
     State,
-    first_free,
     recent_at,
-    symbols_in,
 )
 from dgprune.forests.model import Settings
 from dgprune.jit.compiling import flag, index, inlined, scrambled
+from dgprune.specialists.blending import first_free, symbols_in
 
 # The slots of a source's evidence, before its sum for each symbol.
 _VARIANCE, _PRODUCTS, _SQUARES, _SUMS = range(4)
