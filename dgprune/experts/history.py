@@ -1,7 +1,9 @@
 """The rounds that a combination of experts has seen, which most comparators in hindsight need in full."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Mapping, Sequence
 from copy import copy
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +35,26 @@ def _joined(blocks: Sequence[PastRounds]) -> PastRounds:
     return PastRounds(outcomes, joined([block.advice for block in blocks]), losses)
 
 
+class Pages:
+    """Rounds in pages of one `size`, so that sums over them ignore how they arrived. Each is joined when asked for."""
+
+    def __init__(self, blocks: list[PastRounds], size: int) -> None:
+        self._blocks, self.size = blocks, size
+        self._firsts = list(accumulate((len(block.outcomes) for block in blocks), initial=0))
+
+    def __len__(self) -> int:
+        return max(-(-self._firsts[-1] // self.size), 1)
+
+    def at(self, number: int) -> PastRounds:
+        """One page, with sparse advice."""
+        begin, end, firsts, parts = number * self.size, (number + 1) * self.size, self._firsts, []
+        for place in range(bisect_right(firsts, begin) - 1, min(bisect_left(firsts, end), len(self._blocks))):
+            outcomes, advice, losses = self._blocks[place]
+            first, last = max(begin - firsts[place], 0), min(end - firsts[place], len(outcomes))
+            parts.append(PastRounds(outcomes[first:last], advice.rows(first, last), losses[first:last]))
+        return _joined(parts)
+
+
 class History:
     """The totals of the rounds so far and, if it `keeps_rounds`, all of them, in the blocks that they came in.
 
@@ -41,6 +63,7 @@ class History:
 
     def __init__(self, experts: int, symbols: int, loss_name: str, keeps_rounds: bool) -> None:
         self.keeps_rounds, self._symbols, self._totals = keeps_rounds, symbols, Totals(experts, loss_name)
+        self._page_size = max(_PAGE, 64 * experts)  # since a search keeps something of every expert for each page
         self._blocks: list[PastRounds] = []
         self._unsummed: list[PastRounds] = []
         self._steps: list[tuple[float, float, Sequence[int], Sequence[float]]] = []  # rounds not yet in a block
@@ -87,20 +110,10 @@ class History:
         twin._totals = self._totals.copy()
         return twin
 
-    def pages(self) -> Iterator[PastRounds]:
-        """Every round, in blocks of a fixed size, so that sums over them ignore how the rounds arrived."""
+    def pages(self) -> Pages:
+        """All the rounds."""
         self._gather_steps()
-        page, room = list[PastRounds](), _PAGE
-        for outcomes, advice, losses in self._blocks:
-            first = 0
-            while first < len(outcomes):
-                last = min(len(outcomes), first + room)
-                page.append(PastRounds(outcomes[first:last], advice.rows(first, last), losses[first:last]))
-                room, first = room - (last - first), last
-                if not room:
-                    yield _joined(page)
-                    page, room = [], _PAGE
-        yield _joined(page)
+        return Pages(list(self._blocks), self._page_size)
 
     def whole(self) -> PastRounds:
         """Every round, with sparse advice."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,8 +15,8 @@ from dgprune.experts.hindsight.mixtures import best_mixture, divergence
 from dgprune.experts.hindsight.paths import Paths
 from dgprune.experts.hindsight.priors import prior_of
 from dgprune.experts.hindsight.scored import ScoredRounds
-from dgprune.experts.hindsight.sequences import Run, best_runs, losses_by_switches
-from dgprune.experts.history import History, PastRounds
+from dgprune.experts.hindsight.sequences import Run, SequenceSearch, check_switches
+from dgprune.experts.history import History, Pages, PastRounds
 from dgprune.experts.method import Method
 from dgprune.experts.methods.hmm import Hmm
 from dgprune.experts.report_text import Findings, expert_report_text
@@ -39,6 +39,10 @@ class ExpertSummary(NamedTuple):
     history: History | None  # None if the run kept none
     parts: list[tuple[str, float, float]]  # as the method gives them
     weights_in: Callable[[PastRounds], Array]  # runs those rounds afresh, for each expert's share in each
+
+
+def _scored_page(pages: Pages, experts: int, loss_name: str, number: int) -> ScoredRounds:
+    return ScoredRounds(pages.at(number), experts, loss_name, number * pages.size)
 
 
 class ExpertReport(Report):
@@ -121,12 +125,20 @@ class ExpertReport(Report):
             )
         return self._run.history
 
-    @cached_property
-    def _scored(self) -> ScoredRounds:
-        return ScoredRounds(self._history().whole(), len(self.names), self.loss_name)
+    def _pages(self) -> tuple[Callable[[int], ScoredRounds], int]:
+        """What gives the scored rounds of each page, and how many pages there are."""
+        pages = self._history().pages()
+        return partial(_scored_page, pages, len(self.names), self.loss_name), len(pages)
 
-    def _pages(self) -> Iterator[ScoredRounds]:
-        return (ScoredRounds(page, len(self.names), self.loss_name) for page in self._history().pages())
+    def _search(self, most: int) -> SequenceSearch:
+        """The usual one, if that goes far enough."""
+        if most in range(_SWITCHES_TRIED + 1):
+            return self._usual_search
+        return SequenceSearch(*self._pages(), len(self.names), most)
+
+    @cached_property
+    def _usual_search(self) -> SequenceSearch:
+        return SequenceSearch(*self._pages(), len(self.names), _SWITCHES_TRIED)
 
     @cached_property
     def _totals(self) -> Totals:
@@ -206,12 +218,13 @@ class ExpertReport(Report):
 
     def _sequence_bound(self, runs: Sequence[Run]) -> float | None:
         cost = -sum(float(self._log_priors[expert]) for expert, _ in runs)
-        return self.method.sequence_bound(cost, [first for _, first in runs], len(self._scored))
+        return self.method.sequence_bound(cost, [first for _, first in runs], self._totals.advised_rounds)
 
     @cached_property
     def best_mixture(self) -> Mixture:
         """The fixed weights with the least loss. Under absolute loss that is always one expert."""
-        weights, loss, gap, awake_loss = best_mixture(self._pages(), self._totals, self.loss_name)
+        page_at, count = self._pages()
+        weights, loss, gap, awake_loss = best_mixture(map(page_at, range(count)), self._totals, self.loss_name)
         if self.loss_name == "absolute":
             bound = self.experts[weights.argmax()].bound
         else:
@@ -233,11 +246,7 @@ class ExpertReport(Report):
         >>> report.losses_by_switches(2).tolist()
         [1.0, 0.0, 0.0]
         """
-        return losses_by_switches(self._scored, most)
-
-    @cached_property
-    def _default_curve(self) -> Array:
-        return self.losses_by_switches()
+        return self._search(most).losses[: most + 1].copy()
 
     def best_sequence(self, switches: int) -> ExpertSequence:
         """The sequence of awake experts with the least loss.
@@ -253,13 +262,19 @@ class ExpertReport(Report):
         >>> report.best_sequence(1).segments[-1]
         Segment(expert='b', first=2, last=2)
         """
-        loss, runs = best_runs(self._scored, switches)
-        return ExpertSequence(loss, self._proven(self._sequence_bound(runs)), self._segments(runs))
+        check_switches(switches, len(self.names), self._totals.advised_rounds)
+        runs = (search := self._search(switches)).runs(switches)
+        bound = self._proven(self._sequence_bound(runs))
+        return ExpertSequence(float(search.losses[switches]), bound, self._segments(runs, search.rows))
 
     @cached_property
     def tightest_sequence(self) -> ExpertSequence | None:
         """The best sequence with as many switches as pay for themselves, at the cost that the method puts on one."""
-        losses, rounds, typical = self._default_curve, len(self._scored), int(np.argmax(self._log_priors))
+        losses, rounds, typical = (
+            self.losses_by_switches(),
+            self._totals.advised_rounds,
+            int(np.argmax(self._log_priors)),
+        )
 
         def guarantee(switches: int) -> float:
             """The loss plus the bound, for evenly spaced switches between experts of the largest prior."""
@@ -271,8 +286,7 @@ class ExpertReport(Report):
         )
         return None if switches is None or guarantee(switches) == math.inf else self.best_sequence(switches)
 
-    def _segments(self, runs: Sequence[Run]) -> list[Segment]:
-        rows = self._scored.rows
+    def _segments(self, runs: Sequence[Run], rows: Array) -> list[Segment]:
         ends = [first for _, first in runs[1:]] + [len(rows)]
         return [
             Segment(self.names[e], int(rows[first]), int(rows[end - 1]))
@@ -281,13 +295,14 @@ class ExpertReport(Report):
 
     @cached_property
     def _paths(self) -> Paths:
-        return Paths(prior_of(self.method, len(self._scored)), self._scored, self.names)
+        scored = ScoredRounds(self._history().whole(), len(self.names), self.loss_name)
+        return Paths(prior_of(self.method, len(scored)), scored, self.names)
 
     @cached_property
     def posterior(self) -> Array:
         """Each expert's probability in each round, given all the data. NaN where no weight changed."""
         posterior = np.full((self.rounds + self.unscored, len(self.names)), np.nan)
-        posterior[self._scored.rows] = self._paths.posterior()
+        posterior[self._paths.rows] = self._paths.posterior()
         return posterior
 
     @cached_property
@@ -296,14 +311,16 @@ class ExpertReport(Report):
         loss, bound, experts = self._paths.likeliest()
         firsts = np.flatnonzero(np.diff(experts, prepend=-1))
         runs = list(zip(experts[firsts].tolist(), firsts.tolist(), strict=True))
-        return ExpertSequence(loss, None if self._run.parts else self._proven(bound), self._segments(runs))
+        return ExpertSequence(
+            loss, None if self._run.parts else self._proven(bound), self._segments(runs, self._paths.rows)
+        )
 
     @cached_property
     def curve(self) -> Array | None:
         """The loss for each number of switches, if the comparator is such a sequence."""
         if self.switches is None and not (self.method.counts_switches and self._has_rounds):
             return None
-        return self._default_curve if self.switches is None else self.losses_by_switches(self.switches)
+        return self.losses_by_switches(_SWITCHES_TRIED if self.switches is None else self.switches)
 
     @property
     def sleeper_rule(self) -> str | None:

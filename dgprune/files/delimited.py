@@ -188,9 +188,9 @@ def whole_records(first: Records, chunks: Iterable[bytes], delimiter: str, live:
         if ended and data and not data.endswith((b"\r", b"\n")):
             data += b"\n"
         if end := _end_of_records(data, delimiter):
-            yield Records(data[:end], line)
+            yield Records(whole := data[:end], line)
             latest = (latest + data[max(end - _TAIL, 0) : end])[-_TAIL:]
-            data, line = data[end:], line + line_count(data[:end])
+            data, line = data[end:], line + line_count(whole)
         _check_length(len(data))
         if ended:
             break

@@ -13,6 +13,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from dgprune.errors import DataError
 
 BLOCK = 2**17
@@ -78,7 +80,8 @@ def not_text(encoding: str = "UTF-8") -> DataError:
 
 def line_count(data: bytes) -> int:
     """The number of line ends, of whichever kind the data has."""
-    return data.count(b"\n") or data.count(b"\r")
+    codes = np.frombuffer(data, np.uint8)  # several times as fast as the bytes' own count
+    return int(np.count_nonzero(codes == ord("\n")) or np.count_nonzero(codes == ord("\r")))
 
 
 def place(unit: str, before: int, row: int) -> str:

@@ -73,7 +73,6 @@ class _CodeCache(NullCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """The compiled function, or None if it has to be compiled."""
-        context.refresh()
         try:
             content = self._file(signature, context.codegen()).read_bytes()
         except OSError:

@@ -15,7 +15,7 @@ class Paths:
     """An HMM's paths through the scored rounds. A sleeping expert's states say what the method said."""
 
     def __init__(self, hmm: Hmm, scored: ScoredRounds, names: Sequence[str]) -> None:
-        self._hmm, self._scored = hmm, scored
+        self._hmm, self._scored, self.rows = hmm, scored, scored.rows
         numbers = {name: number for number, name in enumerate(names)}
         self._experts, self._links = np.array([numbers[name] for name in hmm.emits.values()]), hmm.links
         losses = np.repeat(scored.losses[:, None], scored.experts, axis=1)

@@ -23,12 +23,12 @@ def chosen_rounds(advice: Advice, chosen: Array) -> Advice:
 class ScoredRounds:
     """The scored rounds in which someone was awake. In the others, every comparator says what the method said."""
 
-    def __init__(self, past: PastRounds, experts: int, loss_name: str) -> None:
+    def __init__(self, past: PastRounds, experts: int, loss_name: str, first_row: int = 0) -> None:
         self.experts, self.loss_name = experts, loss_name
         self.outcomes, self.losses, self.counts = past.outcomes, past.losses, np.diff(past.advice.starts)
         scored = ~np.isnan(past.outcomes)
         advised = scored & (self.counts > 0)
-        self.rows = np.flatnonzero(advised)
+        self.rows = first_row + np.flatnonzero(advised)
         self.idle_loss = float(past.losses[scored & ~advised].sum())
         self.advice = chosen_rounds(past.advice, advised)
         if not advised.all():

@@ -1,59 +1,62 @@
 """Dynamic programs over sequences of experts."""
 
 import math
+from typing import NamedTuple
 
-from dgprune.jit.compiling import Array, inlined, kernel, record, unsigned
+import numpy as np
+
+from dgprune.jit.compiling import Array, index, inlined, kernel, record, unsigned
 
 LAST_SEGMENT = record(expert="i4", first="i4")
 
 
-@kernel
-def best_sequences(
-    losses: Array,
-    who: Array,
-    starts: Array,
-    paths: Array,
-    began: Array,
-    seen: Array,
-    best: Array,
-    leading: Array,
-    ends: Array,
-) -> None:
-    """Leave in best[s] the least loss of a sequence of awake experts with at most s switches.
+class Sequences(NamedTuple):
+    """The best sequences of awake experts so far, with at most s switches."""
 
-    paths[e, s] is that loss for the sequences that now follow e, since round began[e, s]. Unless empty,
-    ends[round, s] gets the best sequence's last segment. `seen` is each expert's latest round, and `leading` is room
-    for the next `best`.
+    best: Array  # [s + 1]: the least loss. The first is infinite, as if for -1 switches
+    paths: Array  # [expert, s]: the least of those that now follow that expert
+    began: Array  # [expert, s]: since when they do, if that is being traced
+    seen: Array  # each expert's latest round
+    leading: Array  # [s]: room for the next `best`
+
+    @classmethod
+    def at_start(cls, experts: int, budgets: int) -> Sequences:
+        """Before the first round, for s below `budgets`."""
+        paths, best = np.zeros((experts, budgets)), np.append(np.inf, np.zeros(budgets))
+        return cls(best, paths, np.zeros(paths.shape, np.int64), np.full(experts, -1), np.full(budgets, np.inf))
+
+    def narrowed(self, budgets: int) -> Sequences:
+        """A copy, for s below `budgets`."""
+        parts = self.best[: budgets + 1], self.paths[:, :budgets], self.began[:, :budgets], self.seen
+        return Sequences(*(part.copy() for part in (*parts, self.leading[:budgets])))
+
+
+@kernel
+def extend_sequences(losses: Array, who: Array, starts: Array, first: int, sequences: Sequences, ends: Array) -> None:
+    """Take the rounds from `first` on, in each of which someone is awake.
+
+    Unless empty, ends[row, s] gets the best sequence's last segment.
     """
-    previous, budgets, trace = -1, len(best), len(ends) > 0
+    best, paths, began, seen, leading = sequences
+    budgets, trace = index(len(leading)), len(ends) > 0
     for row in range(len(starts) - 1):
-        if starts[row] == starts[row + 1]:
-            continue
-        for switches in range(budgets):
-            leading[switches] = math.inf
-        for cell in range(starts[row], starts[row + 1]):
+        now = first + row
+        for cell in range(index(starts[row]), index(starts[row + 1])):
             expert, loss = unsigned(who[cell]), losses[cell]
-            path, since = paths[expert], began[expert]
-            if seen[expert] != previous:
-                for switches in range(budgets):
-                    path[switches], since[switches] = math.inf, row
-            seen[expert] = row
-            if trace:
-                for switches in range(budgets):
-                    if switches and best[switches - 1] < path[switches]:
-                        since[switches] = row
-                    before = best[switches - 1] if since[switches] == row and switches else path[switches]
-                    if cell == starts[row] or before + loss < leading[switches]:
-                        ends[row, switches].expert, ends[row, switches].first = expert, since[switches]
-            path[0] += loss
-            leading[0] = path[0] if path[0] < leading[0] else leading[0]
-            for fewer in range(budgets - 1):
-                value = (best[fewer] if best[fewer] < path[fewer + 1] else path[fewer + 1]) + loss
-                path[fewer + 1] = value
-                leading[fewer + 1] = value if value < leading[fewer + 1] else leading[fewer + 1]
-        for switches in range(budgets):
-            best[switches] = leading[switches]
-        previous = row
+            if seen[expert] != now - 1:
+                for s in range(budgets):
+                    paths[expert, s], began[expert, s] = math.inf, now
+            seen[expert] = now
+            for s in range(budgets if trace else index(0)):
+                if best[s] < paths[expert, s]:
+                    began[expert, s] = now
+                if cell == starts[row] or min(best[s], paths[expert, s]) + loss < leading[s]:
+                    ends[row, s].expert, ends[row, s].first = expert, began[expert, s]
+            for s in range(budgets):
+                value = (best[s] if best[s] < paths[expert, s] else paths[expert, s]) + loss
+                paths[expert, s], leading[s] = value, value if value < leading[s] else leading[s]
+        for s in range(budgets):
+            best[s + index(1)], leading[s] = leading[s], math.inf
 
 
 @inlined
