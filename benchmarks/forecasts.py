@@ -29,7 +29,8 @@ def accuracy():
         print(f"{name}: {' '.join(f'{loss:,.1f}' for loss in losses(frame))}", flush=True)
     auto, switching, mean = np.array([losses(simulated(TUNED_SEEDS + seed)) for seed in range(300)]).T
     print(
-        f"300 fresh simulations: at most {max(auto - switching):.2f} behind switching, and {max(auto - mean):.2f} behind the mean"
+        f"300 fresh simulations: at most {max(auto - switching):.2f} behind switching,"
+        f" and {max(auto - mean):.2f} behind the mean"
     )
     print(f"on average {1 - np.mean(auto / switching):.1%} and {1 - np.mean(auto / mean):.1%} less loss")
 

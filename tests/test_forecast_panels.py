@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import dgprune
+from dgprune.experts.history import History, Pages
 from dgprune.experts.methods import METHODS, method_class
 
 import naive
@@ -270,3 +271,20 @@ def test_a_jobs_state_grows_with_the_rounds_only_if_asked(command, report, folde
     assert sizes[2**17, "--keep-rounds"] > 3 * sizes[2**15, "--keep-rounds"]
     assert (report("s32768")["best"]["kind"], report("s32768--keep-rounds")["best"]["kind"]) == ("expert", "sequence")
     assert "without --keep-rounds" in command("predict auto d.csv --experts all --state s32768 --keep-rounds", 2).err
+
+
+@pytest.mark.parametrize("asleep", [0, 0.02, 0.3])
+@pytest.mark.parametrize("page", [1, 7, 50])
+def test_the_best_sequence_is_the_same_whatever_the_size_of_a_page(page, asleep, monkeypatch):
+    y, said = panel(2, rounds=200, asleep=asleep)
+    y, advice = np.where(np.arange(200) % 11, y, np.nan), said[:, :, 1]
+    whole = dgprune.evaluate("fixed-share", y, advice)
+    expected = [whole.best_sequence(switches) for switches in (0, 1, 5, 20, 70)]
+    monkeypatch.setattr(History, "pages", lambda history: Pages(history._blocks, page))
+    paged = dgprune.evaluate("fixed-share", y, advice)
+    for switches, best in zip((0, 1, 5, 20, 70), expected, strict=True):
+        assert (paged.best_sequence(switches).loss, paged.best_sequence(switches).segments) == (
+            close(best.loss),
+            best.segments,
+        )
+    assert expected[-1].switches > 20

@@ -59,6 +59,8 @@ class SequenceSearch:
     def _with_losses(self, number: int) -> tuple[ScoredRounds, Array]:
         page = self._page_at(number)
         who, experts = page.advice.who, page.experts
+        if len(who) == len(page) * experts:  # nobody slept, which is several times quicker to sum
+            return page, np.einsum("re->e", page.cell_losses.reshape(-1, experts))
         is_awake = np.bincount(who, minlength=experts) == len(page)
         return page, np.where(is_awake, np.bincount(who, page.cell_losses, experts), np.inf)
 
