@@ -10,7 +10,7 @@ import click
 from dgprune import text
 from dgprune.cli.options import check_outputs, chosen_model, data_options, graph_options, take_source
 from dgprune.cli.states import check_reports, saved_model
-from dgprune.cli.terminal import explain_compiling
+from dgprune.cli.terminal import begin_kernels
 from dgprune.data.symbols import BINARY
 from dgprune.errors import DgpruneError
 from dgprune.graphs.expansion import written_out
@@ -95,7 +95,7 @@ def draw(model: str, file: str | None, output: str | None, **choices: Any) -> No
         return
     _as_graph(trained.model)
     check_reports(model, trained)
-    explain_compiling()
+    begin_kernels()
     report: Any = trained.engine.report()
     _write(output, pruning_sketch(report.hindsight, report.compact, report.rounds)[0].render(form))
 
@@ -122,7 +122,7 @@ def simulate(
     if (rounds is None) == (data is None):
         raise click.UsageError("give either --rounds N or a DATA table")
     check_outputs([output], [model, data or model])
-    explain_compiling()
+    begin_kernels()
     if data is not None and chosen.columns is not None and not (chosen.columns or chosen.takes_any_column):
         raise DgpruneError(f"{chosen.name} reads no columns; give --rounds N in place of DATA")
     if trained:

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from dgprune.cli.options import check_outputs, check_suffix, chosen_model, known_option, reading_options, take_source
-from dgprune.cli.terminal import explain_compiling, progress_bar, say
+from dgprune.cli.terminal import begin_kernels, progress_bar, say
 lazy from dgprune.growing.growth import grow_source
 
 
@@ -34,7 +34,7 @@ def grow(
     source, model = take_source(data, choices), chosen_model("markov:0", **choices)
     check_outputs([output], data)
     check_suffix(output, (".dg",))
-    explain_compiling()
+    begin_kernels()
     with source.rereadable() as source, progress_bar(source.paths) as progress:
         grown = grow_source(model, replace(source, progress=progress), known or (), tests, freeze)
     if output:

@@ -96,7 +96,7 @@ run_options = _all(
     _outcome_option,
     known_option,
     click.option("--loss", type=click.Choice(LOSSES), help="The loss of a graph. Default: log."),
-    click.option("--experts", metavar="A,B,...|all", help="The forecasts to combine. With it, `auto` combines them too."),
+    click.option("--experts", metavar="A,B,...|all", help="The forecasts for a method, or auto, to combine."),
     click.option("--prior", metavar="A=2,B=1,...", help="The experts' prior weights, by name or in order."),
     _round_options,
     click.option("--warmup", type=click.IntRange(0), help="Rounds of each sequence that are history only."),

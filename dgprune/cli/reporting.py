@@ -18,7 +18,7 @@ from dgprune.cli.options import (
     take_source,
 )
 from dgprune.cli.states import check_options, check_reports, check_save, saved_model
-from dgprune.cli.terminal import explain_compiling, progress_bar, say, uninterrupted
+from dgprune.cli.terminal import begin_kernels, progress_bar, say, uninterrupted
 from dgprune.ensembles.ensemble import Ensemble
 from dgprune.errors import DgpruneError
 from dgprune.experts.method import Method
@@ -87,7 +87,7 @@ def report(
     check_save(save)
     if html:
         import dgprune.pictures.charts  # noqa: F401  (a missing extra is reported before the run)
-    explain_compiling()
+    begin_kernels()
     with source.rereadable() as source:
         predictor = trained or predictor_for(
             suited_to_source(chosen, source), source.roles, warmup=warmup or 0, memory=memory, last=last

@@ -19,7 +19,7 @@ from dgprune.cli.options import (
     take_source,
     with_experts,
 )
-from dgprune.cli.terminal import explain_compiling, progress_bar, say, uninterrupted
+from dgprune.cli.terminal import begin_kernels, progress_bar, say, uninterrupted
 from dgprune.ensembles.auto import Auto
 from dgprune.errors import DgpruneError
 from dgprune.experts.method import Method
@@ -66,7 +66,7 @@ def predict(
     if weights and isinstance(chosen, Graph):
         raise DgpruneError(f"--weights goes with a way to combine experts, and {chosen.name} is not one")
     check_outputs([state], [model, *data])
-    explain_compiling()
+    begin_kernels()
     if source.notation.form == "bits":
         chosen = suited(chosen, [Table(0, bits=True)])
     with progress_bar(() if sys.stdout.isatty() else data) as progress:
@@ -124,7 +124,7 @@ def compare(
         first -= 1  # a misspelt model, not a missing file
     source, of_experts = take_source((), choices), {key: choices.pop(key) for key in ("experts", "prior")}
     models = _with_experts_each([chosen_model(text, **choices) for text in arguments[first:]], **of_experts)
-    explain_compiling()
+    begin_kernels()
     with ExitStack() as stack:
         sources = {path: stack.enter_context(replace(source, paths=(path,)).rereadable()) for path in arguments[:first]}
         scores = comparison.compare(

@@ -8,7 +8,7 @@ import click
 
 from dgprune.catalogue import is_state_file
 from dgprune.cli.options import scoring_options, take_source
-from dgprune.cli.terminal import explain_compiling, progress_bar, say
+from dgprune.cli.terminal import begin_kernels, progress_bar, say
 lazy from dgprune.cli.output import as_labels, without_negatives, write_table
 lazy from dgprune.conditions.tests import DEFAULT_OUTCOME
 lazy from dgprune.graphs.language.parser import parse_outcome
@@ -29,7 +29,7 @@ def score(data: str, states: tuple[str, ...], window: int | None, outcome: str |
     if is_state_file(data):
         raise click.UsageError("give the data first, then the states: dgprune score DATA STATE...")
     source = take_source([data], choices)
-    explain_compiling()
+    begin_kernels()
     # A text has no columns, whichever the states learned from.
     is_text = source.notation.separator is not None or source.notation.form not in (None, "table")
     tested = parse_outcome(outcome) if outcome is not None else DEFAULT_OUTCOME if is_text else None

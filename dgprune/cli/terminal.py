@@ -11,7 +11,7 @@ lazy from rich.console import Console
 lazy from rich.progress import Progress
 
 from dgprune.text import printable
-lazy from dgprune.jit.compiling import when_compiling
+lazy from dgprune.jit.calling import spare_the_compiler
 
 _SLOW_BYTES = 2**16
 _ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
@@ -23,9 +23,9 @@ def say(message: str) -> None:
         print(printable(message), file=sys.stderr, flush=True)
 
 
-def explain_compiling() -> None:
-    """Have a first run say why it is slow."""
-    when_compiling(say)
+def begin_kernels() -> None:
+    """Have a small first run do without the compiler, and a larger one say why it is slow."""
+    spare_the_compiler(say)
 
 
 @contextmanager

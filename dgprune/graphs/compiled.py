@@ -175,7 +175,7 @@ class CompiledGraph(CheckedGraph):
         if not isinstance(start, Generator) or not start.on_outcomes or self.delayed or self.graph.baseline:
             return layout.GENERAL
         plain = (
-            start.style in (PLAIN_TREES, BYTE_TREES)
+            start.style in (PLAIN_TREES, BYTE_TREES, CTW_TREE)
             and not start.only_leaves_predict
             and self.graph.loss == "log"
             and len(self.alphabet) == 2

@@ -1,1 +1,1 @@
-"""How kernels are compiled, kept and called. Only `internals` reaches inside numba."""
+"""How kernels are compiled, kept and called. Only `internals/` imports numba, and not before a kernel needs it."""

@@ -1,116 +1,138 @@
-"""How kernels are declared.
+"""How kernels and their steps are declared.
 
-With NUMBA_DISABLE_JIT=1 they run as plain Python, so that a debugger can step through them, and give the same answers.
+Each stays a Python function, which gives the same answers as its machine code. With NUMBA_DISABLE_JIT=1 nothing is
+compiled, so that a debugger can step through them.
 """
 
 import functools
 import math
 from collections.abc import Callable
+from operator import itemgetter, setitem
 from typing import Any, NamedTuple, cast
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from dgprune.jit import internals
-from dgprune.jit.internals import can_keep_code
+from dgprune.jit.calling import COMPILED, Kernel, cells_of_arrays
+lazy from dgprune.jit.internals.references import boxed
 
 Array = NDArray[Any]
 
 _MULTIPLIERS = (0x5851F42D4C957F2D, 0x2545F4914F6CDD1D)  # odd, with well-mixed bits
-COMPILED = not numba.config.DISABLE_JIT
 
-# Casts for use inside kernels. numba compiles a function again for each literal or narrow argument type, and
-# tests a signed index for being negative. As Python, NumPy's unsigned types would turn sums into floats.
+
+def _marked[Function: Callable[..., Any]](function: Function, **marks: Any) -> Function:
+    vars(function).update(marks)
+    return function
+
+
+def _primitive[Function: Callable[..., Any]](function: Function) -> Function:
+    """A function for use inside kernels, whose compiled form `internals.functions` gives."""
+    return _marked(function, dgprune_primitive=True)
+
+
+# Casts. numba compiles a function again for each literal or narrow argument type, and tests a signed index for being
+# negative. As Python, NumPy's unsigned types would turn sums into floats.
 signed = cast(Callable[[Any], int], np.int64)
-unsigned = cast(Callable[[Any], int], np.uint32 if COMPILED else np.int64)
-index = cast(Callable[[Any], int], np.uint64 if COMPILED else np.int64)  # for an index that may pass 2^32
 flag = cast(Callable[[Any], bool], np.bool_)
 
 
-def _log(value: float) -> np.float64:
+@_primitive
+def unsigned(value: Any) -> int:
+    """An index below 2^32."""
+    return signed(value)
+
+
+@_primitive
+def index(value: Any) -> int:
+    """An index that may pass 2^32."""
+    return signed(value)
+
+
+@_primitive
+def log(value: float) -> float:
+    """Gives an infinity or NaN where math's own would raise."""
     return np.float64(math.log(value) if value > 0 else -math.inf if value == 0 else math.nan)
 
 
-def _exp(value: float) -> np.float64:
+@_primitive
+def exp(value: float) -> float:
+    """Gives an infinity where math's own would raise."""
     try:
         return np.float64(math.exp(value))
     except OverflowError:
         return np.float64(math.inf)
 
 
-def _trailing_zeros(word: int) -> int:
+@_primitive
+def trailing_zeros(word: int) -> int:
+    """The 0 bits below a word's lowest 1."""
     return (int(word) & -int(word)).bit_length() - 1 if word else 64
 
 
-# For use inside kernels: the 0 bits below a word's lowest 1, and a hint that an element will soon be read.
-trailing_zeros = cast(Callable[[int], int], internals.trailing_zeros if COMPILED else _trailing_zeros)
-prefetch = cast(Callable[[Array, int], None], internals.prefetch if COMPILED else lambda array, place: None)
-# For use inside kernels. One that calls another with dozens of arrays hands it a box, and the other finds them in
-# `box[0]`. Copying 2 kB of arguments can take a microsecond.
-box_of = cast(Callable[[Any], Any], internals.box_of if COMPILED else lambda contents: [contents])
-first_in = cast(Callable[[Any], Any], internals.first_in if COMPILED else lambda box: [box[0][0]])
-# For use inside kernels. Compiled, math's own give an infinity where Python's raise.
-log = cast(Callable[[float], float], math.log if COMPILED else _log)
-exp = cast(Callable[[float], float], math.exp if COMPILED else _exp)
+@_primitive
+def prefetch(array: Array, place: int) -> None:
+    """Ask the processor to fetch an element that will soon be read."""
+
+
+class Record(np.void):  # type: ignore[misc]
+    """A row of a table, in Python. NumPy's own records take twenty times as long to find a field."""
+
+
+def _field(name: str) -> property:
+    return property(itemgetter(name), lambda row, value: setitem(row, name, value))
 
 
 def record(**fields: Any) -> np.dtype[Any]:
     """The type of a table's rows, whose fields a kernel reads and writes by name, as in `table[i].rows += 1`."""
-    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
-
-
-def when_compiling(say: Callable[[str], None]) -> None:
-    """Have `say` told why, the next time that a kernel is not in the cache."""
-
-    def explain() -> None:
-        kept = "later runs reuse them" if can_keep_code() else "set NUMBA_CACHE_DIR to a writable folder to keep them"
-        say(f"Compiling dgprune's loops, which takes some seconds; {kept}.")
-
-    internals.NEXT_COMPILATION.call = explain
-
-
-def _interpreted[Function: Callable[..., Any]](function: Function) -> Function:
-    """Compiled arithmetic overflows and divides by zero in silence."""
-
-    @functools.wraps(function)
-    def quietly(*arguments: Any) -> Any:
-        with np.errstate(all="ignore"):
-            return function(*arguments)
-
-    return cast(Function, quietly)
-
-
-def _kept[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
-    return cast(Function, internals.compiled_and_kept(function, **options)) if COMPILED else _interpreted(function)
-
-
-def kernel[Function: Callable[..., Any]](function: Function) -> Function:
-    """A loop that Python calls.
-
-    Its code is kept on disk under its qualified name, so closures that differ need different `__qualname__`s.
-    """
-    return _kept(function, nogil=True)
-
-
-def many_array_kernel[Function: Callable[..., Any]](function: Function) -> Function:
-    """A kernel with dozens of arrays. Read from far up the stack, they can stall a short loop threefold."""
-    return _kept(function, nogil=True, forceinline=True)
-
-
-def stepping_kernel[Function: Callable[..., Any]](function: Function) -> Function:
-    """A kernel for `bind`, too short to be worth releasing the GIL for."""
-    return _kept(function)
+    for name in fields:
+        setattr(Record, name, _field(name))
+    return np.dtype((Record, np.dtype(list(fields.items()), align=True)))
 
 
 def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A step in a kernel's hot path. A call would copy seven words for each array."""
-    return cast(Function, internals.compiled_step(function, forceinline=True)) if COMPILED else function
+    return _marked(function, dgprune_step="inlined")
 
 
 def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """A step that kernels call."""
-    return cast(Function, internals.compiled_step(function)) if COMPILED else function
+    return _marked(function, dgprune_step="helper")
+
+
+def rare[Function: Callable[..., Any]](function: Function) -> Function:
+    """A step that few rounds take. It is kept out of line, where it takes no registers from the loop that calls it."""
+    return _marked(function, dgprune_step="rare")
+
+
+def _called_from_python[Function: Callable[..., Any]](
+    function: Function, work: Callable[..., float], nogil: bool
+) -> Function:
+    own = Kernel(function, work, nogil)
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        return own.call(*arguments)
+
+    return cast(Function, _marked(call, kernel=own, dgprune_step="helper"))
+
+
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
+    """A loop that Python calls, as other kernels may.
+
+    Its code is kept on disk under its qualified name, so closures that differ need different `__qualname__`s.
+    """
+    return _called_from_python(function, cells_of_arrays, nogil=True)
+
+
+def sized_kernel[Function: Callable[..., Any]](work: Callable[..., float]) -> Callable[[Function], Function]:
+    """A kernel whose arrays do not tell its size. `work` takes its arguments, and counts the cells that it visits."""
+    return lambda function: _called_from_python(function, work, nogil=True)
+
+
+def stepping_kernel[Function: Callable[..., Any]](function: Function) -> Function:
+    """A kernel for `bind`, too short to be worth releasing the GIL for."""
+    return _called_from_python(function, cells_of_arrays, nogil=False)
 
 
 @inlined
@@ -129,6 +151,11 @@ class Bound(NamedTuple):
     owners: object  # the box is valid as long as these live
 
 
+@stepping_kernel
+def _fill(box: Any, contents: Any) -> None:
+    box[0] = contents
+
+
 def bind(step: Callable[..., float], contents: Any, *examples: Any) -> Bound:
     """Prepare a stepping kernel, which finds `contents` in `box[0]` and takes further arguments like `examples`.
 
@@ -136,5 +163,5 @@ def bind(step: Callable[..., float], contents: Any, *examples: Any) -> Bound:
     """
     if not COMPILED:
         return Bound(lambda *arguments: float(step(*arguments)), [contents], None)
-    direct, box, room = internals.boxed(step, contents, examples)
+    direct, box, room = boxed(vars(step)["kernel"].compiled, vars(_fill)["kernel"].compiled, contents, examples)
     return Bound(direct, box, (room, contents))

@@ -66,6 +66,11 @@ def at_once(last: int, mode: int, first: int = 0) -> Array:
     return np.array([(first, last, mode)], STRETCH)
 
 
+def rows_in(schedule: Array) -> int:
+    """How many rows a schedule runs, in all its modes."""
+    return int((schedule["last"] - schedule["first"]).sum())
+
+
 @inlined
 def is_scored(position: int, mode: int, known: bool, warmup: int) -> bool:
     """Whether the outcome counts, in the round at this position of its sequence."""

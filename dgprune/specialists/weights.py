@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dgprune.jit.compiling import Array, exp, helper, inlined, log, signed, unsigned
+from dgprune.jit.compiling import Array, exp, helper, inlined, log, rare, signed, unsigned
 from dgprune.specialists.losses import ABSOLUTE_LOSS, LOG_LOSS, SQUARE_LOSS, loss_of
 from dgprune.specialists.wide import SAFE, SUNK, Wide, deposit, load, over, plain, plus, scale, store, times, wide
 
@@ -84,15 +84,21 @@ def mean_factor(pool: Array, awake: Awake, count: int, prior: int) -> Wide:
 
 
 @inlined
-def reweigh(pool: Array, at: int, factor: float, total: float, kept: float) -> None:
-    """Update one awake specialist, as SBayes does (Freund, Schapire, Singer and Warmuth 1997, Figure 1).
+def gain(factor: float, total: float, kept: float) -> float:
+    """What SBayes multiplies an awake specialist's weight by (Freund, Schapire, Singer and Warmuth 1997, Figure 1).
 
     `total` is the awake weight, and `kept` is the sum of each awake weight times its factor.
     """
-    scale(pool, at, factor * (total / kept))
+    return factor * (total / kept)
 
 
-@helper
+@inlined
+def reweigh(pool: Array, at: int, factor: float, total: float, kept: float) -> None:
+    """Update one awake specialist."""
+    scale(pool, at, gain(factor, total, kept))
+
+
+@rare
 def _update_widely(pool: Array, awake: Awake, count: int, prior: int) -> Wide:
     """The same for all of them, when `kept` is too small for doubles. Returns the mean factor."""
     mean = mean_factor(pool, awake, count, prior)
@@ -128,7 +134,7 @@ def predict_and_update(pool: Array, awake: Awake, count: int, prior: int, learn:
     return forecast, (kept / total, 0.0)
 
 
-@helper
+@rare
 def _redraw_widely(pool: Array, givers: Array, takers: Array, prior: int, rate: float) -> None:
     moved = times(total_of(pool, givers, len(givers), signed(0)), wide(rate, 0.0))
     factor = over(moved, total_of(pool, takers, len(takers), prior))

@@ -9,9 +9,11 @@ import math
 
 import numpy as np
 
-from dgprune.jit.compiling import Array, helper, inlined, log
+from dgprune.jit.compiling import Array, helper, inlined, log, rare, signed
 
 Wide = tuple[float, float]
+Extremes = tuple[float, float]  # of some stored values: the least, and the most of a sunk one times its exponent
+NO_EXTREMES = (1.0, 0.0)
 
 SUNK = 1  # the slot of a stored number's exponent
 
@@ -23,14 +25,19 @@ _CEILING = 2.0**-400
 _HALF_STEP = 2.0**100
 
 
-@helper
-def wide(value: float, sunk: float) -> Wide:
-    """Bring the value near 1, where products cannot underflow."""
+@rare
+def _near_one(value: float, sunk: float) -> Wide:
     while 0.0 < value < 1.0 / _HALF_STEP:
         value, sunk = value * STEP, sunk + 1.0
     while _HALF_STEP < value < math.inf:
         value, sunk = value / STEP, sunk - 1.0
     return value, sunk
+
+
+@helper
+def wide(value: float, sunk: float) -> Wide:
+    """Bring the value near 1, where products cannot underflow."""
+    return (value, sunk) if 1.0 / _HALF_STEP <= value <= _HALF_STEP else _near_one(value, sunk)
 
 
 @helper
@@ -84,7 +91,7 @@ def store(pool: Array, at: int, a: Wide) -> None:
     pool[at + SUNK] = sunk
 
 
-@helper
+@rare
 def _scale_widely(pool: Array, at: int, factor: Wide) -> None:
     store(pool, at, times(load(pool, at), wide(factor[0], factor[1])))
 
@@ -100,6 +107,27 @@ def scale(pool: Array, at: int, factor: float) -> None:
 
 
 @inlined
+def scale_loosely(pool: Array, at: int, factor: float, extremes: Extremes) -> Extremes:
+    """`scale`, without its tests, for a factor from 2^-200 to 2^100. The extremes then tell whether to `tidy`."""
+    value = pool[at] = pool[at] * factor
+    (least, most), if_sunk = extremes, value * pool[at + SUNK]
+    return least if least < value else value, most if most > if_sunk else if_sunk
+
+
+@inlined
+def is_untidy(extremes: Extremes) -> bool:
+    """Whether any of the numbers that were scaled loosely needs to be tidied."""
+    return extremes[0] < FLOOR or extremes[1] > _CEILING
+
+
+@rare
+def tidy(pool: Array, offsets: Array, count: int, slot: int) -> None:
+    """Leave some numbers as `scale` would have."""
+    for i in range(count):
+        scale(pool, signed(offsets[i]) + slot, 1.0)
+
+
+@inlined
 def multiply(pool: Array, at: int, factor: Wide) -> None:
     """Multiply a stored number by a wide one."""
     if factor[1] == 0.0:
@@ -108,7 +136,7 @@ def multiply(pool: Array, at: int, factor: Wide) -> None:
         _scale_widely(pool, at, factor)
 
 
-@helper
+@rare
 def _deposit_widely(pool: Array, at: int, source: int, factor: Wide) -> None:
     store(pool, at, plus(load(pool, at), times(load(pool, source), wide(factor[0], factor[1]))))
 

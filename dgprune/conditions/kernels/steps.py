@@ -8,7 +8,7 @@ from dgprune.conditions.kernels.keys import find_records
 from dgprune.conditions.kernels.layout import Memory, Program, Rows
 from dgprune.conditions.kernels.routing import decide
 from dgprune.conditions.kernels.streams import run_stream
-from dgprune.jit.compiling import Array, flag, index, inlined, kernel, signed
+from dgprune.jit.compiling import Array, flag, index, inlined, signed, sized_kernel
 from dgprune.specialists.rounds import ARRIVE, PEEK
 
 _TILE = 512
@@ -76,7 +76,7 @@ def _run_steps(program: Program, memory: Memory, rows: Rows, schedule: Array, fi
             _in_own_rows(program, step, memory, rows, first, last)
 
 
-@kernel
+@sized_kernel(lambda program, memory, rows: 5 * rows.columns.size)
 def work_out(program: Program, memory: Memory, rows: Rows) -> None:
     """Fill in the columns of the rows that are forecast. The caller has made room in the memory.
 

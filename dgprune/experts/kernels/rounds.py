@@ -19,8 +19,8 @@ from dgprune.jit.compiling import (
     helper,
     index,
     inlined,
-    many_array_kernel,
     signed,
+    sized_kernel,
     stepping_kernel,
     unsigned,
 )
@@ -35,6 +35,7 @@ from dgprune.specialists.rounds import (
     moves_on,
     note_forecast,
     note_whole_forecast,
+    rows_in,
     score_log_loss,
     score_loss,
     teaches,
@@ -214,8 +215,13 @@ def kernels_for(update: Update, loss_number: int, many: bool) -> Kernels:
     name = _name_on_disk(update, loss_number) + "_many" * many
     for function in (run_block, run_one, run_schedule):
         function.__qualname__ = f"{function.__name__}_{name}"
-    compiled_block = many_array_kernel(run_block)
-    return Kernels(compiled_block, stepping_kernel(run_one), many_array_kernel(run_schedule))
+    compiled_block = sized_kernel(lambda state, _, first, last, mode: (last - first) * _round_cells(state))(run_block)
+    scheduled = sized_kernel(lambda state, _, schedule: rows_in(schedule) * _round_cells(state))(run_schedule)
+    return Kernels(compiled_block, stepping_kernel(run_one), scheduled)
+
+
+def _round_cells(state: State) -> int:
+    return 30 + len(state.pool) * max(state.symbols - 1, 1)
 
 
 def _name_on_disk(update: Update, loss_number: int) -> str:

@@ -37,7 +37,8 @@ def extend_sequences(losses: Array, who: Array, starts: Array, first: int, seque
 
     Unless empty, ends[row, s] gets the best sequence's last segment.
     """
-    best, paths, began, seen, leading = sequences
+    best, paths, began = sequences.best, sequences.paths, sequences.began
+    seen, leading = sequences.seen, sequences.leading
     budgets, trace = index(len(leading)), len(ends) > 0
     for row in range(len(starts) - 1):
         now = first + row

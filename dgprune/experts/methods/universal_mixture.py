@@ -36,7 +36,8 @@ class CountVectors(NamedTuple):
 @helper
 def _learn_draws(pool: Array, vectors: CountVectors, rounds: int) -> None:
     """Update the posterior with the latest of so many rounds, and set the weights to the next draw's chances."""
-    draws, successors, posterior, dirichlet, gains = vectors
+    draws, successors, posterior = vectors.draws, vectors.successors, vectors.posterior
+    dirichlet, gains = vectors.dirichlet, vectors.gains
     experts, last = len(dirichlet), len(dirichlet) - 1
     reached = 1
     for expert in range(1, experts):

@@ -122,7 +122,7 @@ class Batch(NamedTuple):
 
 
 class Work(NamedTuple):
-    """What the kernels are handed, in a box."""
+    """What the kernels are handed."""
 
     settings: Settings
     state: State

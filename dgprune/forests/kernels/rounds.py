@@ -19,14 +19,14 @@ from dgprune.forests.kernels.regression import enter_values, learn_regression, r
 from dgprune.forests.kernels.splitting import try_to_split
 from dgprune.forests.kernels.trees import edge_of, find_paths, mix, run_tree
 from dgprune.forests.kernels.waking import wake_sources
-from dgprune.jit.compiling import Array, box_of, first_in, helper, index, kernel, log, signed, stepping_kernel
+from dgprune.jit.compiling import Array, helper, index, log, signed, sized_kernel, stepping_kernel
 from dgprune.specialists.blending import blend, first_free, learn_blend, symbols_in
-from dgprune.specialists.rounds import ARRIVE, is_scored, moves_on, teaches
+from dgprune.specialists.rounds import ARRIVE, is_scored, moves_on, rows_in, teaches
 
 
 @helper
-def _run_layer(box: Any, layer: int, outcome: int) -> None:
-    settings, state, scratch, awake, _, many = box[0]
+def _run_layer(work: Work, layer: int, outcome: int) -> None:
+    settings, state, scratch, awake, many = work.settings, work.state, work.scratch, work.awake, work.many
     learned, symbols, mean = state.status[0].learned, symbols_in(many), FIRST_MEAN + layer
     base, slot = base_of(layer), index(learned % RECENT)
     for symbol in range(symbols):
@@ -44,12 +44,13 @@ def _run_layer(box: Any, layer: int, outcome: int) -> None:
             state.gaps[index(tree), slot] = learned - leaf.latest if is_recent else 0
             leaf.latest, leaf.rounds = learned, leaf.rounds - 1
             if leaf.rounds <= 0:
-                try_to_split(box, tree, node)
+                try_to_split(work, tree, node)
 
 
 @helper
-def _run_round(box: Any, row: int, mode: int) -> None:
-    settings, state, scratch, awake, batch, many = box[0]
+def _run_round(work: Work, row: int, mode: int) -> None:
+    settings, state, scratch, awake, many = work.settings, work.state, work.scratch, work.awake, work.many
+    batch = work.batch
     status, symbols, trees = state.status[0], symbols_in(many), len(state.trees)
     outcome, position = signed(batch.outcomes[row]), signed(batch.columns[batch.positions, row])
     if not (teaches(mode) and is_scored(position, mode, outcome >= 0, batch.warmup)):
@@ -61,7 +62,7 @@ def _run_round(box: Any, row: int, mode: int) -> None:
         state.outcomes[status.learned % RECENT] = outcome
         keep_inputs(state, scratch)
     for layer in range(LAYERS):
-        _run_layer(box, layer, outcome)
+        _run_layer(work, layer, outcome)
     for output in range(OUTPUTS):
         said = scratch.said[REGRESSION + output]
         for symbol in range(1, symbols):
@@ -85,13 +86,12 @@ def _run_round(box: Any, row: int, mode: int) -> None:
     status.rows += moves_on(mode)
 
 
-@kernel
+@sized_kernel(lambda work, schedule: rows_in(schedule) * (2000 + 20 * len(work.batch.columns)))
 def run_schedule(work: Work, schedule: Array) -> None:
     """Run each stretch of a schedule."""
-    box = box_of(work)
     for stretch in schedule:
         for row in range(stretch.first, stretch.last):
-            _run_round(box, row, stretch.mode)
+            _run_round(work, row, stretch.mode)
 
 
 @stepping_kernel
@@ -100,5 +100,5 @@ def forest_step(box: Any, outcome: int, mode: int) -> Any:
     work, program, memory, rows = box[0]
     rows.outcomes[0], rows.schedule[0].mode = outcome, mode
     work_out(program, memory, rows)
-    _run_round(first_in(box), signed(0), mode)
+    _run_round(work, signed(0), mode)
     return work.batch.p[0, 0]

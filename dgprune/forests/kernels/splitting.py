@@ -14,6 +14,7 @@ from dgprune.forests.kernels.layout import (
     WINNERS,
     Scratch,
     State,
+    Work,
     base_of,
     recent_at,
 )
@@ -195,9 +196,9 @@ def _best_test(state: State, scratch: Scratch, number: int, count: int, draw: in
 
 
 @helper
-def try_to_split(box: Any, tree: int, node: int) -> None:
+def try_to_split(work: Work, tree: int, node: int) -> None:
     """A tree that has no room for the test is planted afresh."""
-    settings, state, scratch, awake, _, many = box[0]
+    settings, state, scratch, awake, many = work.settings, work.state, work.scratch, work.awake, work.many
     status, leaf, layer, symbols = state.status[0], state.nodes[node], tree // settings.trees, symbols_in(many)
     leaf.rounds = leaf.wait = min(2 * leaf.wait, _LONGEST_WAIT)
     if not _has_weight(state, scratch, awake, tree):

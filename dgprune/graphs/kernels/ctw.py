@@ -5,8 +5,8 @@ offset of the second.
 """
 
 from dgprune.jit.compiling import Array, inlined, signed, unsigned
-from dgprune.specialists.weights import Awake, reweigh
-from dgprune.specialists.wide import SAFE
+from dgprune.specialists.weights import Awake, gain
+from dgprune.specialists.wide import NO_EXTREMES, SAFE, is_untidy, scale_loosely, tidy
 
 
 @inlined
@@ -31,6 +31,7 @@ def mix_and_update(
     """
     forecast: float = awake.says[count - 1]
     below: float = awake.factors[count - 1]
+    extremes = NO_EXTREMES
     for step in range(2, count + 1):
         i = unsigned(count - step)
         stop = signed(awake.offsets[i])
@@ -40,7 +41,10 @@ def mix_and_update(
             here = pool[stop] * awake.factors[i] + pool[go] * below
             if learn:
                 # Stopping and passing through are two specialists whose weights sum to 1.
-                reweigh(pool, stop, awake.factors[i], 1.0, here)
-                reweigh(pool, go, below, 1.0, here)
+                extremes = scale_loosely(pool, stop, gain(awake.factors[i], 1.0, here), extremes)
+                extremes = scale_loosely(pool, go, gain(below, 1.0, here), extremes)
             below = here
+    if is_untidy(extremes):
+        tidy(pool, awake.offsets, count - 1, signed(0))
+        tidy(pool, awake.offsets, count - 1, signed(passing))
     return forecast, below

@@ -4,8 +4,6 @@ Above a leaf, a symbol's count is the number of children that have seen it. So i
 counts of 1, and the chain acts as its last node would with the product of their discounts.
 """
 
-from typing import Any
-
 from dgprune.graphs.kernels.counters import (
     MOST_DENSE,
     count_of,
@@ -15,7 +13,7 @@ from dgprune.graphs.kernels.counters import (
     symbol_of,
     total_count,
 )
-from dgprune.graphs.kernels.layout import AT_START, COUNTER, DISCOUNTS
+from dgprune.graphs.kernels.layout import AT_START, COUNTER, DISCOUNTS, Path, State, Tables
 from dgprune.jit.compiling import Array, helper, index, inlined, signed
 
 LEAST_DISCOUNT, MOST_DISCOUNT = 0.02, 0.995
@@ -56,9 +54,8 @@ def _keep_levels(pool: Array, shift: int, rows: Array, bits: Array, discounts: A
 
 
 @helper
-def _chance_of(box: Any, count: int, symbol: int) -> float:
+def _chance_of(graph: Tables, state: State, path: Path, count: int, symbol: int) -> float:
     """Also leaves, for each row, the share that it passes on and the slope of its chance against its log discount."""
-    graph, state, path, _ = box[0]
     pool, words, symbols, awake = state.pool, state.words, graph.symbols, path.awake
     chance = 1.0 / symbols
     for i in range(count):
@@ -77,9 +74,8 @@ def _chance_of(box: Any, count: int, symbol: int) -> float:
 
 
 @helper
-def _mix(box: Any, count: int) -> float:
+def _mix(graph: Tables, state: State, path: Path, count: int) -> float:
     """Add the forecast to `path.forecast`, but for a part that is the same for every symbol, which is returned."""
-    graph, state, path, _ = box[0]
     pool, words, symbols, awake, reaching = state.pool, state.words, graph.symbols, path.awake, 1.0 - _UNIFORM
     even = 0.0
     for i in range(count - 1, -1, -1):
@@ -97,9 +93,8 @@ def _mix(box: Any, count: int) -> float:
 
 
 @helper
-def _learn(box: Any, count: int, outcome: int, chance: float) -> None:
+def _learn(graph: Tables, state: State, path: Path, count: int, outcome: int, chance: float) -> None:
     """Take a gradient step on each discount, and count the outcome from the leaf up to a node that had seen it."""
-    graph, state, path, _ = box[0]
     pool, awake, reaching, is_new = state.pool, path.awake, _STEP / chance, True
     for i in range(count - 1, -1, -1):
         for level in range(path.bits[index(i - 1)] + 1 if i else 0, path.bits[index(i)] + 1):
@@ -113,15 +108,16 @@ def _learn(box: Any, count: int, outcome: int, chance: float) -> None:
 
 
 @helper
-def consult_kneser_ney(box: Any, count: int, outcome: int, learn: bool, mixes: bool) -> float:
+def consult_kneser_ney(
+    graph: Tables, state: State, path: Path, count: int, outcome: int, learn: bool, mixes: bool
+) -> float:
     """Leave the path's leaf as its one specialist, with what the whole path says. If it `mixes`, as `_mix`."""
-    graph, state, path, _ = box[0]
     awake = path.awake
     count = _keep_levels(state.pool, graph.trees[0].shift, awake.offsets, path.bits, awake.says, count)
-    second = _chance_of(box, count, signed(1)) if graph.symbols == 2 else 1.0
-    chance = _chance_of(box, count, max(outcome, 0))
-    smoothing = _mix(box, count) if mixes else 0.0
+    second = _chance_of(graph, state, path, count, signed(1)) if graph.symbols == 2 else 1.0
+    chance = _chance_of(graph, state, path, count, max(outcome, 0))
+    smoothing = _mix(graph, state, path, count) if mixes else 0.0
     if learn:
-        _learn(box, count, outcome, chance)
+        _learn(graph, state, path, count, outcome, chance)
     awake.offsets[0], awake.says[0], awake.factors[0] = awake.offsets[count - 1], second, chance
     return smoothing

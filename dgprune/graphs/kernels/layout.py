@@ -161,6 +161,11 @@ class Batch(NamedTuple):
         return cls(outcomes, columns, columns.view(np.int64), starts, p, losses)
 
 
+def round_cells(graph: Tables, path: Path) -> int:
+    """About how much work one round is, for `sized_kernel`."""
+    return 60 + graph.symbols + len(path.edges)
+
+
 @inlined
 def link_to(row: int, bits: int) -> int:
     """The link to a row whose chain fixes so many bits."""

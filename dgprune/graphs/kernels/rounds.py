@@ -5,7 +5,6 @@ Warmuth 1997, section 4.2).
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -32,11 +31,12 @@ from dgprune.graphs.kernels.layout import (
     Path,
     State,
     Tables,
+    round_cells,
 )
 from dgprune.graphs.kernels.noting import note_mixed
 from dgprune.graphs.kernels.styles import BYTE_TREES, CTW_TREE, FROM_STATUS, KNESER_NEY_TREE, LOOKUP_TREE
 from dgprune.graphs.kernels.tries import branch_off, descend, drop_silent, shared_bits
-from dgprune.jit.compiling import Array, box_of, exp, inlined, kernel, signed, unsigned
+from dgprune.jit.compiling import Array, exp, helper, inlined, signed, sized_kernel, unsigned
 from dgprune.specialists.losses import loss_of
 from dgprune.specialists.rounds import (
     ARRIVE,
@@ -46,6 +46,7 @@ from dgprune.specialists.rounds import (
     move_on,
     moves_on,
     note_forecast,
+    rows_in,
     score_log_loss,
     score_loss,
     teaches,
@@ -183,13 +184,9 @@ def _consult_path(
             observe(pool, state.words, state.status, row + unsigned(graph.tally_at), symbols, outcome, 1.0)
 
 
-@kernel
-def run_any_rounds(box: Any, first: int, last: int, mode: int) -> None:
-    """Run rows `first` to `last` in one mode. The caller has made room in the pool and the history.
-
-    The box holds the tables, the state, the path and the batch.
-    """
-    graph, state, path, batch = box[0]
+@helper
+def run_any_rounds(graph: Tables, state: State, path: Path, batch: Batch, first: int, last: int, mode: int) -> None:
+    """Run rows `first` to `last` in one mode. The caller has made room in the pool and the history."""
     pool, status, progress, awake = state.pool, state.status[0], state.progress, path.awake
     symbols, prior_at, rows = graph.symbols, graph.prior_at, awake.offsets
     log_loss, peek = graph.rule == BAYES, not moves_on(mode)
@@ -212,7 +209,7 @@ def run_any_rounds(box: Any, first: int, last: int, mode: int) -> None:
         mixes, smoothing = notes_all or (symbols > 2 and wants_p), 0.0
         consult_with_baseline(graph, state, path, path.baseline, batch, row, written, count, outcome, mode, mixes)
         if graph.style == KNESER_NEY_TREE:
-            smoothing, count = consult_kneser_ney(box, count, outcome, learn, mixes), signed(1)
+            smoothing, count = consult_kneser_ney(graph, state, path, count, outcome, learn, mixes), signed(1)
         elif mixes and path.baseline is None:
             smoothing = _mix_distributions(graph, state, path, written, count)
         if mixes:
@@ -268,9 +265,8 @@ def run_any_rounds(box: Any, first: int, last: int, mode: int) -> None:
             move_on(progress)
 
 
-@kernel
+@sized_kernel(lambda graph, state, path, batch, schedule: rows_in(schedule) * round_cells(graph, path))
 def run_schedule(graph: Tables, state: State, path: Path, batch: Batch, schedule: Array) -> None:
     """The same for each stretch of a schedule."""
-    box = box_of((graph, state, path, batch))
     for stretch in schedule:
-        run_any_rounds(box, stretch.first, stretch.last, stretch.mode)
+        run_any_rounds(graph, state, path, batch, stretch.first, stretch.last, stretch.mode)

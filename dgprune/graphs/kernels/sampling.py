@@ -3,8 +3,8 @@
 from dgprune.conditions.kernels.layout import Memory, Program, Rows
 from dgprune.conditions.kernels.steps import work_out
 from dgprune.graphs.kernels.lanes import run_stretch
-from dgprune.graphs.kernels.layout import Batch, Path, State, Tables
-from dgprune.jit.compiling import Array, box_of, inlined, kernel, signed
+from dgprune.graphs.kernels.layout import Batch, Path, State, Tables, round_cells
+from dgprune.jit.compiling import Array, inlined, signed, sized_kernel
 from dgprune.specialists.rounds import LEARN, PEEK
 
 
@@ -21,17 +21,17 @@ def _drawn_symbol(p: Array, row: int, draw: float) -> int:
     return symbol
 
 
-@kernel
+@sized_kernel(lambda graph, state, path, batch, *_: 4 * len(batch.outcomes) * round_cells(graph, path))
 def sample_rounds(
     graph: Tables, state: State, path: Path, batch: Batch, program: Program, memory: Memory, rows: Rows, draws: Array
 ) -> None:
     """Fill in each outcome from its forecast and a uniform draw, and learn it. `rows` shares the batch's arrays."""
-    stretch, box = rows.schedule[0], box_of((graph, state, path, batch))
+    stretch = rows.schedule[0]
     for row in range(len(draws)):
         for mode in (signed(PEEK), signed(LEARN)):  # a loop, so that the lanes are compiled in only once
             if len(program.steps):
                 stretch.first, stretch.last, stretch.mode = row, row + 1, mode
                 work_out(program, memory, rows)
-            run_stretch(box, row, row + 1, mode)
+            run_stretch(graph, state, path, batch, row, row + 1, mode)
             if mode == PEEK:
                 batch.outcomes[row] = _drawn_symbol(batch.p, row, draws[row])

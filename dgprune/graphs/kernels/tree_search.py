@@ -16,7 +16,7 @@ from dgprune.graphs.kernels.layout import (
     row_of,
 )
 from dgprune.graphs.kernels.styles import LOOKUP_TREE
-from dgprune.jit.compiling import Array, inlined, kernel, record, signed, unsigned
+from dgprune.jit.compiling import Array, inlined, kernel, record, signed, sized_kernel, unsigned
 from dgprune.specialists.weights import BAYES
 from dgprune.specialists.wide import SUNK, nats
 
@@ -89,7 +89,7 @@ def _list_child(chains: Array, count: int, parent: Any, link: int) -> int:
     return count + 1
 
 
-@kernel
+@sized_kernel(lambda graph, state, *_: state.status["used"][0])
 def list_chains(graph: Tables, state: State, of_symbol: Array, of_all: Array, chains: Array, count: int) -> int:
     """Complete a list that starts with the `count` roots. Returns its length."""
     words, index = state.words, 0
