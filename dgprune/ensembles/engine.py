@@ -1,6 +1,6 @@
 """Models at work as the experts of a method."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -24,6 +24,7 @@ from dgprune.ensembles.kernels.blending import (
 )
 from dgprune.ensembles.report import EnsembleReport
 from dgprune.ensembles.steps import EnsembleSteps, Heard
+from dgprune.ensembles.threads import Starter, starter_for
 from dgprune.errors import ModelError, StateError
 from dgprune.experts.advice import Advice
 from dgprune.experts.engine import ExpertEngine
@@ -40,6 +41,8 @@ lazy from dgprune.forests.member import ForestMember
 
 # The members' forecasts for this many cells stay in the cache.
 _CELLS = 2**18
+_LONGEST_STRETCH = 2**14
+_STRETCHES = 8  # that there is room for at once
 
 
 class EnsembleEngine(SequenceEngine):
@@ -114,11 +117,14 @@ class EnsembleEngine(SequenceEngine):
             outcomes, [*features, *cells], list(table.starts), groups=self.members[0].inputs.groups(features[0])
         )
 
+    @property
+    def _stretch(self) -> int:
+        """How many rounds are combined at a time."""
+        cells = (1 if self._is_large else self._columns) * len(self.experts)
+        return max(min(_CELLS // cells, _LONGEST_STRETCH), 1)
+
     def make_room(self, rows: int) -> int:
-        rows = min(
-            self.combiner.make_room(self.growth.allow(rows)),
-            max(_CELLS // ((1 if self._is_large else self._columns) * len(self.experts)), 1),
-        )
+        rows = self.combiner.make_room(self.growth.allow(min(rows, _STRETCHES * self._stretch)))
         if "single_rounds" in vars(self):
             self.single_rounds.left = 0
         return min(member.make_room(rows) for member in self._forecasters)
@@ -130,16 +136,24 @@ class EnsembleEngine(SequenceEngine):
     def run(
         self, rounds: Rounds, first: int, last: int, out: Forecasts, mode: int = LEARN, starts: Array = NO_STARTS
     ) -> None:
-        heard = self._consult(rounds, first, last, len(out.p) > 0, "run", mode=mode, starts=starts[first:last])
-        self.combine(heard, Forecasts(*(array[first:last] for array in out)), mode)
+        stretches = [slice(begin, min(begin + self._stretch, last)) for begin in range(first, last, self._stretch)]
+        with starter_for(last - first) as start:
+            # While one stretch is combined, the members are already on the next.
+            hearings = (
+                self._consult(start, rounds, rows, len(out.p) > 0, "run", mode=mode, starts=starts[rows])
+                for rows in stretches
+            )
+            coming = next(hearings, None)
+            for rows in stretches:
+                assert coming is not None
+                heard, coming = coming(), next(hearings, None)
+                self.combine(heard, out.of(rows), mode)
 
     def run_late(
         self, rounds: Rounds, first: int, last: int, out: Forecasts, arrivals: Arrivals, starts: Array
     ) -> None:
-        heard = self._consult(
-            rounds, first, last, len(out.p) > 0, "run_late", arrivals=arrivals, starts=starts[first:last]
-        )
-        self.combine(heard, Forecasts(*(array[first:last] for array in out)), DEFER, arrivals)
+        heard = self._consult_late(rounds, slice(first, last), len(out.p) > 0, arrivals, starts)
+        self.combine(heard, out.of(slice(first, last)), DEFER, arrivals)
 
     @property
     def _notes_forecasts(self) -> bool:
@@ -152,14 +166,30 @@ class EnsembleEngine(SequenceEngine):
         losses = np.full((len(self.experts), rows if self.by_chances or self.options.warmup else 0), np.nan)
         return Heard(said, losses, np.full(rows, UNKNOWN, SYMBOL))
 
-    def _consult(self, rounds: Rounds, first: int, last: int, wants_p: bool, verb: str, **how: Any) -> Heard:
-        """Have each member `run` some rounds, or `run_late`."""
-        outcomes, heard = rounds.outcomes[first:last], self.room_to_hear(last - first, wants_p)
-        inputs, out = self._inputs_between(rounds.inputs, first, last), self.members[0].forecasts(0)
-        for member, own, p, losses in zip(self._forecasters, inputs, heard.said, heard.losses, strict=False):
-            getattr(member, verb)(Rounds(outcomes, own), 0, last - first, out._replace(p=p, losses=losses), **how)
-        heard.scored[:] = np.where(np.isnan(heard.losses[0]), UNKNOWN, outcomes) if heard.losses.size else outcomes
-        return heard
+    def _consult(
+        self, start: Starter, rounds: Rounds, rows: slice, wants_p: bool, verb: str, **how: Any
+    ) -> Callable[[], Heard]:
+        """Set each member to `run` some rounds, or to `run_late`. Returns a function that waits for what they say."""
+        outcomes, heard = rounds.outcomes[rows], self.room_to_hear(rows.stop - rows.start, wants_p)
+        inputs, out = self._inputs_between(rounds.inputs, rows.start, rows.stop), self.members[0].forecasts(0)
+        jobs = [
+            partial(
+                getattr(member, verb), Rounds(outcomes, own), 0, len(outcomes), out._replace(p=p, losses=losses), **how
+            )
+            for member, own, p, losses in zip(self._forecasters, inputs, heard.said, heard.losses, strict=False)
+        ]
+        wait = start([jobs.pop(), *jobs] if self.forest else jobs)  # the slowest first
+
+        def hear() -> Heard:
+            wait()
+            heard.scored[:] = np.where(np.isnan(heard.losses[0]), UNKNOWN, outcomes) if heard.losses.size else outcomes
+            return heard
+
+        return hear
+
+    def _consult_late(self, rounds: Rounds, rows: slice, wants_p: bool, arrivals: Arrivals, starts: Array) -> Heard:
+        with starter_for(rows.stop - rows.start) as start:
+            return self._consult(start, rounds, rows, wants_p, "run_late", arrivals=arrivals, starts=starts[rows])()
 
     def _blend(self, said: Array, scored: Array, schedule: Array) -> Array:
         """Fill in the blend's forecasts. Returns each round's weights, if it is a mixture."""
@@ -264,6 +294,16 @@ class EnsembleEngine(SequenceEngine):
         twin.combiner.restore(self.combiner.arrays(), trusted=True)
         twin._restore_own(self._own_arrays())
         return twin
+
+    def rewound(self, origin: Self) -> Self:
+        if self.forest or self.growth.stop != origin.growth.stop:
+            return origin.copy()
+        self.members[:] = [own.rewound(other) for own, other in zip(self.members, origin.members, strict=True)]
+        self.combiner.combination.rewind(origin.combiner.combination)
+        self.scorer.take_no_notes()
+        self.likelihoods[:] = origin.likelihoods
+        self.blend.exponents[:], self.blend.rounds[:] = origin.blend.exponents, origin.blend.rounds
+        return self
 
     def arrays(self) -> dict[str, Array]:
         parts = {f"{name}.{key}": array for name, part in self.parts().items() for key, array in part.arrays().items()}

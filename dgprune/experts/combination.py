@@ -66,6 +66,10 @@ class Combination:
         """A fresh combination of these experts, for a forecast before the first round has settled them."""
         return type(self)(replace(self.method, experts=experts), self.options)
 
+    def rewind(self, origin: Combination) -> None:
+        """Take a copy of the other's weights, and keep no record from here on."""
+        self.state, self.history = origin.state.copy(), None
+
     def number_of(self, name: Any) -> int:
         """An expert's place among the experts. Refuses any other name."""
         if str(name) not in self.numbers:

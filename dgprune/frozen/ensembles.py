@@ -42,10 +42,8 @@ class FrozenEnsemble(EnsembleEngine):
         self, rounds: Rounds, first: int, last: int, out: Forecasts, arrivals: Arrivals, starts: Array
     ) -> None:
         """Only the members have a history, and so feel a delay."""
-        heard = self._consult(
-            rounds, first, last, len(out.p) > 0, "run_late", arrivals=arrivals, starts=starts[first:last]
-        )
-        self.combine(heard, Forecasts(*(array[first:last] for array in out)), SCORE)
+        heard = self._consult_late(rounds, slice(first, last), len(out.p) > 0, arrivals, starts)
+        self.combine(heard, out.of(slice(first, last)), SCORE)
 
     def sample(self, rounds: Rounds, draws: Array) -> None:
         """Fill in each round's outcome from its forecast and a uniform draw. Its warmup must be endless."""

@@ -1,6 +1,5 @@
 """A frozen method of combining experts."""
 
-from copy import deepcopy
 from dataclasses import replace
 
 from dgprune.experts.engine import ExpertEngine
@@ -20,10 +19,7 @@ class FrozenExperts(ExpertEngine):
         self.combination.hidden = learned.combination.hidden
         if learned.experts:
             self.combination.settle(learned.experts)
-            state = learned.combination.state
-            self.combination.state = deepcopy(
-                state._replace(progress=state.progress.copy(), warmup=int(options.warmup))
-            )
+            self.combination.state = learned.combination.state.copy()._replace(warmup=int(options.warmup))
             self.restart()
 
     def make_room(self, rows: int) -> int:

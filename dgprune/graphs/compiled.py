@@ -1,7 +1,7 @@
 """Compiles a graph into the tables that its kernel reads."""
 
 import math
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -236,3 +236,15 @@ class CompiledGraph(CheckedGraph):
         logs = np.arange(max((tree.generator.levels for tree in self.trees), default=0) + 2) * ratio
         sums = np.concatenate([[-np.inf], np.logaddexp.accumulate(logs)])
         return from_logs(logs).ravel(), from_logs(sums).ravel()
+
+
+def compiled_graph(graph: Graph, *variant: Any) -> CompiledGraph:
+    """A graph is compiled once for each variant. Equal generators share that, as each name gives a new one."""
+    if not graph.nodes and graph.source is None:
+        graph = _first_equal(graph, graph.name)
+    return graph.compiled(variant, lambda: CompiledGraph(graph, *variant))
+
+
+@lru_cache(64)
+def _first_equal(graph: Graph, name: str) -> Graph:
+    return graph

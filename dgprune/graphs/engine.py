@@ -9,13 +9,13 @@ from dgprune.conditions.lookback import NO_STARTS, Lookback
 from dgprune.conditions.saving import history_arrays, restored_history
 from dgprune.data.alphabet import SYMBOL, UNKNOWN, Alphabet
 from dgprune.data.tables import Array, Table
-from dgprune.graphs.compiled import CompiledGraph
+from dgprune.graphs.compiled import compiled_graph
 from dgprune.graphs.graph import Graph
 from dgprune.graphs.hindsight.prunings import Hindsight
 from dgprune.graphs.inputs import GraphInputs
 from dgprune.graphs.kernels.contexts import restart
 from dgprune.graphs.kernels.lanes import run_lone_tree
-from dgprune.graphs.kernels.layout import GENERAL, Batch, Path, State
+from dgprune.graphs.kernels.layout import GENERAL, PREFETCHED, Batch, Path, State
 from dgprune.graphs.kernels.prefetching import PREFETCHED_ROUNDS
 from dgprune.graphs.kernels.rounds import run_schedule
 from dgprune.graphs.kernels.sampling import sample_rounds
@@ -23,7 +23,16 @@ from dgprune.graphs.loading import restored_state
 from dgprune.graphs.report import GraphReport
 from dgprune.graphs.saving import learned_arrays
 from dgprune.graphs.sequences import SequenceEngine
-from dgprune.graphs.state import copied, first_state, trim_history, used_slots, with_history_for, with_pool
+from dgprune.graphs.state import (
+    ROUNDS_AHEAD,
+    copied,
+    first_state,
+    rewound,
+    trim_history,
+    used_slots,
+    with_history_for,
+    with_pool,
+)
 from dgprune.graphs.steps import GraphSteps, rows_of
 from dgprune.runs.engine import Forecasts, Rounds, stored
 from dgprune.runs.memory import make_history_room, memory_limit_error
@@ -47,8 +56,9 @@ class GraphEngine(SequenceEngine):
     def __init__(self, model: Graph, alphabet: Alphabet, options: Options, member: bool = False) -> None:
         super().__init__(model, alphabet, options)
         self.graph, self._member = model, member
-        variant = alphabet, options.hindsight, options.group, bool(options.delay)
-        self.compiled = compiled = model.compiled(variant, lambda: CompiledGraph(model, *variant))
+        self.compiled = compiled = compiled_graph(
+            model, alphabet, options.hindsight, options.group, bool(options.delay)
+        )
         self.tables = compiled.tables._replace(warmup=int(options.warmup))
         self.scorer = Scorer(len(alphabet), options)
         self.state, self._groups_begun = self._noting(first_state(compiled)), 0
@@ -226,6 +236,15 @@ class GraphEngine(SequenceEngine):
         twin.scorer.take_over(self.scorer)
         twin.waiting_rows = self.waiting_rows.copy()
         return twin
+
+    def rewound(self, origin: GraphEngine) -> GraphEngine:
+        self.scorer.take_no_notes()
+        self._moved(rewound(self.compiled, self.state, origin.state, self.path.journal))
+        self.lookback = origin.lookback and origin.lookback.copy()
+        if not len(self.path.journal):
+            self.path = self.path._replace(journal=np.zeros(1 + ROUNDS_AHEAD * 2 * len(self.path.edges), np.int64))
+            self.tables = self.tables._replace(lane=min(self.tables.lane, PREFETCHED))  # the fast one keeps none
+        return self
 
     def arrays(self) -> dict[str, Array]:
         arrays = learned_arrays(self.compiled, self.state) | scorer_arrays(self.scorer) | self.inputs.labels.arrays()

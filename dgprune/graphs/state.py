@@ -2,11 +2,16 @@
 
 import numpy as np
 
+from dgprune import limits
 from dgprune.conditions.kernels.routing import MISSING, SEEN
+from dgprune.data.tables import Array
 from dgprune.graphs.compiled import CompiledGraph
+from dgprune.graphs.kernels.counters import MOST_DENSE
 from dgprune.graphs.kernels.layout import DISCOUNTS, STATUS, State
 from dgprune.specialists.rounds import Progress
 from dgprune.specialists.wide import SUNK
+
+ROUNDS_AHEAD = limits.CONTINUATIONS.bit_length()  # more than any look ahead has
 
 
 def first_state(compiled: CompiledGraph) -> State:
@@ -67,11 +72,30 @@ def trim_history(compiled: CompiledGraph, state: State) -> None:
 
 
 def copied(compiled: CompiledGraph, state: State) -> State:
-    """A state that shares nothing with this one, and has room for a peek."""
-    return with_pool(compiled, state, used_slots(state) + compiled.tables.reserve)._replace(
+    """A state that shares nothing with this one, and has room for a look ahead."""
+    return with_pool(compiled, state, used_slots(state) + ROUNDS_AHEAD * compiled.tables.reserve)._replace(
         status=state.status.copy(),
         progress=state.progress.copy(),
         history=state.history[: state.status["history_end"][0] + 1].copy(),
         missing=state.missing.copy(),
         seen=state.seen.copy(),
     )
+
+
+def rewound(compiled: CompiledGraph, state: State, origin: State, journal: Array) -> State:
+    """A copy of `origin`, made from one that has since run the rounds in the journal, which is emptied."""
+    if compiled.tables.symbols > MOST_DENSE or origin.status["full"][0]:  # lists and a trimmed history are not in it
+        state = copied(compiled, origin)
+    elif len(journal):
+        width, rows = compiled.tables.width, journal[1 : 1 + journal[0]]
+        is_old = rows < used_slots(origin)
+        slots = rows[is_old, None] + np.arange(width)
+        state.words[: compiled.fixed_slots], state.words[slots] = (
+            origin.words[: compiled.fixed_slots],
+            origin.words[slots],
+        )
+        state.start_leaves[rows // width] = 0
+        state.start_leaves[rows[is_old] // width] = origin.start_leaves[rows[is_old] // width]
+        state.status[:], state.progress.counts[:] = origin.status, origin.progress.copy().counts
+    journal[:1] = 0
+    return state

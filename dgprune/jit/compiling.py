@@ -75,6 +75,12 @@ def prefetch(array: Array, place: int) -> None:
     """Ask the processor to fetch an element that will soon be read."""
 
 
+@_primitive
+def either[Value](condition: Any, if_true: Value, if_false: Value) -> Value:
+    """A choice that the data makes, and that is therefore compiled without a branch, which would be mispredicted."""
+    return if_true if condition else if_false
+
+
 class Record(np.void):  # type: ignore[misc]
     """A row of a table, in Python. NumPy's own records take twenty times as long to find a field."""
 

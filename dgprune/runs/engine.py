@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -50,6 +50,10 @@ class Forecasts(NamedTuple):
     p: Array  # a column for each symbol, or just one for two symbols or a real outcome
     losses: Array  # NaN in a round that is not scored
     weights: Array  # a column for each expert
+
+    def of(self, rows: slice) -> Forecasts:
+        """The room for some of the rounds."""
+        return Forecasts(self.p[rows], self.losses[rows], self.weights[rows])
 
 
 class Steps(Protocol):
@@ -167,6 +171,13 @@ class Engine(ABC):
         twin = type(self)(self.model, self.alphabet, self.options)
         twin.restore(self.arrays(), trusted=True)
         return twin
+
+    def rewound(self, origin: Self) -> Engine:
+        """An engine that forecasts as `origin` does, made from this copy of it, which has since run a few rounds.
+
+        It may be this one, with just those rounds undone. It is good for forecasts alone, and not for reports.
+        """
+        return origin.copy()
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Pickle would part the arrays that are views of one another.

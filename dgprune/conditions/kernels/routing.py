@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from dgprune.jit.compiling import Array, index, inlined, record, signed, unsigned
+from dgprune.jit.compiling import Array, either, index, inlined, record, signed, unsigned
 
 # A `comparisons.RangeTest`.
 COMPARISON = record(
@@ -32,19 +32,17 @@ SEEN = record(
 
 
 @inlined
-def _note(met: Any, test: Any, value: float, peek: bool, scored: bool) -> None:
+def _note(met: Any, test: Any, value: float, peek: bool) -> None:
     """Few values fall between the nearest so far, so these branches are well predicted."""
-    if test.watched and not peek and (met.below < value) & (value < met.above):
+    if test.watched and not peek and either(met.below < value, value, math.inf) < met.above:
         if value <= test.high if test.low == -math.inf else value < test.low:
             met.below = value
         else:
             met.above = value
-    if value != value and test.counted and scored:
-        met.met_missing = True
 
 
 @inlined
-def decide(
+def follow(
     comparisons: Array,
     jump: int,
     columns: Array,
@@ -54,18 +52,18 @@ def decide(
     peek: bool,
     scored: bool,
 ) -> int:
-    """Follow comparisons from `jump` until they choose an edge. Note what they meet in any `seen`."""
-    while jump >= 0:
-        test = comparisons[unsigned(jump)]
-        value = columns[unsigned(test.column), index(row)]
+    """Make one comparison, and return the jump that it chooses. Note what it meets in any `seen`."""
+    test = comparisons[unsigned(jump)]
+    value = columns[unsigned(test.column), index(row)]
+    if value != value:
         if seen is not None:
-            _note(seen[unsigned(jump)], test, value, peek, scored)
-        # Arithmetic, because a branch here would be mispredicted half the time.
-        jump = signed(test.outside + ((test.low <= value) & (value <= test.high)) * (test.inside - test.outside))
-        if value != value:
-            jump = signed(test.missing)
-            if peek and test.in_own_row:
-                missing[test.counted_under].in_peeks += 1
-            elif not peek and test.counted:
-                missing[test.counted_under].in_rounds += 1
-    return ~jump
+            seen[unsigned(jump)].met_missing |= (test.counted != 0) & scored
+        if peek and test.in_own_row:
+            missing[test.counted_under].in_peeks += 1
+        elif not peek and test.counted:
+            missing[test.counted_under].in_rounds += 1
+        return signed(test.missing)
+    if seen is not None:
+        _note(seen[unsigned(jump)], test, value, peek)
+    is_inside = either(test.low <= value, value, math.nan) <= test.high
+    return signed(either(is_inside, test.inside, test.outside))

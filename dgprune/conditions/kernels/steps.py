@@ -6,7 +6,7 @@ from typing import Any
 from dgprune.conditions.kernels import kinds
 from dgprune.conditions.kernels.keys import find_records
 from dgprune.conditions.kernels.layout import Memory, Program, Rows
-from dgprune.conditions.kernels.routing import decide
+from dgprune.conditions.kernels.routing import follow
 from dgprune.conditions.kernels.streams import run_stream
 from dgprune.jit.compiling import Array, flag, index, inlined, signed, sized_kernel
 from dgprune.specialists.rounds import ARRIVE, PEEK
@@ -51,10 +51,10 @@ def _in_own_rows(program: Program, step: Any, memory: Memory, rows: Rows, first:
             columns[out, row] = program.translations[step.extent, signed(columns[a, row])] if is_symbol else math.nan
     elif kind == kinds.TEST:
         for row in range(first, last):
-            answer = decide(
-                program.comparisons, step.extent, columns, row, memory.missing, None, flag(True), flag(False)
-            )
-            columns[out, row] = answer if answer <= 1 else math.nan
+            jump = step.extent
+            while jump >= 0:
+                jump = follow(program.comparisons, jump, columns, row, memory.missing, None, flag(True), flag(False))
+            columns[out, row] = ~jump if ~jump <= 1 else math.nan
     else:
         for row in range(first, last):
             columns[out, index(row)] = _calculated(kind, columns[a, index(row)], columns[b, index(row)])

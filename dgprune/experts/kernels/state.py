@@ -6,7 +6,7 @@ follows that expert. Most methods have one layer, and what further layers mean i
 
 from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -22,6 +22,12 @@ _COUNTS = record(
     updates="i8",  # rounds that changed the weights
     all_asleep="i8",  # rounds that had an outcome to score, but no advice
 )
+
+
+def _copied(part: Any) -> Any:
+    if isinstance(part, tuple):
+        return type(part)(*map(_copied, part))
+    return part.copy() if isinstance(part, np.ndarray) else part
 
 
 class State(NamedTuple):
@@ -41,6 +47,10 @@ class State(NamedTuple):
     said: Array  # for more than two symbols, room for what each awake expert says: [expert, symbol]
     forecast: Array  # and for what the method does
     own: Any  # whatever else the method needs: an array, or a NamedTuple of arrays, ints and floats
+
+    def copy(self) -> State:
+        """A state that shares no array with this one, and takes no notes."""
+        return cast(State, _copied(self._replace(progress=self.progress.copy())))
 
     @classmethod
     def at_start(cls, log_priors: Array, settings: Mapping[str, float], warmup: int, real: bool, symbols: int) -> State:

@@ -72,6 +72,8 @@ STATUS = record(
     full="i8",  # 1 if the trees may not grow
 )
 WALK = record(link="i8", context="i8")  # how far a prefetch has come down a tree
+WALKER = record(jump="i4", place="i2", scored="?")  # the next comparison of a row that is being routed
+ROUTED_ROWS = 32  # at a time
 
 
 class Tables(NamedTuple):
@@ -136,13 +138,29 @@ class Path(NamedTuple):
     bits: Array  # for each chain, the bits of context that it fixes
     forecast: Array  # for more than two symbols; all 0 between rounds
     walks: Array  # for prefetching
+    routes: Array  # the written edges of the next few rounds, in a column for each
+    lengths: Array
+    walkers: Array
+    journal: Array  # if not empty: a count, and then that many rows of trees, among them all that have been changed
     baseline: Baseline | None  # part of the type, so kernels are compiled with it and without it apart
 
     @classmethod
     def for_graph(cls, graph: Tables, longest: int, walks: int, baseline: Baseline | None) -> Path:
         """Room for up to `longest` specialists."""
         edges, bits = np.zeros(longest, np.int32), np.zeros(longest, np.int32)
-        return cls(Awake.for_up_to(longest), edges, bits, np.zeros(graph.symbols), np.zeros(walks, WALK), baseline)
+        routes = np.zeros((min(longest, len(graph.edges)) + 1, ROUTED_ROWS), np.int32)
+        routing = routes, np.zeros(ROUTED_ROWS, np.int32), np.zeros(ROUTED_ROWS, WALKER)
+        journal = np.zeros(0, np.int64)
+        return cls(
+            Awake.for_up_to(longest),
+            edges,
+            bits,
+            np.zeros(graph.symbols),
+            np.zeros(walks, WALK),
+            *routing,
+            journal,
+            baseline,
+        )
 
 
 class Batch(NamedTuple):

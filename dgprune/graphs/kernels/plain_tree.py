@@ -25,7 +25,7 @@ from dgprune.graphs.kernels.layout import (
 )
 from dgprune.graphs.kernels.styles import CTW_TREE
 from dgprune.graphs.kernels.tries import child
-from dgprune.jit.compiling import Array, flag, index, inlined, log, signed, unsigned
+from dgprune.jit.compiling import Array, either, flag, index, inlined, log, signed, unsigned
 from dgprune.specialists.rounds import LEARN, PEEK, move_on_by, note_forecast, score_log_loss
 from dgprune.specialists.weights import Awake, gain, redraw
 from dgprune.specialists.wide import NO_EXTREMES, SAFE, is_untidy, scale, scale_loosely, tidy
@@ -122,8 +122,8 @@ def _run(graph: Tables, state: State, awake: Awake, batch: Batch, first: int, la
             forecast, chance = mix_and_update(pool, awake, count, graph.prior_at, scored, learn)
         elif kept < SAFE or lost < SAFE:
             break
-        else:  # arithmetic, because a branch on the outcome would be mispredicted
-            forecast, chance = (kept * outcome + lost * (outcome ^ 1)) / total, kept / total
+        else:
+            forecast, chance = either(outcome, kept, lost) / total, kept / total
         if len(batch.p):
             batch.p[index(row), 0] = forecast
         if learn:

@@ -8,7 +8,6 @@ import math
 
 import numpy as np
 
-from dgprune.conditions.kernels.routing import decide
 from dgprune.graphs.kernels.contexts import (
     column_context,
     enter_sequence,
@@ -34,9 +33,10 @@ from dgprune.graphs.kernels.layout import (
     round_cells,
 )
 from dgprune.graphs.kernels.noting import note_mixed
+from dgprune.graphs.kernels.routes import route_rows
 from dgprune.graphs.kernels.styles import BYTE_TREES, CTW_TREE, FROM_STATUS, KNESER_NEY_TREE, LOOKUP_TREE
 from dgprune.graphs.kernels.tries import branch_off, descend, drop_silent, shared_bits
-from dgprune.jit.compiling import Array, exp, helper, inlined, signed, sized_kernel, unsigned
+from dgprune.jit.compiling import Array, exp, helper, index, inlined, signed, sized_kernel, unsigned
 from dgprune.specialists.losses import loss_of
 from dgprune.specialists.rounds import (
     ARRIVE,
@@ -64,21 +64,22 @@ from dgprune.specialists.wide import scale
 
 
 @inlined
-def _walk_graph(
-    graph: Tables, state: State, path: Path, batch: Batch, row: int, peek: bool, scored: bool
-) -> tuple[int, int]:
-    """Wake the written edges on this round's path. Returns their count, and the tree that comes next or -1."""
+def _walk_graph(graph: Tables, path: Path, place: int) -> tuple[int, int]:
+    """Wake the written edges on one of the routes. Returns their count, and the tree that comes next or -1."""
     count, number = signed(0), signed(0)
-    while True:
-        edge = graph.edges[unsigned(number)]
-        path.awake.offsets[unsigned(count)], path.edges[unsigned(count)] = edge.row, number
-        count += edge.row != 0  # arithmetic, because the data decides this and a branch would be mispredicted
-        if edge.next < 0:
-            break
-        number = decide(
-            graph.comparisons, signed(edge.next), batch.columns, row, state.missing, state.seen, peek, scored
-        )
-    return count, signed(edge.tree)
+    for step in range(path.lengths[index(place)]):
+        number = signed(path.routes[step, index(place)])
+        row = graph.edges[unsigned(number)].row
+        path.awake.offsets[unsigned(count)], path.edges[unsigned(count)] = row, number
+        count += row != 0  # arithmetic, because the data decides this and a branch would be mispredicted
+    return count, signed(graph.edges[unsigned(number)].tree)
+
+
+@inlined
+def _enter_in_journal(journal: Array, rows: Array, first: int, count: int) -> None:
+    for i in range(first, count if len(journal) else first):
+        journal[0] += 1
+        journal[journal[0]] = rows[i]
 
 
 @inlined
@@ -101,11 +102,13 @@ def _walk_tree(
     count, shared, used_with_context = written, signed(-1), status.used
     if words[root]:
         count = descend(words, root, tree.bits, source, key, rows, bits, written)
+        _enter_in_journal(path.journal, rows, written, count)
         shared = min(shared_bits(words, signed(rows[count - 1]), tree.bits, source, key), key.bits)
         if bits[count - 1] == AT_START:
             shared = min(shared, signed(bits[count - 2]))  # a start leaf's context is its parent's
     if shared < tree.bits:
         count = branch_off(graph, state, tree, root, source, key, rows, bits, written, shared, grow)
+        _enter_in_journal(path.journal, rows, written, count)
     if status.used == used_with_context:
         status.used = used  # a context of columns that is already in the tree need not be kept
     elif grow and tree.bits > 64 and tree.source == FROM_STATUS:
@@ -191,17 +194,20 @@ def run_any_rounds(graph: Tables, state: State, path: Path, batch: Batch, first:
     symbols, prior_at, rows = graph.symbols, graph.prior_at, awake.offsets
     log_loss, peek = graph.rule == BAYES, not moves_on(mode)
     wants_p, wants_losses = len(batch.p) > 0 and mode != ARRIVE, len(batch.losses) > 0 and mode != ARRIVE
-    next_sequence = first
+    next_sequence = routed_from = routed_to = first
     for row in range(first, last):
         if row == next_sequence:
             next_sequence = enter_sequence(state.status, progress, batch.starts, row, last)
+        if row == routed_to:
+            routed_from, routed_to = row, min(row + len(path.lengths), next_sequence)
+            route_rows(graph, state, path, batch, routed_from, routed_to, mode)
         used = status.used
         scored = is_scored(position_of(graph, state, batch, row), mode, batch.outcomes[row] >= 0, graph.warmup)
         outcome = signed(batch.outcomes[row]) if scored else signed(-1)
         learn = scored and teaches(mode)
         grow = (learn or (scored and mode == DEFER)) and not status.full
 
-        written, tree = _walk_graph(graph, state, path, batch, row, peek, scored)
+        written, tree = _walk_graph(graph, path, row - routed_from)
         count = _walk_tree(graph, state, path, batch, row, tree, written, grow, peek) if tree >= 0 else written
 
         noted = scored and not peek and progress.counts[0].noted > 0

@@ -16,7 +16,7 @@ from dgprune.graphs.kernels.layout import (
     row_of,
 )
 from dgprune.graphs.kernels.styles import LOOKUP_TREE
-from dgprune.jit.compiling import Array, inlined, kernel, record, signed, sized_kernel, unsigned
+from dgprune.jit.compiling import Array, inlined, kernel, prefetch, record, signed, sized_kernel, unsigned
 from dgprune.specialists.weights import BAYES
 from dgprune.specialists.wide import SUNK, nats
 
@@ -30,6 +30,7 @@ CHAIN = record(
     top="i2",  # the level of its first node
     nodes="i2",  # 0 if it only branches within a symbol
 )
+_AHEAD = 16  # chains
 # What a pruning does with a chain.
 CUT_AWAY, PASSED, TERMINAL = range(3)
 # The totals of one tree's pruning.
@@ -94,6 +95,9 @@ def list_chains(graph: Tables, state: State, of_symbol: Array, of_all: Array, ch
     """Complete a list that starts with the `count` roots. Returns its length."""
     words, index = state.words, 0
     while index < count:
+        if index + _AHEAD < count:  # the rows lie in the order in which they were made, and not in this one
+            prefetch(words, row_of(chains[index + _AHEAD].link) + CHILDREN)
+            prefetch(words, row_of(chains[index + _AHEAD].link) + graph.width - 1)
         chain = chains[index]
         at, bits, tree = row_of(chain.link), bits_of(chain.link), graph.trees[chain.tree]
         chain.loss = _row_loss(state.pool, words, graph, at, of_symbol, of_all)

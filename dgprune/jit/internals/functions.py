@@ -35,6 +35,17 @@ def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     return numba.types.void(array, index), generate
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def _either(typing_context: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        choice = builder.select(*arguments)
+        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return choice
+
+    kind = typing_context.unify_types(if_true, if_false)
+    return kind(numba.types.boolean, kind, kind), generate
+
+
 # The compiled form of each of `compiling`'s primitives.
 _PRIMITIVES = {
     "unsigned": np.uint32,
@@ -43,6 +54,7 @@ _PRIMITIVES = {
     "exp": math.exp,
     "trailing_zeros": numbers.trailing_zeros,
     "prefetch": _prefetch,
+    "either": _either,
 }
 _type_of_other_function = typeof_impl.dispatch(FunctionType)
 
