@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from dgprune import cli
+from dgprune.jit import calling
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -18,6 +19,12 @@ class Result(NamedTuple):
     code: int
     out: str
     err: str
+
+
+@pytest.fixture(autouse=True)
+def compiled_throughout(monkeypatch):
+    """A command in this process would leave small work to plain Python, in its own test and in later ones."""
+    monkeypatch.setattr(calling, "_INTERPRETED_SECONDS", 0.0)
 
 
 @pytest.fixture

@@ -224,7 +224,7 @@ def test_a_report_reads_standard_input_as_a_whole_file():
 
 
 def test_it_runs_with_nowhere_to_keep_compiled_code_and_says_why_it_waits(folder):
-    Path("file").write_text("y,a\n1,0.5\n")
+    Path("file").write_text("y,a\n" + "1,0.5\n" * 10_000)
     nowhere = {"HOME": "file/home", "XDG_CACHE_HOME": str(folder / "file/cache"), "NUMBA_CACHE_DIR": ""}
     done = subprocess.run(
         [*DGPRUNE, "predict", "bayes", "file"], env=os.environ | nowhere, capture_output=True, text=True

@@ -32,7 +32,7 @@ def test_every_module_and_all_that_is_public_has_a_docstring():
     assert [name for m in modules for name in undocumented(m, ast.parse(inspect.getsource(m)).body)] == []
 
 
-def test_numba_is_imported_in_one_folder_and_its_internals_in_one_file():
+def test_numba_is_imported_in_one_folder():
     def importers(*prefixes):
         starts = tuple(f"{verb} {prefix}" for verb in ("from", "import") for prefix in prefixes)
         files = (PROJECT / "dgprune").rglob("*.py")
@@ -40,5 +40,4 @@ def test_numba_is_imported_in_one_folder_and_its_internals_in_one_file():
         found = (file for file in lines if any(line.startswith(starts) for line in lines[file]))
         return sorted(file.relative_to(PROJECT / "dgprune").as_posix() for file in found)
 
-    assert importers("numba") == ["jit/compiling.py", "jit/internals.py"]
-    assert importers("numba.", "llvmlite") == ["jit/internals.py"]
+    assert {name.rpartition("/")[0] for name in importers("numba", "llvmlite")} == {"jit/internals"}

@@ -62,6 +62,7 @@ class Auto(Model):
             members=members,
             blend=_BLEND_STEPS,
             linear=symbols > limits.AUTO_SYMBOLS,
+            gated=self.on_bytes,
             auto=True,
             forest=forest,
         )
@@ -70,15 +71,11 @@ class Auto(Model):
     def _members(self, symbols: int) -> tuple[Graph, ...]:
         if self.on_bytes:
             return (
-                generated("bytes", 64, decay=0.95, alpha=0.0625, discount=0.98, share=0.003),
-                generated("bytes", 32, decay=0.85, alpha=0.4, discount=0.9, share=0.02),
-                generated("bytes", 48, alpha=0.02, discount=0.8),
-                generated("bytes", 64, decay=0.85, alpha=0.02),
-                generated("bytes", 8, alpha=0.4, discount=0.995, share=0.02),
+                generated("bytes", 48, decay=0.95, alpha=0.02),
+                generated("bytes", 24, decay=0.85, alpha=0.1, discount=0.8, share=0.02),
             )
-        if (
-            symbols > limits.AUTO_SYMBOLS
-        ):  # the mixture adds its members up, so all but two just remember what is recent
+        if symbols > limits.AUTO_SYMBOLS:
+            # The mixture adds its members up, so all but two just remember what is recent.
             return (
                 ctw(16),
                 generated("kn", 16),

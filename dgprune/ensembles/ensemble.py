@@ -23,6 +23,7 @@ class Ensemble(Model):
     members: tuple[Graph, ...]
     blend: tuple[float, float] | None = None  # the late and early step sizes of a learned product of the members
     linear: bool = False  # whether the blend is a mixture instead, which needs no member's whole forecast
+    gated: bool = False  # whether the product's exponents depend on how the latest bytes went
     auto: bool = False
     forest: Forest | None = None  # auto's; until FOREST is an expert, the first round has yet to call for it
 
@@ -32,6 +33,8 @@ class Ensemble(Model):
         experts = len(self.members) + self.has_forest + bool(self.blend)
         if len(self.method.experts or ()) != experts or "low" in self.method.settings:
             raise ModelError("the experts of a combination of models are those models, and they give probabilities")
+        if self.gated and (self.linear or not self.blend or len(self.alphabet or "01") != 2):
+            raise ModelError("only a product of forecasts of two symbols has gates")
         for member in self.members:
             if member.outcome not in (None, self.outcome) or member.alphabet not in (None, self.alphabet):
                 raise ModelError(f"{member.name} has another outcome or alphabet than the models beside it")

@@ -15,7 +15,7 @@ from dgprune.runs.engine import Forecasts, Rounds
 from dgprune.runs.options import Options
 from dgprune.runs.outcomes import one_symbol
 from dgprune.runs.waiting import ONE_ARRIVES, ONE_DEFERRED, Arrivals
-from dgprune.specialists.rounds import DEFER, LEARN, PEEK, at_once
+from dgprune.specialists.rounds import DEFER, LEARN, PEEK, SCORE, at_once
 lazy from dgprune.forests.member import ForestMember
 lazy from dgprune.forests.steps import ForestSteps
 lazy from dgprune.graphs.steps import GraphSteps
@@ -29,6 +29,8 @@ class Heard(NamedTuple):
     said: Array  # [expert, row, symbol]: their forecasts, and then room for the blend's
     losses: Array  # [expert, row]
     scored: Array  # the outcomes, with UNKNOWN for those in a warmup
+    outcomes: Array
+    starts: Array  # whether each round begins a sequence; empty if none does
 
 
 class Stepped(Protocol):
@@ -67,14 +69,15 @@ class EnsembleSteps:
         self._graphs = [member.steps for member in engine.members]
         self._forest = engine.forest.steps if engine.forest else None
         self._members: list[GraphSteps | ForestSteps] = [*self._graphs, *filter(None, [self._forest])]
-        self._said, _, self._scored = self._heard = engine.room_to_hear(1)
+        self._heard = engine.room_to_hear(1)
+        self._said, self._scored = self._heard.said, self._heard.scored
         for steps, p, loss in zip(self._graphs, self._said, self._heard.losses, strict=False):
             steps.answer_in(p, loss)
         if self._forest:
             self._forest.answer_in(self._said[len(self._graphs)])
         self._advice, self._names, self._method = self._said.ravel().data, engine.experts, engine.combiner.steps
         self._symbols = {0: 0, 1: 1} if engine.alphabet == Alphabet() else {}  # those that need no reading
-        contents = engine.blend, engine.likelihoods, self._said, self._scored, at_once(1, PEEK)
+        contents = engine.blend, engine.likelihoods, tuple(self._heard), at_once(1, PEEK)
         self._step, self._box, self._owners = bind(blend_step, contents, 0, PEEK)
         self.left = 0  # updates within the memory limit; the engine sets this to 0 when it runs a block
 
@@ -120,13 +123,12 @@ class EnsembleSteps:
         before = engine.members[0].scored if engine.options.warmup else -1
         for steps in self._graphs:
             steps.update(outcome, x, mode)
-        if engine.options.warmup and engine.members[0].scored == before:
-            symbol = UNKNOWN
+        scored = UNKNOWN if engine.options.warmup and engine.members[0].scored == before else symbol
         if self._binary and mode == LEARN:
-            self._step(self._box, symbol, mode)
-            self._method.update(symbol if symbol >= 0 else None, dict(zip(self._names, self._advice, strict=True)))
+            self._step(self._box, symbol, LEARN if scored >= 0 else SCORE)
+            self._method.update(scored if scored >= 0 else None, dict(zip(self._names, self._advice, strict=True)))
         else:
-            self._combine(symbol, mode)
+            self._combine(scored, mode)
 
     def arrive(self) -> None:
         """Learn the round that has waited longest."""

@@ -27,6 +27,7 @@ class FrozenEnsemble(EnsembleEngine):
         if learned.forest:
             self.forest = FrozenForest(learned.forest)
         self.combiner, self.blend = FrozenExperts(learned.combiner), deepcopy(learned.blend)
+        self.blend.gates.restart()
         self.growth = Growth(self.model, [], options.memory)  # no tree grows
 
     @property

@@ -47,6 +47,7 @@ from dgprune.specialists.rounds import LEARN, PEEK, at_once
 # Room is reserved generously, because pages that are never touched cost nothing.
 _LEAST_FREE = 2**17
 _MOST_RESERVED = 2**25
+_GROWTH = 7  # times what is used. A pool that moves is held twice over, so it should seldom move when large
 _FEWEST_ROWS = 256  # that there is room for; each stretch costs a few calls from Python
 
 
@@ -122,7 +123,7 @@ class GraphEngine(SequenceEngine):
             if rows < 1:
                 raise memory_limit_error(self.graph.name, self.options.memory, self.rows)
             if len(state.pool) - used < min(rows * reserve, max(_LEAST_FREE, _FEWEST_ROWS * reserve)):
-                state = with_pool(self.compiled, state, used + min(max(used, rows * reserve), allowed))
+                state = with_pool(self.compiled, state, used + min(max(_GROWTH * used, rows * reserve), allowed))
             rows = min(rows, (len(state.pool) - used) // reserve)
         self._moved(with_history_for(state, rows))
         return rows

@@ -39,8 +39,6 @@ def tree_nodes(
             names = [f"{stem}{s}" if level < 24 else f"{prefix}_n{made + s}" for s in order]
             queue += zip(((*context, symbol) for symbol in order), names, strict=True)
             made += arity
-            if made >= limits.NODES:
-                raise LimitError(f"written out, this tree has more than the limit of {limits.NODES:,} nodes")
             tests = tuple(branch_test(operand, symbol, symbols) for symbol in order[:-1])
             says = "none" if generator.only_leaves_predict else prediction(root, context)
             start_leaf = None if padded else StartLeaf(prediction(root, (*context, START)))

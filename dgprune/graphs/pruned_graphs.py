@@ -9,15 +9,18 @@ from typing import cast
 
 import numpy as np
 
+from dgprune import limits
 from dgprune.conditions.tests import Comparison, Missing
 from dgprune.data.symbols import symbol_text
 from dgprune.data.tables import Array
+from dgprune.errors import LimitError
 from dgprune.graphs.dag import Correction, Node, Prediction, StartLeaf, Target
 from dgprune.graphs.expansion import fresh_prefixes, tree_nodes
 from dgprune.graphs.generators.base import START, Context, Generator
 from dgprune.graphs.graph import Graph
 from dgprune.graphs.hindsight.prunings import Cut, Hindsight
 from dgprune.graphs.hindsight.trees import PrunedTree
+from dgprune.text import count_text
 
 _NOT_IN_NAMES = re.compile(r"\W+")
 
@@ -28,6 +31,12 @@ def pruned_graph(hindsight: Hindsight, cut: Cut, freeze: bool) -> Graph:
     graph, interior, prefixes = compiled.graph, set(cut.interior), fresh_prefixes(compiled.graph)
     if graph.generator:
         graph.generator.check_writable(pruned=True)
+    needed = sum(nodes for generator, nodes in cut.tree_nodes if freeze or not generator.only_leaves_predict)
+    if needed > limits.NODES:
+        raise LimitError(
+            f"written out, this pruning has {count_text(needed)} nodes, more than the limit of {limits.NODES:,};"
+            " a higher penalty, or a number of rules, gives a smaller one"
+        )
     pruned_trees, tree_numbers = hindsight.forest.pruned_trees(cut.chains), defaultdict[int, list[int]](list)
     for number, tree in enumerate(compiled.trees):
         tree_numbers[tree.edge].append(number)

@@ -40,7 +40,7 @@ def describe(model: Model) -> dict[str, Any]:
         members = [describe(member) for member in model.members]
         blend = model.blend and list(model.blend)
         common |= {"members": members, "method": describe(model.method), "blend": blend, "auto": model.auto}
-        common |= {"linear": True} if model.linear else {}
+        common |= {name: True for name in ("linear", "gated") if getattr(model, name)}
         return common | {"forest": model.forest.to_dict()} if model.forest else common
     assert isinstance(model, Method)
     experts = model.experts and list(model.experts)
@@ -74,6 +74,7 @@ def rebuild(description: dict[str, Any]) -> Model:
             members=members,  # type: ignore[arg-type]
             blend=blend,
             linear=bool(description.get("linear")),
+            gated=bool(description.get("gated")),
             auto=bool(description["auto"]),
             forest=Forest.of(description["forest"]) if "forest" in description else None,
             outcome=next((member.outcome for member in members if member.outcome), None),

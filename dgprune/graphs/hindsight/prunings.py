@@ -9,6 +9,7 @@ import numpy as np
 from dgprune.data.tables import Array
 from dgprune.graphs.compiled import CompiledGraph
 from dgprune.graphs.dag import Correction
+from dgprune.graphs.generators.base import Generator
 from dgprune.graphs.hindsight.bounds import prior_cost, sharing_cost
 from dgprune.graphs.hindsight.minimum_cut import SINK, SOURCE, TIE, interior_of_cheapest
 from dgprune.graphs.hindsight.tallies import BaselineTally, baseline_tally, learned_correction
@@ -34,6 +35,7 @@ class Cut(NamedTuple):
     interior: list[str]
     edges: Array  # the terminal edges, among them those into generated trees
     chains: Array  # where the pruning ends in those trees
+    tree_nodes: list[tuple[Generator, int]]  # how many each of them takes to write out
 
 
 class Terminal(NamedTuple):
@@ -148,7 +150,8 @@ class Hindsight:
             bound = self.tree_prior.cost(compiled.trees[0].arity, terminals - trees[0].start_leaves, trees[0].deepest)
         interior = [names[vertex] for vertex in np.flatnonzero(side[2:]).tolist()]
         kept = chains[ends[tree_edges][self.forest.chains["tree"][chains]]]
-        return Cut(loss, terminals, None if compiled.delayed else bound, interior, np.flatnonzero(ends), kept)
+        nodes = [(tree.generator, pruned.nodes) for tree, pruned in reached]
+        return Cut(loss, terminals, None if compiled.delayed else bound, interior, np.flatnonzero(ends), kept, nodes)
 
     def _bound(self, loss: float, terminals: int, depths: int) -> float:
         graph = self.compiled.graph

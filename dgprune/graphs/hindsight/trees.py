@@ -34,6 +34,7 @@ class TreePruning(NamedTuple):
     terminal_levels: int  # summed over the terminal edges
     deepest: int  # terminals at the last level, other than start leaves
     start_leaves: int
+    nodes: int  # that it takes to write out
 
 
 class PrunedTree(NamedTuple):
@@ -82,7 +83,8 @@ class Forest:
                 leaves, deepest = 1 + (arity - 1) * interior, arity * int(total["last_interior"])
                 levels = (arity - 1) * int(total["interior_levels"]) + arity * interior
             levels += int(total["start_levels"])
-            prunings.append(TreePruning(float(total["loss"]), leaves + starts, levels, deepest, starts))
+            nodes = leaves + (interior if tree.generator.on_values else (leaves - 1) // (arity - 1))
+            prunings.append(TreePruning(float(total["loss"]), leaves + starts, levels, deepest, starts, nodes))
         return prunings, np.flatnonzero(marks == tree_search.TERMINAL)
 
     def visited_depths(self) -> Array:
