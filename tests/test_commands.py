@@ -133,7 +133,7 @@ def test_one_odd_key_among_many_stays_text(command, key, shown):
         ("report vlmm:2 s.txt --memory lots", "500M"),
         ("report vlmm:2 s.txt --encoding klingon", "unknown encoding"),
         ("report vlmm:2 d.csv --order-by day --keep-order", "not both"),
-        ("compare d.csv auto bayes --experts a", "--experts and --prior go with"),
+        ("compare d.csv vlmm:1 markov:1 --experts a", "--experts and --prior go with"),
         ("report sbayes s.txt", "no header"),
         ("report vlmm:2 d.csv --outcome a", "measurement"),
         ("report vlmm:2 d.csv --outcome 'a >> 1'", "expected"),

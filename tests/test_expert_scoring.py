@@ -31,7 +31,9 @@ def learned(predictor):
     """The bytes of what the method, the blend and any forest have learned."""
     arrays = {name.removeprefix("panel."): array for name, array in predictor.engine.arrays().items()}
     moving = PROGRESS | TOTALS | HISTORY
-    moving |= {name for name in arrays if name.startswith(("member", "forest.stream", "forest.status"))}
+    moving |= {
+        name for name in arrays if name.startswith(("member", "forest.stream", "forest.status", "gate_histories"))
+    }
     return {name: array.tobytes() for name, array in arrays.items() if name not in moving}
 
 
@@ -41,8 +43,10 @@ def test_a_method_scores_what_it_predicts_and_learns_nothing(name):
     predictor.run(ys[:20], rows[:20])
     before, so_far, wanted = learned(predictor), predictor.report().loss, predictor.predict_many(rows[20:])
     out = score(predictor, ys[20:], rows[20:])
-    np.testing.assert_array_equal(out.p[:, 0], wanted)
+    np.testing.assert_array_equal(out.p.squeeze(), wanted)
     outcomes = np.array(ys[20:], float)
+    if wanted.ndim > 1:  # as forecasts of whether the outcome would come
+        wanted, outcomes = wanted[np.arange(20), np.nan_to_num(outcomes).astype(int)], 0 * outcomes + 1
     losses = np.where(np.isnan(outcomes), np.nan, losses_of(predictor.model.loss, wanted, outcomes))
     assert out.losses == pytest.approx(losses, nan_ok=True)
     assert (learned(predictor), predictor.rows) == (before, 40)

@@ -107,6 +107,8 @@ def test_wrong_arrays_are_refused_or_safe_to_run(model, random):
     arrays = {name: array.copy() for name, array in trained(model, [4, 14]).engine.arrays().items()}
     whole = [name for name, array in arrays.items() if array.size and array.dtype.kind != "f" and "panel" not in name]
     cells = arrays[random.choice(whole)].reshape(-1)
+    if cells.dtype.names:
+        cells = cells.view(np.int32)
     one, other = random.randrange(len(cells)), random.randrange(len(cells))
     if random.random() < 0.3:
         cells[[one, other]] = cells[[other, one]]

@@ -60,7 +60,7 @@ def test_a_method_owns_its_settings_and_their_ranges():
 
 def test_its_kernel_is_kept_under_a_name_of_its_own():
     def name(model):
-        return kernels_for.__wrapped__(dgprune.model(model).update(), SQUARE_LOSS).run_block.__qualname__
+        return kernels_for.__wrapped__(dgprune.model(model).update(), SQUARE_LOSS, False).run_block.__qualname__
 
     assert name("prod") == name("prod:eta=0.2") != name("seg:eta=0.2")
 

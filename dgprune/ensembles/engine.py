@@ -13,17 +13,17 @@ from dgprune.data.alphabet import SYMBOL, UNKNOWN, Alphabet
 from dgprune.data.symbols import BINARY
 from dgprune.data.tables import Array, Table
 from dgprune.ensembles.ensemble import Ensemble
+from dgprune.ensembles.gates import Gates
 from dgprune.ensembles.growth import Growth, Stop
 from dgprune.ensembles.kernels.blending import (
     Blend,
     blend,
     blend_linearly,
-    blend_with_gates,
     mix_members,
     multiply_chances,
     note_distributions,
 )
-from dgprune.ensembles.kernels.gating import RECENT_AT_MOST
+from dgprune.ensembles.kernels.gating import blend_with_gates
 from dgprune.ensembles.report import EnsembleReport
 from dgprune.ensembles.steps import EnsembleSteps, Heard
 from dgprune.ensembles.threads import Starter, starter_for
@@ -83,9 +83,9 @@ class EnsembleEngine(SequenceEngine):
         # The combiner knows nothing of sequences: it is not shown the outcomes of their warmup.
         recorded = replace(options, warmup=0, group=None, hindsight=options.hindsight and not model.auto)
         self.combiner = ExpertEngine(replace(model.method, alphabet=BINARY), Alphabet(), recorded, self.scorer)
-        # The gates follow one sequence at a time, and need each outcome before the next round.
-        self._gated = model.gated and not options.interleaves
-        self.blend = Blend.at_start(len(self._forecasters), 2 if self.by_chances else symbols, model.blend, self._gated)
+        self.blend = Blend.at_start(len(self._forecasters), 2 if self.by_chances else symbols, model.blend)
+        # The gates need each outcome before the next round.
+        self.gates = Gates(len(self._forecasters)) if model.gated and not options.delay else None
         # Each expert's probability of all the scored outcomes, as a wide number.
         self.likelihoods = np.tile([1.0, 0.0], len(self.experts))
         # Under a delay, the blend learns from the members' forecasts as they were made.
@@ -169,7 +169,7 @@ class EnsembleEngine(SequenceEngine):
         said = np.zeros((len(self.experts), rows if is_whole else 0, self._columns))
         losses = np.full((len(self.experts), rows if self.by_chances or self.options.warmup else 0), np.nan)
         scored, outcomes = np.full((2, rows), UNKNOWN, SYMBOL)
-        return Heard(said, losses, scored, outcomes, NO_STARTS)
+        return Heard(said, losses, scored, outcomes, NO_STARTS, np.zeros(0))
 
     def _consult(
         self, start: Starter, rounds: Rounds, rows: slice, wants_p: bool, verb: str, **how: Any
@@ -183,12 +183,13 @@ class EnsembleEngine(SequenceEngine):
             )
             for member, own, p, losses in zip(self._forecasters, inputs, heard.said, heard.losses, strict=False)
         ]
+        groups = self.members[0].inputs.groups(inputs[0])
         wait = start([jobs.pop(), *jobs] if self.forest else jobs)  # the slowest first
 
         def hear() -> Heard:
             wait()
             heard.scored[:] = np.where(np.isnan(heard.losses[0]), UNKNOWN, outcomes) if heard.losses.size else outcomes
-            return heard._replace(outcomes=outcomes, starts=how["starts"])
+            return heard._replace(outcomes=outcomes, starts=how["starts"], groups=groups)
 
         return hear
 
@@ -222,8 +223,9 @@ class EnsembleEngine(SequenceEngine):
                 np.where(scored < 0, scored, SYMBOL(1)),
             )
         shares = np.zeros((0, 0))
-        if self._gated:
-            blend_with_gates(self.blend, said, heard.outcomes, scored, heard.starts, mode)
+        if self.gates:
+            places = self.gates.places_of(heard.groups, mode == PEEK)
+            blend_with_gates(self.blend, self.gates.kernel, said, heard.outcomes, scored, heard.starts, places, mode)
         elif arrivals is None or not self.model.blend:
             shares = self._blend(said, scored, at_once(len(scored), mode))
         else:
@@ -259,7 +261,8 @@ class EnsembleEngine(SequenceEngine):
     def restart(self) -> None:
         for member in self._forecasters:
             member.restart()
-        self.blend.gates.restart()
+        if self.gates:
+            self.gates.restart()
 
     @cached_property
     def single_rounds(self) -> EnsembleSteps:
@@ -312,7 +315,8 @@ class EnsembleEngine(SequenceEngine):
         self.scorer.take_no_notes()
         self.likelihoods[:] = origin.likelihoods
         self.blend.exponents[:], self.blend.rounds[:] = origin.blend.exponents, origin.blend.rounds
-        self.blend.gates.offsets[:], self.blend.gates.recent[:] = origin.blend.gates.offsets, origin.blend.gates.recent
+        if self.gates and origin.gates:
+            self.gates.restore(origin.gates.arrays())
         return self
 
     def arrays(self) -> dict[str, Array]:
@@ -326,11 +330,8 @@ class EnsembleEngine(SequenceEngine):
             "blend_rounds": self.blend.rounds,
             "growth_stop": np.array(self.growth.stop or (), np.int64),
         }
-        if self._gated:
-            arrays["gate_offsets"], arrays["gate_history"] = (
-                self.blend.gates.offsets,
-                self.blend.gates.recent.view(np.int64),
-            )
+        if self.gates:
+            arrays |= self.gates.arrays()
         if self.options.delay and self.model.blend:
             arrays["waiting_forecasts"] = self._waiting_said.rows.copy()
             arrays["waiting_outcomes"] = self._waiting_outcomes.rows.copy()
@@ -352,12 +353,8 @@ class EnsembleEngine(SequenceEngine):
             raise StateError("its weights are not weights")
         if self.model.linear and not ((exponents > 0) & (exponents < 2)).all():
             raise StateError("its blend's weights are not weights")
-        if self._gated:
-            offsets, recent = self.blend.gates.offsets, self.blend.gates.recent.view(np.int64)
-            offsets[:] = stored(arrays, "gate_offsets", np.float64, offsets.shape)
-            recent[:] = stored(arrays, "gate_history", np.int64, recent.shape)
-            if not (np.isfinite(offsets).all() and ((recent >= 0) & (recent <= RECENT_AT_MOST)).all()):
-                raise StateError("its blend's gates are damaged")
+        if self.gates:
+            self.gates.restore(arrays)
         if self.options.delay and self.model.blend:
             shape = len(self._forecasters), self._blended_columns, self.waiting
             self._waiting_said = Queue(stored(arrays, "waiting_forecasts", np.float64, shape))

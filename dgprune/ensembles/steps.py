@@ -3,15 +3,20 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
 from dgprune.data.alphabet import UNKNOWN, Alphabet
 from dgprune.data.tables import Array
 from dgprune.ensembles.ensemble import Ensemble
+from dgprune.ensembles.gates import Gates
 from dgprune.ensembles.growth import Growth
 from dgprune.ensembles.kernels.blending import Blend, blend_step
+from dgprune.ensembles.kernels.gating import gated_step
 from dgprune.experts.engine import ExpertEngine
 from dgprune.graphs.engine import GraphEngine
 from dgprune.jit.compiling import bind
 from dgprune.runs.engine import Forecasts, Rounds
+from dgprune.runs.groups import group_in
 from dgprune.runs.options import Options
 from dgprune.runs.outcomes import one_symbol
 from dgprune.runs.waiting import ONE_ARRIVES, ONE_DEFERRED, Arrivals
@@ -31,6 +36,7 @@ class Heard(NamedTuple):
     scored: Array  # the outcomes, with UNKNOWN for those in a warmup
     outcomes: Array
     starts: Array  # whether each round begins a sequence; empty if none does
+    groups: Array  # their identities; empty if there are none
 
 
 class Stepped(Protocol):
@@ -44,6 +50,7 @@ class Stepped(Protocol):
     combiner: ExpertEngine
     growth: Growth
     blend: Blend
+    gates: Gates | None
     likelihoods: Array
     by_chances: bool
 
@@ -77,12 +84,20 @@ class EnsembleSteps:
             self._forest.answer_in(self._said[len(self._graphs)])
         self._advice, self._names, self._method = self._said.ravel().data, engine.experts, engine.combiner.steps
         self._symbols = {0: 0, 1: 1} if engine.alphabet == Alphabet() else {}  # those that need no reading
-        contents = engine.blend, engine.likelihoods, tuple(self._heard), at_once(1, PEEK)
-        self._step, self._box, self._owners = bind(blend_step, contents, 0, PEEK)
+        contents: tuple[Any, ...] = self._said, self._scored, at_once(1, PEEK)
+        if engine.gates:
+            contents = engine.gates.kernel, tuple(self._heard), np.zeros(0, np.int64)
+        step = gated_step if engine.gates else blend_step
+        self._step, self._box, self._owners = bind(step, (engine.blend, engine.likelihoods, *contents), 0, PEEK)
+        self._gated_group = engine.members[0].inputs.group if engine.gates else None
+        self._is_plain = self._binary and not self._gated_group
         self.left = 0  # updates within the memory limit; the engine sets this to 0 when it runs a block
 
-    def _combine(self, symbol: int, mode: int) -> None:
-        self._scored[0], heard, out = symbol, self._heard, self._out
+    def _combine(self, symbol: int, scored: int, x: Any, mode: int) -> None:
+        heard, out = self._heard, self._out
+        heard.outcomes[0], heard.scored[0] = symbol, scored
+        if self._gated_group:
+            heard = heard._replace(groups=np.array([group_in(x, self._gated_group)]))
         if not self._engine.by_chances:
             heard = heard._replace(said=self._said.copy())  # the method may keep it
         if mode != PEEK:
@@ -93,16 +108,16 @@ class EnsembleSteps:
         """The next round's forecast, given its row."""
         for steps in self._members:
             steps.predict(x)
-        if not self._binary:
-            self._combine(UNKNOWN, PEEK)
-            return self._out.p[0].copy()
+        if not self._is_plain:
+            self._combine(UNKNOWN, UNKNOWN, x, PEEK)
+            return float(self._out.p[0, 0]) if self._binary else self._out.p[0].copy()
         self._step(self._box, UNKNOWN, PEEK)
         return self._method.predict(dict(zip(self._names, self._advice, strict=True)))
 
     def _take_room(self) -> None:
         if not self.left:
             self.left = self._engine.growth.allow(_STEPS_AHEAD)
-        if not self._binary or self._engine.options.delay or self._engine.model.method.grows:
+        if not self._is_plain or self._engine.options.delay or self._engine.model.method.grows:
             self._engine.combiner.make_room(1)
 
     def update(self, outcome: Any, x: Any = None, mode: int = LEARN) -> None:
@@ -124,11 +139,11 @@ class EnsembleSteps:
         for steps in self._graphs:
             steps.update(outcome, x, mode)
         scored = UNKNOWN if engine.options.warmup and engine.members[0].scored == before else symbol
-        if self._binary and mode == LEARN:
+        if self._is_plain and mode == LEARN:
             self._step(self._box, symbol, LEARN if scored >= 0 else SCORE)
             self._method.update(scored if scored >= 0 else None, dict(zip(self._names, self._advice, strict=True)))
         else:
-            self._combine(scored, mode)
+            self._combine(symbol, scored, x, mode)
 
     def arrive(self) -> None:
         """Learn the round that has waited longest."""

@@ -27,7 +27,8 @@ class FrozenEnsemble(EnsembleEngine):
         if learned.forest:
             self.forest = FrozenForest(learned.forest)
         self.combiner, self.blend = FrozenExperts(learned.combiner), deepcopy(learned.blend)
-        self.blend.gates.restart()
+        if self.gates and learned.gates:
+            self.gates.kernel.offsets[:] = learned.gates.kernel.offsets
         self.growth = Growth(self.model, [], options.memory)  # no tree grows
 
     @property

@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dgprune.ensembles.kernels.gating import GATES, OFFSET_STEP, Gates, pick_rows, remember
-from dgprune.jit.compiling import Array, exp, index, inlined, kernel, log, signed, stepping_kernel
-from dgprune.specialists.rounds import ARRIVE, LEARN, PEEK, Progress, note_whole_forecast, teaches
+from dgprune.jit.compiling import Array, exp, inlined, kernel, log, signed, stepping_kernel
+from dgprune.specialists.rounds import ARRIVE, LEARN, Progress, note_whole_forecast, teaches
 from dgprune.specialists.wide import scale
 
-_LEAST = 1e-12
+LEAST = 1e-12
 _EARLY_ROUNDS = 30.0
 _LEAST_WEIGHT = 1e-6  # in a mixture, so that a member can come back
 
@@ -24,19 +23,17 @@ class Blend(NamedTuple):
     early: float
     odds: Array  # room for one round
     chances: Array
-    gates: Gates
 
     @classmethod
-    def at_start(cls, members: int, symbols: int, steps: tuple[float, float] | None, gated: bool) -> Blend:
+    def at_start(cls, members: int, symbols: int, steps: tuple[float, float] | None) -> Blend:
         """The geometric mean."""
         odds = np.zeros((members if steps else 0, symbols))
         late, early = steps or (0.0, 0.0)
-        exponents, gates = np.full(members, 1 / members), Gates.at_start(members, gated)
-        return cls(exponents, np.zeros(1, np.int64), late, early, odds, np.zeros(symbols), gates)
+        return cls(np.full(members, 1 / members), np.zeros(1, np.int64), late, early, odds, np.zeros(symbols))
 
 
 @inlined
-def _step_size(own: Blend) -> float:
+def step_size(own: Blend) -> float:
     """That of the next step, which it counts."""
     own.rounds[0] += 1
     return own.late + own.early / math.sqrt(own.rounds[0] - 1 + _EARLY_ROUNDS)
@@ -60,57 +57,27 @@ def blend(own: Blend, p: Array, outcomes: Array, schedule: Array) -> None:
             for symbol in range(symbols):
                 chances[symbol] = 0.0
             for member in range(members):
-                first = (1.0 - p[member, row, 0] if binary else p[member, row, 0]) + _LEAST
+                first = (1.0 - p[member, row, 0] if binary else p[member, row, 0]) + LEAST
                 for symbol in range(1, symbols):
-                    odds[member, symbol] = log((p[member, row, symbol - first_column] + _LEAST) / first)
+                    odds[member, symbol] = log((p[member, row, symbol - first_column] + LEAST) / first)
                     chances[symbol] += exponents[member] * odds[member, symbol]
             top, total = 0.0, 0.0
             for symbol in range(symbols):
                 top = chances[symbol] if chances[symbol] > top else top
             for symbol in range(symbols):
-                chances[symbol] = (exp(chances[symbol] - top) if chances[symbol] < top else 1.0) + _LEAST
+                chances[symbol] = (exp(chances[symbol] - top) if chances[symbol] < top else 1.0) + LEAST
                 total += chances[symbol]
             for symbol in range(first_column, symbols):
                 chances[symbol] /= total
                 if stretch.mode != ARRIVE:
                     p[members, row, symbol - first_column] = chances[symbol]
             if teaches(stretch.mode) and outcomes[row] >= 0:
-                step = _step_size(own)
+                step = step_size(own)
                 for member in range(members):
                     slope = odds[member, outcomes[row]]
                     for symbol in range(1, symbols):
                         slope -= chances[symbol] * odds[member, symbol]
                     exponents[member] += step * slope
-
-
-@kernel
-def blend_with_gates(own: Blend, p: Array, outcomes: Array, scored: Array, starts: Array, mode: int) -> None:
-    """`blend` for two symbols, with the gates' offsets. They see all `outcomes`, and learn the `scored` ones."""
-    exponents, odds, offsets, rows, members = own.exponents, own.odds, own.gates.offsets, own.gates.rows, len(own.odds)
-    for row in range(len(outcomes)):
-        pick_rows(own.gates, len(starts) > 0 and starts[row])
-        score = 0.0
-        for gate in range(GATES):
-            score += offsets[index(rows[gate]), members]
-        for member in range(members):
-            odds[member, 1] = log((p[member, row, 0] + _LEAST) / (1.0 - p[member, row, 0] + _LEAST))
-            exponent = exponents[member]
-            for gate in range(GATES):
-                exponent += offsets[index(rows[gate]), member]
-            score += exponent * odds[member, 1]
-        forecast = p[members, row, 0] = min(max(1.0 / (1.0 + exp(-score)), _LEAST), 1.0 - _LEAST)
-        if outcomes[row] < 0 or mode == PEEK:
-            continue
-        error = outcomes[row] - forecast
-        remember(own.gates.recent[0], signed(outcomes[row]), 1.0 - abs(error))
-        if teaches(mode) and scored[row] >= 0:
-            step = _step_size(own)
-            for member in range(members):
-                exponents[member] += step * error * odds[member, 1]
-                for gate in range(GATES):
-                    offsets[index(rows[gate]), member] += OFFSET_STEP * error * odds[member, 1]
-            for gate in range(GATES):
-                offsets[index(rows[gate]), members] += OFFSET_STEP * error
 
 
 @kernel
@@ -132,7 +99,7 @@ def blend_linearly(own: Blend, chances: Array, outcomes: Array, schedule: Array,
                 for member in range(members):
                     shares[row, member] = weights[member] / total
             if teaches(stretch.mode) and outcomes[row] >= 0:
-                step = _step_size(own)
+                step = step_size(own)
                 for member in range(members):
                     gain = 1.0 - step + step * chances[member, row, 0] / mixed
                     weights[member] = max(weights[member] / total * gain, _LEAST_WEIGHT)
@@ -153,12 +120,9 @@ def multiply_chances(p: Array, outcomes: Array, likelihoods: Array) -> None:
 @stepping_kernel
 def blend_step(box: Any, outcome: int, mode: int) -> Any:
     """The blend and the chances for one round of two symbols. In a warmup, the mode is SCORE."""
-    own, likelihoods, (p, _, scored, outcomes, starts), schedule = box[0]
-    outcomes[0], scored[0], schedule[0].mode = outcome, outcome if mode == LEARN else -1, mode
-    if len(own.gates.offsets):
-        blend_with_gates(own, p, outcomes, scored, starts, mode)
-    else:
-        blend(own, p, scored, schedule)
+    own, likelihoods, p, scored, schedule = box[0]
+    scored[0], schedule[0].mode = outcome if mode == LEARN else -1, mode
+    blend(own, p, scored, schedule)
     multiply_chances(p, scored, likelihoods)
     return 0.0
 

@@ -5,7 +5,7 @@ import pkgutil
 from dgprune.errors import ModelError, quoted, suggestion
 from dgprune.experts.method import Method
 
-# A class is imported when it is first used, since its update needs numba and `dgprune --help` does not.
+# A class is imported when it is first used, since `dgprune --help` and most runs need none of them.
 METHODS = {
     "sbayes": "dgprune.experts.methods.bayes:Bayes",
     "sabs": "dgprune.experts.methods.absolute:SAbs",
@@ -24,12 +24,13 @@ METHODS = {
 }
 
 AUTO = "auto"  # by that name alone, a model is the auto for sequences and tables
-_CLASSES = METHODS | {AUTO: "dgprune.experts.methods.auto:AutoMethod"}
+_AUTO_CLASS = "dgprune.experts.methods.auto:AutoMethod"
 
 
 def method_class(kind: str) -> type[Method]:
     """The class that is registered under this name."""
-    if kind not in _CLASSES:
-        raise ModelError(f"unknown method {quoted(kind)}; {suggestion(kind, _CLASSES)}")
-    found: type[Method] = pkgutil.resolve_name(_CLASSES[kind])
+    classes = METHODS | {AUTO: _AUTO_CLASS}
+    if kind not in classes:
+        raise ModelError(f"unknown method {quoted(kind)}; {suggestion(kind, classes)}")
+    found: type[Method] = pkgutil.resolve_name(classes[kind])
     return found

@@ -87,6 +87,7 @@ class StepCompiler(KernelCompiler):
     library_class = _StepLibrary
 
     def compile_extra(self, function: Any) -> Any:
+        """Compile it, short of machine code."""
         self.state.flags.no_compile = True
         compiled = super().compile_extra(function)
         if getattr(function, "dgprune_step", None) == "rare":
