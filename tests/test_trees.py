@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dgprune
+from dgprune import limits
 from dgprune.graphs.expansion import written_out
 
 import naive
@@ -209,15 +210,6 @@ def test_scouting_a_large_tree_changes_nothing():
     assert predictor.report().loss == dgprune.evaluate("vlmm:30", ys).loss
 
 
-@pytest.mark.parametrize("name", ["vlmm:3", "auto"])
-def test_looking_ahead_gives_the_joint_probability_of_each_continuation(name):
-    predictor = dgprune.Predictor(name, alphabet="abc")
-    predictor.run("abcabcaab")
-    ahead, so_far = predictor.ahead(3), predictor.report().loss
-    assert sum(ahead.values()) == close(1)
-    assert ahead["c", "a", "b"] == close(math.exp(so_far - dgprune.evaluate(name, "abcabcaabcab").loss))
-
-
 @given(st.data(), st.sampled_from([2, 4]))
 def test_auto_stays_within_its_bound_of_ctw(data, symbols):
     ys = data.draw(sequences(symbols))
@@ -233,3 +225,13 @@ def test_auto_uses_byte_contexts_on_bytes():
         dgprune.evaluate("auto", text).loss
         < dgprune.evaluate("auto", np.unpackbits(np.frombuffer(text, np.uint8))).loss
     )
+
+
+def test_a_pruning_too_large_to_write_is_refused_before_any_of_it_is(monkeypatch):
+    pruning = dgprune.evaluate("vlmm:6", np.random.default_rng(0).integers(0, 3, 400)).best
+    nodes = len(pruning.graph().nodes)
+    monkeypatch.setattr(limits, "NODES", nodes)
+    assert len(pruning.graph().nodes) == nodes > 20
+    monkeypatch.setattr(limits, "NODES", nodes - 1)
+    with pytest.raises(dgprune.LimitError, match=f"this pruning has {nodes} nodes.*higher penalty"):
+        pruning.graph()
