@@ -285,3 +285,24 @@ def test_times_of_day_compare_as_times():
     assert [ranks(time) for time in ("9:00:01", "1:00 PM", "25:10")] == [2, 2, 2]
     with pytest.raises(ValueError, match="not a time of day"):
         ranks("2024-01-31 08:30")
+
+
+@pytest.mark.parametrize(
+    ("spelling", "odd_one"),
+    [
+        *((spelling, None) for spelling in ("%m/%d/%Y %I:%M %p", "%d.%m.%Y %H:%M:%S.5", "%d/%m/%Y %H:%M +05:30")),
+        *(("%d/%m/%Y %H:%M", cell) for cell in ("", "NA", " 20/01/2024", "20/01/2024 noon", "Jan 5, 2024 10:00")),
+    ],
+)
+def test_times_with_the_year_last_mean_the_same_in_bulk(command, monkeypatch, spelling, odd_one):
+    times = [f"{datetime.datetime(2024, 1, 1) + datetime.timedelta(minutes=197 * n):{spelling}}" for n in range(150)]
+    times[70] = times[70] if odd_one is None else odd_one
+    table = "when,y\n" + "".join(f'"{time}",{n % 3 % 2}\n' for n, time in enumerate(times))
+    line = "predict each:weekday(when) d.csv" if odd_one else "predict each:hour(when),weekday(when) d.csv"
+    with monkeypatch.context() as patched:
+        splits, split = [], date_columns.days_and_clocks
+        patched.setattr(date_columns, "days_and_clocks", lambda column: splits.append(1) or split(column))
+        in_bulk = command(f"{line} --keep-order", d_csv=table).out
+    monkeypatch.setattr(date_columns, "FEW_ROWS", 1000)
+    assert splits
+    assert in_bulk == command(f"{line} --keep-order").out

@@ -13,7 +13,7 @@ lazy import numpy as np
 from dgprune.data import cells, dates
 from dgprune.errors import DataError
 lazy from dgprune.data.columns import Array, Column, Moments
-lazy from dgprune.data.date_columns import in_bulk, instants, rounded_down, year_first
+lazy from dgprune.data.date_columns import instants, rounded_down, settled_in_bulk, year_first
 lazy from dgprune.data.identities import are_own_identities, group_identity, identities, identity, number_or_identity
 lazy from dgprune.data.tables import Table
 
@@ -158,6 +158,6 @@ class Magnitude(Feature):
 def _dates(table: Table, name: str, resolution: int, *compared_with: Any) -> Column:
     """A column of dates. Times within one stretch of `resolution` seconds share a cell, unless compared with it."""
     column = table.column(name, "key")
-    if (moments := in_bulk(column)) is None:
+    if (moments := settled_in_bulk(table, name, column)) is None:
         return year_first(table, name, column)
     return rounded_down(moments, resolution, *compared_with) if resolution > 1 else moments

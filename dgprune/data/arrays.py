@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -179,7 +180,7 @@ def _features(x: Any) -> Table:
         if len(columns) < len(keys):
             raise DataError(f"X has two columns named {listed([Counter(map(str, keys)).most_common(1)[0][0]])}")
     elif ragged:
-        columns = {str(key): [row.get(key) for row in x] for key in dict.fromkeys(key for row in x for key in row)}
+        columns = {str(key): [row.get(key) for row in x] for key in dict.fromkeys(chain.from_iterable(x))}
     else:
         try:
             matrix = np.asanyarray(x)

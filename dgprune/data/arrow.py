@@ -7,7 +7,19 @@ import pyarrow as pa
 lazy from pyarrow import compute
 
 from dgprune.data.cells import MISSING_WORDS
-from dgprune.data.columns import NO_TIME, NO_ZONE, Array, Coded, Column, Moments, Strings, doubles, factorised, to_arrow
+from dgprune.data.columns import (
+    NO_TIME,
+    NO_ZONE,
+    Array,
+    Coded,
+    Column,
+    Moments,
+    Strings,
+    coded,
+    doubles,
+    factorised,
+    to_arrow,
+)
 from dgprune.data.tables import Form
 
 _TEXT_TYPES = ("string", "large_string", "string_view")
@@ -130,3 +142,11 @@ def among(column: Strings, others: Strings) -> Array:
 def matching(column: Strings, pattern: str) -> Array:
     """Whether each text matches a regular expression."""
     return _values(compute.match_substring_regex(column.array, pattern).cast(pa.uint8()), np.uint8, 0)
+
+
+def days_and_clocks(column: Strings) -> tuple[Coded, Coded]:
+    """Each text up to its first space, and the rest."""
+    parts = compute.extract_regex(
+        _trimmed(column).array.fill_null(Strings.of([""]).array[0]), "(?s)(?P<a>[^ ]*)(?P<b>.*)"
+    )
+    return coded(from_arrow(parts.field(0), "text")), coded(from_arrow(parts.field(1), "text"))

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from dgprune.data import dates
-from dgprune.data.columns import NO_TIME, NO_ZONE, Array, Coded, Column, Moments, Strings, coded
+from dgprune.data import cells, dates
+from dgprune.data.columns import MOMENT, NO_TIME, NO_ZONE, Array, Coded, Column, Moments, Strings, coded, occurring
 from dgprune.data.tables import Table
-lazy from dgprune.data.arrow import iso_moments
+lazy from dgprune.data.arrow import days_and_clocks, iso_moments
 
 # With so few, interpreting each cell is quicker than setting out to read them in bulk.
 FEW_ROWS = 100
@@ -55,14 +55,44 @@ def in_order(column: Coded, orders: Collection[str]) -> Coded:
     return Coded(column.codes, values)
 
 
+def _orders_left(table: Table, name: str, values: Sequence[Any]) -> set[str]:
+    """Those that fit a column with these cells. The rest of it is searched only if they need it."""
+    orders = table.dates.narrow(name, values)
+    return table.dates.search(name) if len(orders) > 1 and open_cells(values, orders) else orders
+
+
+def settled_in_bulk(table: Table, name: str, column: Column) -> Moments | None:
+    """`in_bulk`, and also for times such as 1/31/2024 9:30 PM, which have few days and few clocks to interpret."""
+    if (moments := in_bulk(column)) is not None or not isinstance(column, Strings) or len(column) <= FEW_ROWS:
+        return moments
+    if not any(isinstance(cell, str) and " " in cell and dates.order_dependent(cell) for cell in table.head(name)):
+        return None
+    days, clocks = (occurring(part) for part in days_and_clocks(column))
+    times = list(map(dates.time_of_day, clocks.values))
+    is_missing = np.array(list(map(cells.is_missing, days.values)))
+    if None in times or not all(is_missing | list(map(dates.is_day_alone, days.values))):
+        return None
+    orders = _orders_left(table, name, days.values)
+    midnights = [
+        dates.Moment(0) if gap else dates.only(dates.readings(day), orders)
+        for day, gap in zip(days.values, is_missing, strict=True)
+    ]
+    gaps = is_missing[days.codes]
+    if None in midnights or np.array(list(map(bool, clocks.values)))[clocks.codes[gaps]].any():
+        return None
+    rows = [(time.seconds, time.nanoseconds, NO_ZONE if time.offset is None else time.offset) for time in times if time]
+    records = np.array(rows, MOMENT)[clocks.codes]
+    records["seconds"] += np.array([day.seconds for day in midnights if day])[days.codes]
+    records["seconds"][gaps] = NO_TIME
+    return Moments(records)
+
+
 def year_first(table: Table, name: str, column: Column) -> Coded:
     """A table's column, with each date that the rest of the column settles in ISO form."""
-    cells = coded(column)
-    orders = table.dates.narrow(name, cells.values)
-    if len(orders) > 1 and open_cells(cells.values, orders):
-        orders = table.dates.search(name)
+    found = coded(column)
+    orders = _orders_left(table, name, found.values)
     if given := table.dates.given:
-        unfit = np.flatnonzero(np.isin(cells.codes, open_cells(cells.values, orders)))
+        unfit = np.flatnonzero(np.isin(found.codes, open_cells(found.values, orders)))
         for row in unfit[:1].tolist():
-            table.refuse(row, name, cells.values[cells.codes[row]], f"is not a date under --dates {given}")
-    return in_order(cells, orders)
+            table.refuse(row, name, found.values[found.codes[row]], f"is not a date under --dates {given}")
+    return in_order(found, orders)

@@ -102,7 +102,8 @@ def _midnights(text: str) -> dict[str, int | None]:
 
 
 @lru_cache(2**12)
-def _time_of_day(text: str) -> Moment | None:
+def time_of_day(text: str) -> Moment | None:
+    """What follows a date, such as " 9:30 PM", as a time on the first day of 1970. None if it is no time."""
     if not text:
         return Moment(0)
     if not (clock := _CLOCK.fullmatch(text)):
@@ -127,7 +128,7 @@ def readings(text: str, day_suffices: bool = False) -> dict[str, Moment]:
     if not (date := _DATE.match(text)):
         return {}
     rest = text[date.end() :]
-    time = _time_of_day(rest)
+    time = time_of_day(rest)
     if time is None and day_suffices and rest[0] in "T ":
         time = Moment(0)
     if time is None:
@@ -194,7 +195,7 @@ def are_days_of_months(texts: Collection[str]) -> bool:
 
 def time_alone(text: str) -> str | None:
     """A time of day, such as 8:30 or 9 PM, in ISO form."""
-    time = _time_of_day(f" {text}") if _TIME_ALONE.fullmatch(text) else None
+    time = time_of_day(f" {text}") if _TIME_ALONE.fullmatch(text) else None
     if time is None:
         return None
     return f"{time.seconds // 3600:02}:{time.clock:%M:%S}.{time.nanoseconds:09}".rstrip("0").removesuffix(".")
@@ -203,6 +204,11 @@ def time_alone(text: str) -> str | None:
 def order_dependent(value: Any) -> dict[str, Moment]:
     """A cell's readings if it is a date that does not start with a year of four digits, and otherwise none."""
     return readings(value.strip(), True) if isinstance(value, str) and not value[:4].isdigit() else {}
+
+
+def is_day_alone(text: str) -> bool:
+    """Whether it has the form of a date, with no time."""
+    return _DATE.fullmatch(text) is not None
 
 
 def fitting_orders(values: Iterable[Any]) -> set[str]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from dgprune.data import cells, dates
 from dgprune.data.columns import Array, occurring, rows_of, values_of
-from dgprune.data.date_columns import in_bulk, open_cells, year_first
+from dgprune.data.date_columns import open_cells, settled_in_bulk, year_first
 from dgprune.data.groups import changes
 from dgprune.data.identities import identities
 from dgprune.data.keys import Ranking, ranking
@@ -37,7 +37,7 @@ def _ranked(table: Table, name: str) -> Ranking:
     column = table.column(name, "key")
     if isinstance(column, np.ndarray):
         return ranking(column)
-    if (moments := in_bulk(column)) is not None:
+    if (moments := settled_in_bulk(table, name, column)) is not None:
         return ranking(moments)
     if not _holds_dates(table, name):
         return ranking(column)

@@ -44,6 +44,7 @@ lazy from dgprune.forests.member import ForestMember
 # The members' forecasts for this many cells stay in the cache.
 _CELLS = 2**18
 _LONGEST_STRETCH = 2**14
+_CELLS_A_ROUND = 20  # of a whole forecast, that take as long as the rest of a member's round
 _STRETCHES = 8  # that there is room for at once
 
 
@@ -141,7 +142,7 @@ class EnsembleEngine(SequenceEngine):
         self, rounds: Rounds, first: int, last: int, out: Forecasts, mode: int = LEARN, starts: Array = NO_STARTS
     ) -> None:
         stretches = [slice(begin, min(begin + self._stretch, last)) for begin in range(first, last, self._stretch)]
-        with starter_for(last - first) as start:
+        with starter_for((last - first) * (1 + out.p.shape[1] // _CELLS_A_ROUND if len(out.p) else 1)) as start:
             # While one stretch is combined, the members are already on the next.
             hearings = (
                 self._consult(start, rounds, rows, len(out.p) > 0, "run", mode=mode, starts=starts[rows])

@@ -5,12 +5,13 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from dgprune import limits
 from dgprune.data.alphabet import UNKNOWN, Alphabet
 from dgprune.data.tables import Array
 from dgprune.ensembles.ensemble import Ensemble
 from dgprune.ensembles.gates import Gates
 from dgprune.ensembles.growth import Growth
-from dgprune.ensembles.kernels.blending import Blend, blend_step
+from dgprune.ensembles.kernels.blending import Blend, blend_step, mix_step
 from dgprune.ensembles.kernels.gating import gated_step
 from dgprune.experts.engine import ExpertEngine
 from dgprune.graphs.engine import GraphEngine
@@ -69,7 +70,7 @@ class Stepped(Protocol):
 
 
 class EnsembleSteps:
-    """With two symbols and no delay, a round makes no call to NumPy, each of which would cost as much as a member."""
+    """With few symbols and no delay, a round goes straight to the kernels. A NumPy call costs as much as a member."""
 
     def __init__(self, engine: Stepped) -> None:
         self._engine, self._binary, self._out = engine, len(engine.alphabet) == 2, engine.forecasts(1)
@@ -90,7 +91,11 @@ class EnsembleSteps:
         step = gated_step if engine.gates else blend_step
         self._step, self._box, self._owners = bind(step, (engine.blend, engine.likelihoods, *contents), 0, PEEK)
         self._gated_group = engine.members[0].inputs.group if engine.gates else None
-        self._is_plain = self._binary and not self._gated_group
+        self._is_plain = not (self._gated_group or engine.by_chances or len(engine.alphabet) > limits.FEW_SYMBOLS)
+        if self._is_plain and not self._binary:
+            weights = np.zeros((1, len(self._names)))
+            engine.combiner.combination.weigh_single_rounds_in(weights)
+            self._mixing = bind(mix_step, (self._said, weights, self._out.p, engine.combiner.progress), 0)
         self.left = 0  # updates within the memory limit; the engine sets this to 0 when it runs a block
 
     def _combine(self, symbol: int, scored: int, x: Any, mode: int) -> None:
@@ -112,7 +117,16 @@ class EnsembleSteps:
             self._combine(UNKNOWN, UNKNOWN, x, PEEK)
             return float(self._out.p[0, 0]) if self._binary else self._out.p[0].copy()
         self._step(self._box, UNKNOWN, PEEK)
-        return self._method.predict(dict(zip(self._names, self._advice, strict=True)))
+        if self._binary:
+            return self._method.predict(dict(zip(self._names, self._advice, strict=True)))
+        self._method.predict(self._chances_of(0))
+        self._mixing.step(self._mixing.box, UNKNOWN)
+        return self._out.p[0].copy()
+
+    def _chances_of(self, symbol: int) -> dict[str, float]:
+        """With more than two symbols, the method bets on the outcome alone, as it does in a block."""
+        chances = self._advice[symbol :: len(self._engine.alphabet)]
+        return {name: min(chance, 1.0) for name, chance in zip(self._names, chances, strict=True)}
 
     def _take_room(self) -> None:
         if not self.left:
@@ -139,11 +153,15 @@ class EnsembleSteps:
         for steps in self._graphs:
             steps.update(outcome, x, mode)
         scored = UNKNOWN if engine.options.warmup and engine.members[0].scored == before else symbol
-        if self._is_plain and mode == LEARN:
-            self._step(self._box, symbol, LEARN if scored >= 0 else SCORE)
+        if not self._is_plain or mode != LEARN:
+            self._combine(symbol, scored, x, mode)
+            return
+        self._step(self._box, symbol, LEARN if scored >= 0 else SCORE)
+        if self._binary:
             self._method.update(scored if scored >= 0 else None, dict(zip(self._names, self._advice, strict=True)))
         else:
-            self._combine(symbol, scored, x, mode)
+            self._method.update(1 if scored >= 0 else None, self._chances_of(max(scored, 0)))
+            self._mixing.step(self._mixing.box, scored)
 
     def arrive(self) -> None:
         """Learn the round that has waited longest."""

@@ -49,6 +49,7 @@ class Combination:
         self._kernels = kernels_for(method.update(), LOSS_NUMBERS[method.loss], self.symbols > 2)
         self._bound: State | None = None  # the state that single rounds are bound to
         self._last_who: Sequence[int] = ()
+        self._single_weights = np.zeros((0, 0))
         if method.experts:
             self.settle(method.experts)
 
@@ -132,6 +133,10 @@ class Combination:
         struct.pack_into(f"{len(who)}d", self._values, 0, *values)
         return self._step(self._box, outcome, len(who), self._low, self._high, mode)
 
+    def weigh_single_rounds_in(self, weights: Array) -> None:
+        """Have `run_one` add each expert's share to an array of one row."""
+        self._single_weights, self._bound = weights, None
+
     def _bind(self) -> None:
         each = self.symbols if self.symbols > 2 else 1
         count = len(self.experts) * each
@@ -144,7 +149,7 @@ class Combination:
             expert_step=1,
             p=np.zeros(each),
             losses=np.zeros(1),
-            weights=np.zeros((0, len(self.experts))),
+            weights=self._single_weights,
         )
         self._step, self._box, self._owners = bind(self._kernels.run_one, (self.state, block), 0.0, 0, 0.0, 0.0, LEARN)
         self._values, self._who, self.latest_loss = block.advice.data, block.who, block.losses.data

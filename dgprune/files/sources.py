@@ -22,7 +22,7 @@ from dgprune.files.notation import Notation
 from dgprune.files.sequences import bit_tables, text_tables
 from dgprune.files.streams import BLOCK, STDIN, UNZIPPERS, chunks, decoded, with_whole_line_ends
 lazy from dgprune.files.csv_tables import csv_tables
-lazy from dgprune.files.json_lines import json_tables
+lazy from dgprune.files.json_lines import field_names, json_tables
 lazy from dgprune.files.parquet import parquet_tables
 lazy from dgprune.files.workbooks import sheet_as_csv
 
@@ -199,8 +199,7 @@ class Source:
         if _is_pipe(self.paths[number]):
             return json_tables(parts)
         # A field may first turn up late in the file.
-        again = json_tables(replace(self, progress=None)._chunks(number, _JSON_BLOCK))
-        return json_tables(parts, list(dict.fromkeys(name for table in again for name in table.names)))
+        return json_tables(parts, field_names(replace(self, progress=None)._chunks(number, _JSON_BLOCK)))
 
     def _csv(
         self, number: int, needs: Needs, required: Sequence[str], parts: Iterator[bytes], decimal: str | None

@@ -12,7 +12,7 @@ import numpy as np
 
 from dgprune.data import cells, dates
 from dgprune.data.columns import NO_TIME, Array, Coded, Column, Moments, Strings, coded
-from dgprune.data.date_columns import in_bulk, year_first
+from dgprune.data.date_columns import settled_in_bulk, year_first
 from dgprune.data.identities import identities, identity
 from dgprune.data.symbols import symbol_text
 from dgprune.data.tables import Table
@@ -87,7 +87,7 @@ def read_column(table: Table, name: str, out: Array) -> Column:
         if len(rows := rows[out[rows] % 10_000 < 1232]):
             numbers, places = np.unique(out[rows], return_inverse=True)
             out[rows] = np.array(list(map(_number_cell, numbers.tolist())))[places]
-    elif (moments := in_bulk(column)) is not None:
+    elif (moments := settled_in_bulk(table, name, column)) is not None:
         _read_moments(moments, out.view(np.int64))
     else:
         _read_values(table, name, column, out)

@@ -119,7 +119,7 @@ def multiply_chances(p: Array, outcomes: Array, likelihoods: Array) -> None:
 
 @stepping_kernel
 def blend_step(box: Any, outcome: int, mode: int) -> Any:
-    """The blend and the chances for one round of two symbols. In a warmup, the mode is SCORE."""
+    """The blend and the chances for one round. In a warmup, the mode is SCORE."""
     own, likelihoods, p, scored, schedule = box[0]
     scored[0], schedule[0].mode = outcome if mode == LEARN else -1, mode
     blend(own, p, scored, schedule)
@@ -145,3 +145,15 @@ def note_distributions(progress: Progress, scored: int, p: Array, outcomes: Arra
         if outcomes[row] >= 0:
             note_whole_forecast(progress, scored, p[row], signed(outcomes[row]))
             scored += 1
+
+
+@stepping_kernel
+def mix_step(box: Any, outcome: int) -> Any:
+    """Both of those for the round that the method has just run. Clears the weights, since it adds to them."""
+    p, weights, mixed, progress = box[0]
+    mix_members(p, weights, mixed)
+    for member in range(len(p)):
+        weights[0, member] = 0.0
+    if outcome >= 0 and progress.counts[0].noted:
+        note_whole_forecast(progress, progress.counts[0].scored - 1, mixed[0], outcome)
+    return 0.0
