@@ -294,15 +294,15 @@ def test_times_of_day_compare_as_times():
         *(("%d/%m/%Y %H:%M", cell) for cell in ("", "NA", " 20/01/2024", "20/01/2024 noon", "Jan 5, 2024 10:00")),
     ],
 )
-def test_times_with_the_year_last_mean_the_same_in_bulk(command, monkeypatch, spelling, odd_one):
+def test_times_with_the_year_last_mean_the_same_in_bulk(monkeypatch, spelling, odd_one):
     times = [f"{datetime.datetime(2024, 1, 1) + datetime.timedelta(minutes=197 * n):{spelling}}" for n in range(150)]
     times[70] = times[70] if odd_one is None else odd_one
-    table = "when,y\n" + "".join(f'"{time}",{n % 3 % 2}\n' for n, time in enumerate(times))
-    line = "predict each:weekday(when) d.csv" if odd_one else "predict each:hour(when),weekday(when) d.csv"
-    with monkeypatch.context() as patched:
-        splits, split = [], date_columns.days_and_clocks
-        patched.setattr(date_columns, "days_and_clocks", lambda column: splits.append(1) or split(column))
-        in_bulk = command(f"{line} --keep-order", d_csv=table).out
+    table = pa.table({"when": times, "y": [n % 3 % 2 for n in range(150)]})
+    test = "weekday(when) > 2" if odd_one else 'weekday(when) > 2 and hour(when) > 9 or when < "2024-01-03 10:00"'
+    graph = dgprune.parse(f"node s = learn if {test} then a else b\nnode a = 0.2\nnode b = 0.7")
+    splits, split = [], date_columns.days_and_clocks
+    monkeypatch.setattr(date_columns, "days_and_clocks", lambda column: splits.append(1) or split(column))
+    in_bulk = dgprune.evaluate(graph, X=table, keep_order=True).p
     monkeypatch.setattr(date_columns, "FEW_ROWS", 1000)
     assert splits
-    assert in_bulk == command(f"{line} --keep-order").out
+    assert in_bulk.tolist() == dgprune.evaluate(graph, X=table, keep_order=True).p.tolist()
