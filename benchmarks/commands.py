@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 from functools import partial
@@ -23,14 +24,26 @@ node z = learn
 
 with tempfile.TemporaryDirectory() as name:
     folder = Path(name)
-    example = partial(run, *DGPRUNE, "report", EXAMPLES / "rain.dg", EXAMPLES / "seattle-weather.csv")
-    first = seconds(partial(example, env=os.environ | {"NUMBA_CACHE_DIR": name}), repeats=1)[0]
-    print(f"the README example's first run: {first:.1f} s")
-    show(
-        "the README example, warm",
-        *seconds(example, partial(run, sys.executable, "-c", "import numba")),
-        "import numba",
-    )
+    weather, numba = EXAMPLES / "seattle-weather.csv", partial(run, sys.executable, "-c", "import numba")
+    (bits := folder / "bits.txt").write_text("0110100111" * 10**5)
+    (advice := folder / "advice.csv").write_text("y,a,b\n" + "1,0.7,0.4\n0,0.6,0.1\n" * 10**4)
+    for number, (work, *arguments) in enumerate(
+        [
+            ("the README's example", "report", EXAMPLES / "rain.dg", weather),
+            ("vlmm:16 on 10^6 bits", "report", "vlmm:16", bits),
+            ("auto on 10^6 bits", "report", "auto", bits),
+            ("auto on 20,000 rows of advice", "report", "auto", advice, "--experts", "all"),
+            ("grow on the weather", "grow", weather, "--outcome", "precipitation > 0", "-o", folder / "grown.dg"),
+            ("auto on the weather", "report", "auto", weather, "--outcome", "precipitation > 0"),
+        ]
+    ):
+        uncompiled = os.environ | {"NUMBA_CACHE_DIR": str(folder / f"code{number}")}
+        command = partial(run, *DGPRUNE, *arguments, env=uncompiled, stderr=subprocess.DEVNULL)
+        first = seconds(command, repeats=1)[0]
+        later, importing = seconds(command, numba)
+        print(
+            f"{work}: {first:.1f} s at first; {first / importing:.1f}, then {later / importing:.1f} times import numba"
+        )
 
     table, graph, out = folder / "rows.csv", folder / "graph.dg", folder / "out.csv"
     graph.write_text(GRAPH)

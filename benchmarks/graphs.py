@@ -4,6 +4,7 @@ import time
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 from river import datasets, forest
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -22,6 +23,18 @@ graph = tree_graph(tree, list(columns), None, ("0", "1"))
 for name, table in (("columns", columns), ("a matrix", x)):
     times = seconds(lambda table=table: dgprune.evaluate(replace(graph), y, table), lambda: tree.apply(x))
     show(f"{len(graph.nodes):,} learning nodes on 10^6 rows, as {name}", *times, "apply")
+
+
+def matching(cases):
+    """A job that runs a new graph of one match, on text."""
+    branches = ", ".join(f'"v{case}": n{case}' for case in range(cases))
+    leaves = "".join(f"node n{case} = learn\n" for case in range(cases + 1))
+    match = dgprune.parse(f"node s = learn match c {{ {branches}, else: n{cases} }}\n{leaves}")
+    table = pa.table({"c": [f"v{case}" for case in random.integers(cases, size=len(y))]})
+    return lambda: dgprune.evaluate(replace(match), y, table)
+
+
+show("a match of 3,000 cases on 10^6 rows", *seconds(matching(3000), matching(30)), "one of 30")
 
 rows, labels = zip(*datasets.Phishing(), strict=True)
 fitted = DecisionTreeClassifier(max_depth=8, random_state=0).fit([list(row.values()) for row in rows], labels)

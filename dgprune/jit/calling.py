@@ -12,7 +12,7 @@ import numpy as np
 from dgprune.jit.folder import can_keep_code, has_kept_code
 lazy from dgprune.jit.internals.functions import compiled_kernel
 
-COMPILED = os.environ.get("NUMBA_DISABLE_JIT", "0") == "0"
+COMPILED = os.environ.get("NUMBA_DISABLE_JIT", "") in ("", "0")
 
 # Plain Python takes about half a second over so many cells, as long as numba takes to start. Compiling takes ten.
 _MOST_INTERPRETED_CELLS = 150_000

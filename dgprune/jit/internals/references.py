@@ -1,10 +1,12 @@
 """Named tuples that kernels take by reference, and boxes, which keep a stepping kernel's arguments between calls.
 
-numba passes a tuple as all its words, hundreds for a model's state. That is slow to compile, and to call. So each of
-dgprune's named tuples is laid out once, as it comes from Python, and a kernel reads its fields through a pointer.
+numba passes a tuple as all its words, hundreds for a model's state. That is slow to compile, and to call. So a kernel's
+named tuple is laid out once, as it comes from Python, and a kernel reads its fields through a pointer.
 """
 
+import hashlib
 import operator
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -19,6 +21,8 @@ from numba.extending import NativeValue, lower_builtin, models, register_model, 
 
 # An array takes nine words at most, and a kernel's arguments hold about a hundred arrays and numbers at most.
 _BOX_WORDS = 1024
+# The modules whose named tuples these are. A user's own compiled code may be given others, such as a report's.
+_FOR_KERNELS = re.compile(r"dgprune\.(specialists|\w+\.kernels)\.")
 
 
 class _Reference(types.Type):  # type: ignore[misc]
@@ -33,8 +37,9 @@ class _Reference(types.Type):  # type: ignore[misc]
         return self.dtype
 
     @property
-    def mangling_args(self) -> tuple[str, list[int]]:
-        return type(self).__name__, [self._code]
+    def mangling_args(self) -> tuple[str, list[str]]:
+        """What numba puts in a function's symbol. It must be short, and the same in every process."""
+        return type(self).__name__, [hashlib.sha256(self.name.encode()).hexdigest()[:16]]
 
 
 class _Box(_Reference):
@@ -67,7 +72,7 @@ def _as_read(kind: Any) -> Any:
 @typeof_impl.register(tuple)  # type: ignore[untyped-decorator]
 def _type_of_tuple(value: Any, context: Any) -> Any:
     kind = _type_of_other_tuple(value, context)
-    return _Reference(_in_line(kind)) if type(value).__module__.startswith("dgprune.") else kind
+    return _Reference(_in_line(kind)) if _FOR_KERNELS.match(type(value).__module__) else kind
 
 
 @unbox(_Reference)  # type: ignore[untyped-decorator]
