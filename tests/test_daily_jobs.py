@@ -535,3 +535,8 @@ def test_python_and_the_command_take_turns_on_one_state(command, folder):
     assert (new.p.tolist(), new.losses.tolist()) == (whole.p[new.t].tolist(), whole.losses[new.t].tolist())
     assert {("A", "2"), ("A", "3"), ("B", "2")} <= set(zip(new.groups, map(str, new.keys), strict=True))
     assert dgprune.Predictor.load("s").report().loss == whole.loss
+
+
+def test_predict_says_that_it_takes_files():
+    with pytest.raises(dgprune.DataError, match="takes files"):
+        dgprune.predict("vlmm:1", [0, 1, 1])

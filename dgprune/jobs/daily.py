@@ -13,7 +13,7 @@ from dgprune.catalogue import model as named_model
 from dgprune.data.arranging import Roles
 from dgprune.data.columns import Array, Column, values_of
 from dgprune.ensembles.auto import with_known
-from dgprune.errors import DgpruneError, quoted
+from dgprune.errors import DataError, DgpruneError, quoted
 from dgprune.experts.method import Method
 from dgprune.files.sources import Source
 from dgprune.jobs.runs import Job, Run
@@ -107,7 +107,9 @@ def predict(
     >>> len(days.keys), round(float(days.losses.sum()), 2)
     (1461, 841.05)
     """
-    paths = [data] if isinstance(data, str | os.PathLike) else data
+    paths = [data] if isinstance(data, str | os.PathLike) else list(data)
+    if not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise DataError("predict takes files; for data in memory, use evaluate, or a Predictor's run")
     source = Source(tuple(os.fspath(path) for path in paths), roles=Roles(group, key, order_by, keep_order, delay))
     notes: list[str] = []
     chosen = with_known(named_model(model), known)

@@ -21,6 +21,7 @@ STEP = 2.0**200
 LOG_STEP = math.log(STEP)
 SAFE = 2.0**-300
 FLOOR = 2.0**-800
+LEAST_LOOSE = 2.0**-200
 _CEILING = 2.0**-400
 _HALF_STEP = 2.0**100
 
@@ -108,7 +109,7 @@ def scale(pool: Array, at: int, factor: float) -> None:
 
 @inlined
 def scale_loosely(pool: Array, at: int, factor: float, extremes: Extremes) -> Extremes:
-    """`scale`, without its tests, for a factor from 2^-200 to 2^100. The extremes then tell whether to `tidy`."""
+    """`scale`, without its tests, for a factor from LEAST_LOOSE to 2^200. The extremes tell whether to `tidy`."""
     value = pool[at] = pool[at] * factor
     (least, most), if_sunk = extremes, value * pool[at + SUNK]
     return least if least < value else value, most if most > if_sunk else if_sunk

@@ -10,7 +10,7 @@ from dgprune import limits
 from dgprune.data.tables import Array
 from dgprune.errors import LimitError
 from dgprune.experts.hindsight.scored import ScoredRounds
-from dgprune.experts.kernels.segmenting import LAST_SEGMENT, Sequences, extend_sequences
+from dgprune.experts.kernels.segmenting import Sequences, extend_sequences
 from dgprune.files.threads import ahead
 
 Run = tuple[int, int]  # an expert, and the first scored round that follows it
@@ -49,7 +49,7 @@ class SequenceSearch:
         self._marks, rows, idle_loss = [_Mark(0, sequences.narrowed(most + 1), np.zeros(experts))], [], 0.0
         for page, own in ahead(self._with_losses, range(pages)):
             first = self._marks[-1].first
-            extend_sequences(page.cell_losses, *page.advice[1:], first, sequences, np.zeros((0, 0), LAST_SEGMENT))
+            extend_sequences(page.cell_losses, *page.advice[1:], first, sequences, np.zeros((0, 0), np.int64))
             self._marks.append(_Mark(first + len(page), sequences.narrowed(most + 1), own))
             rows.append(page.rows)
             idle_loss += page.idle_loss
@@ -75,12 +75,12 @@ class SequenceSearch:
             if expert is not None and number and self._stays(mark, after, expert, left):
                 continue
             page, sequences = self._page_at(number), mark.sequences.narrowed(left + 1)
-            ends, end = np.zeros((len(page), left + 1), LAST_SEGMENT), after.first
+            ends, end = np.zeros((len(page), left + 1), np.int64), after.first
             sequences.began[:] = mark.first - 1 if mark.first else 0
             extend_sequences(page.cell_losses, *page.advice[1:], mark.first, sequences, ends)
             while end > mark.first:
                 if expert is None:
-                    expert, end = ends[end - mark.first - 1, left].tolist()
+                    end, expert = divmod(int(ends[end - mark.first - 1, left]), len(sequences.seen))
                 else:
                     end = int(sequences.began[expert, left])
                 if end >= mark.first:

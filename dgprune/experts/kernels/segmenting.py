@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dgprune.jit.compiling import Array, index, inlined, kernel, record, unsigned
-
-LAST_SEGMENT = record(expert="i4", first="i4")
+from dgprune.jit.compiling import Array, index, inlined, kernel, signed, unsigned
 
 
 class Sequences(NamedTuple):
@@ -35,7 +33,7 @@ class Sequences(NamedTuple):
 def extend_sequences(losses: Array, who: Array, starts: Array, first: int, sequences: Sequences, ends: Array) -> None:
     """Take the rounds from `first` on, in each of which someone is awake.
 
-    Unless empty, ends[row, s] gets the best sequence's last segment.
+    Unless empty, ends[row, s] gets the best sequence's last segment, as its first round x the experts + its expert.
     """
     best, paths, began = sequences.best, sequences.paths, sequences.began
     seen, leading = sequences.seen, sequences.leading
@@ -43,16 +41,15 @@ def extend_sequences(losses: Array, who: Array, starts: Array, first: int, seque
     for row in range(len(starts) - 1):
         now = first + row
         for cell in range(index(starts[row]), index(starts[row + 1])):
-            expert, loss = unsigned(who[cell]), losses[cell]
+            expert, loss, is_first = unsigned(who[cell]), losses[cell], cell == index(starts[row])
             if seen[expert] != now - 1:
                 for s in range(budgets):
                     paths[expert, s], began[expert, s] = math.inf, now
             seen[expert] = now
             for s in range(budgets if trace else index(0)):
-                if best[s] < paths[expert, s]:
-                    began[expert, s] = now
-                if cell == starts[row] or min(best[s], paths[expert, s]) + loss < leading[s]:
-                    ends[row, s].expert, ends[row, s].first = expert, began[expert, s]
+                since = began[expert, s] = now if best[s] < paths[expert, s] else began[expert, s]
+                value = (best[s] if best[s] < paths[expert, s] else paths[expert, s]) + loss
+                ends[row, s] = since * len(seen) + signed(expert) if is_first | (value < leading[s]) else ends[row, s]
             for s in range(budgets):
                 value = (best[s] if best[s] < paths[expert, s] else paths[expert, s]) + loss
                 paths[expert, s], leading[s] = value, value if value < leading[s] else leading[s]

@@ -72,7 +72,7 @@ STATUS = record(
     full="i8",  # 1 if the trees may not grow
 )
 WALK = record(link="i8", context="i8")  # how far a prefetch has come down a tree
-WALKER = record(jump="i4", place="i2", scored="?")  # the next comparison of a row that is being routed
+WALKER = record(jump="i4", place="i4")  # the next comparison of a row that is being routed
 ROUTED_ROWS = 32  # at a time
 
 
@@ -135,6 +135,7 @@ class Path(NamedTuple):
 
     awake: Awake
     edges: Array  # for each written specialist, its edge
+    counters: Array  # or, in a plain round, its counter
     bits: Array  # for each chain, the bits of context that it fixes
     forecast: Array  # for more than two symbols; all 0 between rounds
     walks: Array  # for prefetching
@@ -147,13 +148,14 @@ class Path(NamedTuple):
     @classmethod
     def for_graph(cls, graph: Tables, longest: int, walks: int, baseline: Baseline | None) -> Path:
         """Room for up to `longest` specialists."""
-        edges, bits = np.zeros(longest, np.int32), np.zeros(longest, np.int32)
+        edges, counters, bits = (np.zeros(longest, np.int32) for _ in range(3))
         routes = np.zeros((min(longest, len(graph.edges)) + 1, ROUTED_ROWS), np.int32)
         routing = routes, np.zeros(ROUTED_ROWS, np.int32), np.zeros(ROUTED_ROWS, WALKER)
         journal = np.zeros(0, np.int64)
         return cls(
             Awake.for_up_to(longest),
             edges,
+            counters,
             bits,
             np.zeros(graph.symbols),
             np.zeros(walks, WALK),

@@ -33,6 +33,7 @@ from dgprune.graphs.kernels.layout import (
     round_cells,
 )
 from dgprune.graphs.kernels.noting import note_mixed
+from dgprune.graphs.kernels.plain_graph import learn_plain_round
 from dgprune.graphs.kernels.routes import route_rows
 from dgprune.graphs.kernels.styles import BYTE_TREES, CTW_TREE, FROM_STATUS, KNESER_NEY_TREE, LOOKUP_TREE
 from dgprune.graphs.kernels.tries import branch_off, descend, drop_silent, shared_bits
@@ -163,9 +164,8 @@ def _consult_path(
 ) -> None:
     """Consult the head of each awake edge. As the mode says, teach it, and add to the edge's loss and tally."""
     pool, awake, learn = state.pool, path.awake, outcome >= 0 and teaches(mode)
-    if (
-        path.baseline is None and graph.style != KNESER_NEY_TREE
-    ):  # or else the heads have been consulted and taught already
+    # With a baseline or Kneser-Ney, the heads have been consulted and taught already.
+    if path.baseline is None and graph.style != KNESER_NEY_TREE:
         for i in range(written):
             edge = graph.edges[unsigned(path.edges[i])]
             if edge.counter:
@@ -187,6 +187,13 @@ def _consult_path(
             observe(pool, state.words, state.status, row + unsigned(graph.tally_at), symbols, outcome, 1.0)
 
 
+@inlined
+def _go_by(graph: Tables, state: State, batch: Batch, row: int) -> None:
+    if batch.outcomes[index(row)] >= 0 and graph.position_column < 0:
+        remember_outcome(state.history, state.status[0], graph.symbol_bits, signed(batch.outcomes[index(row)]))
+    move_on(state.progress)
+
+
 @helper
 def run_any_rounds(graph: Tables, state: State, path: Path, batch: Batch, first: int, last: int, mode: int) -> None:
     """Run rows `first` to `last` in one mode. The caller has made room in the pool and the history."""
@@ -194,6 +201,7 @@ def run_any_rounds(graph: Tables, state: State, path: Path, batch: Batch, first:
     symbols, prior_at, rows = graph.symbols, graph.prior_at, awake.offsets
     log_loss, peek = graph.rule == BAYES, not moves_on(mode)
     wants_p, wants_losses = len(batch.p) > 0 and mode != ARRIVE, len(batch.losses) > 0 and mode != ARRIVE
+    may_be_plain = mode == LEARN and symbols == 2 and log_loss and path.baseline is None and len(graph.edges) > 1
     next_sequence = routed_from = routed_to = first
     for row in range(first, last):
         if row == next_sequence:
@@ -204,6 +212,9 @@ def run_any_rounds(graph: Tables, state: State, path: Path, batch: Batch, first:
         used = status.used
         scored = is_scored(position_of(graph, state, batch, row), mode, batch.outcomes[row] >= 0, graph.warmup)
         outcome = signed(batch.outcomes[row]) if scored else signed(-1)
+        if scored and may_be_plain and learn_plain_round(graph, state, path, batch, row, row - routed_from):
+            _go_by(graph, state, batch, row)
+            continue
         learn = scored and teaches(mode)
         grow = (learn or (scored and mode == DEFER)) and not status.full
 
@@ -266,9 +277,7 @@ def run_any_rounds(graph: Tables, state: State, path: Path, batch: Batch, first:
         if wants_losses:
             batch.losses[row] = loss
         if not peek:
-            if batch.outcomes[row] >= 0 and graph.position_column < 0:
-                remember_outcome(state.history, status, graph.symbol_bits, signed(batch.outcomes[row]))
-            move_on(progress)
+            _go_by(graph, state, batch, row)
 
 
 @sized_kernel(lambda graph, state, path, batch, schedule: rows_in(schedule) * round_cells(graph, path))

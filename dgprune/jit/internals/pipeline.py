@@ -28,6 +28,7 @@ _PASSES = (
     typed.NativeLowering,
     typed.NoPythonBackend,
 )
+_FEW_STEPS = 20
 
 
 class _StepLibrary(JITCodeLibrary):  # type: ignore[misc]
@@ -58,9 +59,10 @@ class _KernelLibrary(_StepLibrary):
                 function.add_function_attribute("noinline")
             elif not function.is_declaration:
                 function.linkage = llvm.Linkage.internal
-        # The highest level, and unrolled loops, would take half as long again to compile, for code that is no faster.
-        tuning = llvm.create_pipeline_tuning_options(speed_level=2)
-        tuning.loop_unrolling = tuning.loop_interleaving = False
+        # In a large kernel, the highest level and unrolled loops take half as long again to compile, and gain nothing.
+        is_small = len(called) <= _FEW_STEPS
+        tuning = llvm.create_pipeline_tuning_options(speed_level=3 if is_small else 2)
+        tuning.loop_unrolling = tuning.loop_interleaving = is_small
         builder = llvm.create_pass_builder(self._codegen._tm, tuning)
         builder.getModulePassManager().run(module, builder)
         self._finalize_final_module()
