@@ -141,7 +141,7 @@ def _ranked(runs: list[_Run]) -> Iterator[Score]:
 def _executor(jobs: int | None, scheduler: str | None) -> Iterator[Executor]:
     if scheduler is None:
         # The kernels and the readers release the GIL, so threads use every core with no start-up cost.
-        pool = ThreadPoolExecutor(jobs or os.cpu_count())
+        pool = ThreadPoolExecutor(jobs or os.process_cpu_count())
         try:
             yield pool
         finally:

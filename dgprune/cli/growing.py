@@ -8,7 +8,15 @@ from typing import Any
 
 import click
 
-from dgprune.cli.options import check_outputs, check_suffix, chosen_model, known_option, reading_options, take_source
+from dgprune.cli.options import (
+    check_outputs,
+    check_suffix,
+    chosen_model,
+    json_option,
+    known_option,
+    reading_options,
+    take_source,
+)
 from dgprune.cli.terminal import begin_kernels, progress_bar, say
 lazy from dgprune.growing.growth import grow_source
 
@@ -18,7 +26,7 @@ lazy from dgprune.growing.growth import grow_source
 @click.option("-o", "--output", metavar="FILE.dg", help="Write the graph here, not to standard output.")
 @click.option("--tests", type=click.IntRange(0), metavar="N", help="At most N tests. Default: as many as help.")
 @click.option("--freeze", is_flag=True, help="Write the rates as numbers, so that the graph learns no more.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 @known_option
 @reading_options
 def grow(

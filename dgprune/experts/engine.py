@@ -47,10 +47,6 @@ def _is_silent(table: Table, name: str, outcomes: Array | float = np.nan) -> boo
     return bool(((values != values) | (values == outcomes)).all())
 
 
-def _results(out: Forecasts, rows: slice) -> tuple[Array, Array, Array]:
-    return out.p[rows], out.losses[rows], out.weights[rows]
-
-
 class ExpertEngine(Engine):
     """Runs a method on the columns of a table. Unless the model lists its experts, the first data settles them.
 
@@ -193,14 +189,14 @@ class ExpertEngine(Engine):
     def run(self, rounds: Rounds, first: int, last: int, out: Forecasts, mode: int = LEARN) -> None:
         rows = slice(first, last)
         outcomes = rounds.outcomes[rows] if mode == PEEK else self._scored(rounds, rows, NO_STARTS)
-        self.combination.run(outcomes, rounds.inputs, first, *_results(out, rows), mode)
+        self.combination.run(outcomes, rounds.inputs, first, *out.of(rows), mode)
 
     def run_late(
         self, rounds: Rounds, first: int, last: int, out: Forecasts, arrivals: Arrivals, starts: Array
     ) -> None:
         rows = slice(first, last)
         outcomes = self._scored(rounds, rows, starts)
-        self.combination.run_late(outcomes, rounds.inputs.rows(first, last), *_results(out, rows), arrivals)
+        self.combination.run_late(outcomes, rounds.inputs.rows(first, last), *out.of(rows), arrivals)
 
     def _scored(self, rounds: Rounds, rows: slice, starts: Array) -> Array:
         """The outcomes, without those of a warmup that the kernel cannot see for itself."""

@@ -1,7 +1,4 @@
-"""What every way to combine experts has. The methods themselves are in `methods/`.
-
-Nothing here needs numba, so a command that runs no data does not wait for it.
-"""
+"""What every way to combine experts has. The methods themselves are in `methods/`."""
 
 import math
 from abc import ABC, abstractmethod

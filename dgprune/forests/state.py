@@ -125,7 +125,6 @@ def new_scratch(state: State) -> tuple[Scratch, Awake]:
         node_said=np.zeros((DEPTH + 1, symbols)),
         paths=np.zeros(trees * PATH, np.int32),
         leaves=np.zeros(trees, np.int64),
-        queue=np.zeros(trees * PATH, np.int32),
         logs=np.zeros((OUTPUTS, symbols)),
         vectors=np.zeros((3, OUTPUTS)),
         sample=np.zeros(SAMPLE, np.int64),

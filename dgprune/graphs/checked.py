@@ -1,4 +1,4 @@
-"""A graph's edges, trees and tests, checked against an alphabet. Nothing here needs numba."""
+"""A graph's edges, trees and tests, checked against an alphabet."""
 
 import math
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""The kinds of step that work out a column, and the layout of what they remember. Nothing here needs numba."""
+"""The kinds of step that work out a column, and the layout of what they remember."""
 
 # These read their own row alone.
 CONSTANT, ADD, SUBTRACT, MULTIPLY, DIVIDE, REMAINDER = range(6)

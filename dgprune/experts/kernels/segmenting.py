@@ -58,7 +58,7 @@ def extend_sequences(losses: Array, who: Array, starts: Array, first: int, seque
 
 
 @inlined
-def _either(a: float, b: float, likeliest: bool) -> float:
+def _joined(a: float, b: float, likeliest: bool) -> float:
     low, high = (a, b) if a < b else (b, a)
     return high if likeliest or low == -math.inf else high + math.log1p(math.exp(low - high))
 
@@ -86,7 +86,7 @@ def sweep(
             value = values[row, source] + chances[row if len(chances) > 1 else 0, edge]
             if len(through) and value > values[row, target]:
                 through[row, target] = edge
-            values[row, target] = _either(values[row, target], value, likeliest)
+            values[row, target] = _joined(values[row, target], value, likeliest)
         if not backwards:
             for state in range(states):
                 values[row + 1, state] = values[row, arrivals + state] + emitted[row, state]

@@ -100,7 +100,6 @@ class Scratch(NamedTuple):
     node_said: Array  # [depth, symbol]
     paths: Array  # the nodes that the round reaches, with PATH places for each tree
     leaves: Array  # for each tree, its last place in the paths
-    queue: Array  # of places in the paths
     logs: Array  # [output, symbol]
     vectors: Array  # three with a place for each output
     sample: Array  # the slots of a leaf's rounds
