@@ -82,8 +82,8 @@ def sampled(
     model: Model | Predictor, tables: Iterable[Table], seed: int | None, prefix: Any = None
 ) -> tuple[Array, tuple[str, ...]]:
     """A symbol number for each row, and the alphabet. A `prefix` is history, and no part of the sample."""
-    name, symbols = (model.model.name, model.alphabet) if isinstance(model, Predictor) else (model.name, model.alphabet)
-    before = Table(0) if prefix is None else as_table(prefix, None, symbols or BINARY)
+    name = model.model.name if isinstance(model, Predictor) else model.name
+    before = Table(0) if prefix is None else as_table(prefix, None, model.alphabet or BINARY)
     random, samples = np.random.default_rng(seed), [np.zeros(0, SYMBOL)]
     with _sampler(model, before.rows) as engine:
         columns = _columns_read(engine)

@@ -1,4 +1,4 @@
-"""State files: a zip of a JSON header and NumPy arrays, with a checksum on each. docs/state.md has the format."""
+"""State files: a zip of a JSON header and NumPy arrays, with a checksum on each. docs/format.md describes it."""
 
 import json
 import os
